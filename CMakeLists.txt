@@ -1,0 +1,84 @@
+cmake_minimum_required(VERSION 3.25)
+project(clickodds VERSION 1.0.0 LANGUAGES CXX
+        DESCRIPTION "Online click prediction with negative sampling and calibrated probabilities")
+
+option(CLICKODDS_KAFKA "Read events from Kafka and replicate the model through it" ON)
+option(CLICKODDS_TESTS "Build the tests" ON)
+option(CLICKODDS_WERROR "Treat compiler warnings as errors" OFF)
+set(CLICKODDS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Fused multiply-adds would make a model depend on the processor that learned it.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
+                    -fno-math-errno $<$<BOOL:${CLICKODDS_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 raises these falsely inside the standard library and Asio.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-tsan)
+endif()
+if(CLICKODDS_SANITIZE)
+  add_compile_options(-fsanitize=${CLICKODDS_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CLICKODDS_SANITIZE})
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(prometheus-cpp CONFIG REQUIRED)
+find_package(simdjson CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+
+# One library for each layer, from every source file under its folder.
+function(add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/server/main\\.cpp$")
+  if(NOT CLICKODDS_KAFKA)
+    list(FILTER sources EXCLUDE REGEX "/server/kafka/[^/]*$")
+  endif()
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+add_layer(core Boost::headers fmt::fmt PkgConfig::xxhash Threads::Threads)
+add_layer(proto core nlohmann_json::nlohmann_json simdjson::simdjson)
+add_layer(server proto CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
+          spdlog::spdlog ZLIB::ZLIB)
+target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
+                           CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>)
+if(CLICKODDS_KAFKA)
+  pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka++)
+  target_link_libraries(server PRIVATE PkgConfig::rdkafka)
+endif()
+
+# Builds a text file into the program: including "embedded/NAME.inc" gives it as a string literal.
+function(embed path)
+  file(READ ${path} text)
+  get_filename_component(name ${path} NAME)
+  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+endfunction()
+target_include_directories(server SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+
+add_executable(clickodds server/main.cpp)
+target_link_libraries(clickodds PRIVATE server)
+
+if(CLICKODDS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,16 @@
+#pragma once
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <cstdint>
+#include <string_view>
+
+namespace clickodds {
+
+/// Names features and checks files. Saved models depend on its values, which XXH3 has frozen.
+inline std::uint64_t hash_text(std::string_view text, std::uint64_t seed = 0) {
+  return XXH3_64bits_withSeed(text.data(), text.size(), seed);
+}
+
+}  // namespace clickodds

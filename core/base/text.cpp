@@ -1,0 +1,29 @@
+#include "core/base/text.hpp"
+
+#include <fmt/ranges.h>
+
+#include <charconv>
+#include <cstdlib>
+
+namespace clickodds {
+
+std::optional<double> parse_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double number = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number);
+  if (end != last || error == std::errc::invalid_argument) return std::nullopt;
+  // from_chars does not say whether the number was too large or too small; strtod does.
+  if (error == std::errc::result_out_of_range) {
+    return std::strtod(std::string(text).c_str(), nullptr);
+  }
+  return number;
+}
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  const std::string quoted = fmt::format("{:?}", text.substr(0, longest));
+  return quoted.substr(1, quoted.size() - 2) + (text.size() > longest ? "..." : "");
+}
+
+}  // namespace clickodds

@@ -1,0 +1,177 @@
+#include "core/features/encoder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
+#include "core/features/values.hpp"
+
+namespace clickodds {
+namespace {
+
+/// Applies --bucket or --numeric. A bucketed field keeps words, such as `?`, as categories.
+Verdict read_number(Single& single) {
+  const Field& field = *single.field;
+  const std::string_view text = single.value;
+  const auto number = text.empty() ? std::exchange(single.x, 1.0F) : parse_number(text);
+  if (!number) {
+    if (field.kind == Field::Kind::bucket) return {};
+    return reject(Cause::value, "{} is --numeric, so it must be a number, not {}",
+                  excerpt(field.name), excerpt(text));
+  }
+  const bool bucketed = field.kind == Field::Kind::bucket;
+  if (bucketed ? !std::isfinite(*number) : !(std::abs(*number * single.x) <= max_magnitude)) {
+    return reject(Cause::value, "{} must be a finite number of at most {}, not {}",
+                  excerpt(field.name), max_magnitude, excerpt(text));
+  }
+  single.value = bucketed ? bucket_name(*number) : std::string_view{};
+  if (!bucketed) single.x = static_cast<float>(*number * single.x);
+  return {};
+}
+
+Verdict too_many_features(std::size_t count) {
+  return reject(Cause::limit, "the event has {} features, crosses included; the limit is {}", count,
+                max_features);
+}
+
+/// Buffers only grow, so that an event pays for neither an allocation nor a zero-fill.
+template <class T>
+void grow_to(std::vector<T>& buffer, std::size_t size) {
+  if (buffer.size() < size) buffer.resize(size);
+}
+
+}  // namespace
+
+FeatureKey single_key(std::string_view field, std::string_view value) {
+  return hash_text(value, hash_text(field));
+}
+
+FeatureName cross_name(const Single& a, const Single& b) {
+  if (b.field->name < a.field->name) return cross_name(b, a);
+  return {fmt::format("{}:{}", a.field->name, b.field->name),
+          fmt::format("{}:{}", a.value, b.value)};
+}
+
+Encoder::Encoder(FeatureSettings settings)
+    : fields_(std::move(settings)),
+      takes_any_value_(this->settings().bucket.empty() && this->settings().numeric.empty() &&
+                       !this->settings().crossed()) {}
+
+Verdict Encoder::resolve(std::span<const Term> terms) {
+  if (terms.size() > max_features) return too_many_features(terms.size());
+  grow_to(singles_, terms.size());
+  Single* out = singles_.data();
+  bool valued = false;
+  Field* field = &fields_.start();
+  for (const Term& term : terms) {
+    field = &fields_.after(*field, term.field);
+    *out = {field, category_name(term.value), term.x, 0};
+    if (field->kind != Field::Kind::category && term.x != 0) [[unlikely]] {
+      if (field->kind == Field::Kind::ignored) continue;
+      if (auto rejection = read_number(*out)) return rejection;
+    }
+    if (out->x != 1) [[unlikely]] {
+      if (out->x == 0) continue;
+      valued = true;
+    }
+    if (field->vocabulary != nullptr && !field->vocabulary->values.contains(out->value)) {
+      out->value = field->vocabulary->other;
+    }
+    ++out;
+  }
+  valued_ = valued;
+  size_ = out - singles_.data();
+  return settings().crossed() ? plan_crosses() : Verdict{};
+}
+
+std::size_t Encoder::end_of_field(std::size_t begin) const {
+  std::size_t end = begin + 1;
+  while (end < size_ && singles_[end].field == singles_[begin].field) ++end;
+  return end;
+}
+
+/// Makes each field's singles one run, even when the sender named the field twice.
+void Encoder::group_by_field() {
+  const auto find_runs = [&] {
+    runs_.clear();
+    for (std::size_t i = 0; i < size_; i = runs_.back().end) runs_.push_back({i, end_of_field(i)});
+  };
+  find_runs();
+  bool scattered = false;
+  for (const Run run : runs_) scattered |= std::exchange(singles_[run.begin].field->marked, true);
+  for (const Run run : runs_) singles_[run.begin].field->marked = false;
+  if (!scattered) return;
+  std::ranges::stable_sort(std::span(singles_).first(size_), {},
+                           [](const Single& single) { return single.field->seed; });
+  find_runs();
+}
+
+Verdict Encoder::plan_crosses() {
+  group_by_field();
+  crosses_ = 0;
+  crossed_runs_.clear();
+  if (settings().cross_all) {
+    for (const Run run : runs_) crosses_ += (run.end - run.begin) * (size_ - run.end);
+  } else {
+    std::erase_if(runs_, [&](Run run) { return singles_[run.begin].field->partners.empty(); });
+    for (auto a = runs_.begin(); a != runs_.end(); ++a) {
+      const auto& partners = singles_[a->begin].field->partners;
+      for (auto b = a + 1; b != runs_.end(); ++b) {
+        if (!std::ranges::binary_search(partners, singles_[b->begin].field->seed)) continue;
+        crossed_runs_.push_back({*a, *b});
+        crosses_ += (a->end - a->begin) * (b->end - b->begin);
+      }
+    }
+  }
+  if (size_ + crosses_ > max_features) return too_many_features(size_ + crosses_);
+
+  Verdict verdict;
+  if (!valued_) return verdict;
+  for_each_cross([&](const Single& a, const Single& b) {
+    if (verdict || std::abs(double{a.x} * b.x) <= max_magnitude) return;
+    verdict = reject(Cause::value, "{} crossed with {} is {} times {}; the limit is {}",
+                     excerpt(a.field->name), excerpt(b.field->name), a.x, b.x, max_magnitude);
+  });
+  return verdict;
+}
+
+Features Encoder::hash() {
+  const std::size_t total = size_ + crosses_;
+  grow_to(store_.hashes, total);
+  std::uint32_t* hash = store_.hashes.data();
+  for (Single& single : std::span(singles_).first(size_)) {
+    single.key = hash_text(single.value, single.field->seed);
+    *hash++ = hash_of(single.key);
+  }
+  if (settings().cross_all) {
+    hash_all_pairs();
+  } else {
+    for_each_cross([&](auto& a, auto& b) { *hash++ = hash_of(cross_key(a.key, b.key)); });
+  }
+
+  store_.values.clear();
+  if (valued_) {
+    for (const Single& single : singles()) store_.values.push_back(single.x);
+    for_each_cross([&](auto& a, auto& b) { store_.values.push_back(a.x * b.x); });
+  }
+  return {std::span(store_.hashes).first(total), store_.values, size_};
+}
+
+/// `cross_key` for every pair, over a packed array so that the inner loop is vector multiplies.
+void Encoder::hash_all_pairs() {
+  factors_.clear();
+  for (const Single& single : singles()) {
+    factors_.push_back(static_cast<std::uint32_t>(single.key | 1));
+  }
+  std::uint32_t* hash = store_.hashes.data() + size_;
+  for (const Run run : runs_) {
+    const std::span later = std::span(factors_).subspan(run.end);
+    for (std::size_t i = run.begin; i < run.end; ++i) {
+      hash = std::ranges::transform(later, hash, [a = factors_[i]](auto b) { return a * b; }).out;
+    }
+  }
+}
+
+}  // namespace clickodds

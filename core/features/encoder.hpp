@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/rejection.hpp"
+#include "core/features/event.hpp"
+#include "core/features/features.hpp"
+#include "core/features/fields.hpp"
+
+namespace clickodds {
+
+/// Tells features apart in 64 bits. The upper half is the feature's hash.
+using FeatureKey = std::uint64_t;
+
+constexpr std::uint32_t hash_of(FeatureKey key) {
+  return static_cast<std::uint32_t>(key >> 32);
+}
+
+/// `value` is the value's name: after bucketing and the vocabulary, and empty for a number.
+FeatureKey single_key(std::string_view field, std::string_view value);
+
+/// Multiply-shift hashing of the two keys' lower halves: symmetric, and cheap to vectorize.
+constexpr FeatureKey cross_key(FeatureKey a, FeatureKey b) {
+  const auto hash = static_cast<std::uint32_t>(a | 1) * static_cast<std::uint32_t>(b | 1);
+  return FeatureKey{hash} << 32 | (hash_of(a) + hash_of(b));
+}
+
+/// A term after the settings have been applied to it.
+struct Single {
+  Field* field;
+  std::string_view value;
+  float x;
+  FeatureKey key;  ///< Set by Encoder::hash.
+};
+
+struct FeatureName {
+  std::string field;
+  std::string value;
+};
+
+/// Joins the two sides with `:`, in the order of their fields' names.
+FeatureName cross_name(const Single& a, const Single& b);
+
+/// Turns terms into features, in two steps so that a dropped negative is checked but not hashed.
+/// For one thread. What it returns expires at the next `resolve`, or with the terms' text.
+class Encoder {
+ public:
+  explicit Encoder(FeatureSettings settings);
+
+  [[nodiscard]] const FeatureSettings& settings() const { return fields_.settings(); }
+
+  /// True when `resolve` can refuse terms only for being more than `max_features`.
+  [[nodiscard]] bool takes_any_value() const { return takes_any_value_; }
+
+  /// Applies the settings and the limits.
+  Verdict resolve(std::span<const Term> terms);
+
+  /// The features of the terms that `resolve` last accepted.
+  Features hash();
+
+  [[nodiscard]] std::span<const Single> singles() const { return {singles_.data(), size_}; }
+
+  /// Calls `visit(a, b)` for each cross, in the order of `hash`.
+  template <class Visit>
+  void for_each_cross(Visit visit) const {
+    if (settings().cross_all) {
+      for (std::size_t i = 0, end = 0; i < size_; ++i) {
+        if (i == end) end = end_of_field(i);
+        for (std::size_t j = end; j < size_; ++j) visit(singles_[i], singles_[j]);
+      }
+      return;
+    }
+    for (const auto [a, b] : crossed_runs_) {
+      for (std::size_t i = a.begin; i < a.end; ++i) {
+        for (std::size_t j = b.begin; j < b.end; ++j) visit(singles_[i], singles_[j]);
+      }
+    }
+  }
+
+ private:
+  /// The singles of one field.
+  struct Run {
+    std::size_t begin;
+    std::size_t end;
+  };
+  struct RunPair {
+    Run a;
+    Run b;
+  };
+
+  [[nodiscard]] std::size_t end_of_field(std::size_t begin) const;
+  void group_by_field();
+  Verdict plan_crosses();
+  void hash_all_pairs();
+
+  FieldCache fields_;
+  bool takes_any_value_;
+  bool valued_ = false;  ///< Some x is not 1.
+  std::size_t size_ = 0;
+  std::size_t crosses_ = 0;
+  std::vector<Single> singles_;
+  std::vector<Run> runs_;
+  std::vector<RunPair> crossed_runs_;
+  std::vector<std::uint32_t> factors_;
+  FeatureStore store_;
+};
+
+}  // namespace clickodds

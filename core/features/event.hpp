@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace clickodds {
+
+/// The most features that one event or query may have, crosses included.
+inline constexpr std::size_t max_features = 100'000;
+/// The largest size of a feature's number, and of the product of two that are crossed.
+inline constexpr double max_magnitude = 1e19;
+/// The largest `weight`, `upstream_r` and r.
+inline constexpr double max_multiplier = 1e9;
+
+/// One value of one field, as the sender wrote it.
+struct Term {
+  std::string_view field;
+  std::string_view value;
+  float x = 1;  ///< How much of the value there is. 0 means that it is absent.
+
+  /// A plain value. The empty one is absent.
+  static Term category(std::string_view field, std::string_view value) {
+    return {field, value, value.empty() ? 0.0F : 1.0F};
+  }
+};
+
+enum class EventKind : std::uint8_t {
+  negative,
+  positive,
+  impression,  ///< It has no label, or not yet.
+  click,       ///< The click for the impression with the same id.
+};
+
+/// What every input format decodes to. Its views expire when the decoder is next used.
+struct Event {
+  EventKind kind = EventKind::impression;
+  double weight = 1;
+  std::optional<double> upstream_r;
+  std::optional<double> ts;  ///< Unix seconds.
+  std::string_view id;
+  std::vector<Term> terms;
+
+  [[nodiscard]] bool labelled() const { return kind <= EventKind::positive; }
+
+  /// Makes it a new event, keeping the memory.
+  void clear() {
+    kind = EventKind::impression;
+    weight = 1;
+    upstream_r = ts = std::nullopt;
+    id = {};
+    terms.clear();
+  }
+};
+
+}  // namespace clickodds

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace clickodds {
+
+/// A view of one event's hashed features. A hash's top bits are its slot in the weight table.
+struct Features {
+  std::span<const std::uint32_t> hashes;  ///< The single features, then the crosses.
+  std::span<const float> values;          ///< One for each hash, or none when all are 1.
+  std::size_t singles = 0;
+
+  [[nodiscard]] float x(std::size_t i) const { return values.empty() ? 1 : values[i]; }
+};
+
+/// The features of many events, end to end.
+struct FeatureStore {
+  std::vector<std::uint32_t> hashes;
+  std::vector<float> values;
+
+  void append(const Features& features) {
+    hashes.insert(hashes.end(), features.hashes.begin(), features.hashes.end());
+    values.insert(values.end(), features.values.begin(), features.values.end());
+  }
+
+  void clear() {
+    hashes.clear();
+    values.clear();
+  }
+};
+
+}  // namespace clickodds

@@ -1,0 +1,48 @@
+#include "core/features/fields.hpp"
+
+#include <algorithm>
+
+#include "core/base/hash.hpp"
+
+namespace clickodds {
+namespace {
+
+Field describe_field(const FeatureSettings& settings, std::string_view name) {
+  Field field{.name = std::string(name), .seed = hash_text(name)};
+  if (settings.bucket.contains(name)) field.kind = Field::Kind::bucket;
+  if (settings.numeric.contains(name)) field.kind = Field::Kind::numeric;
+  if (settings.ignore.contains(name)) field.kind = Field::Kind::ignored;
+  if (const auto found = settings.vocabularies.find(name); found != settings.vocabularies.end()) {
+    field.vocabulary = &found->second;
+  }
+  for (const auto& [a, b] : settings.crosses) {
+    if (a == name) field.partners.push_back(hash_text(b));
+    if (b == name) field.partners.push_back(hash_text(a));
+  }
+  std::ranges::sort(field.partners);
+  return field;
+}
+
+}  // namespace
+
+Field& FieldCache::start() {
+  constexpr std::size_t max_bytes = 4 << 20;  // Clients choose the names.
+  if (bytes_ > max_bytes) {
+    fields_.clear();
+    origin_.next = nullptr;
+    bytes_ = 0;
+  }
+  return origin_;
+}
+
+Field& FieldCache::find(Field& previous, std::string_view name) {
+  const auto [entry, added] = fields_.try_emplace(hash_text(name));
+  if (added) {
+    entry->second = describe_field(settings_, name);
+    bytes_ += sizeof(Field) + name.size();
+  }
+  previous.next = &entry->second;
+  return entry->second;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "core/features/settings.hpp"
+
+namespace clickodds {
+
+struct NamedValues;
+
+/// What the settings say about one field, worked out once.
+struct Field {
+  enum class Kind : std::uint8_t { category, bucket, numeric, ignored };
+
+  std::string name;
+  std::uint64_t seed = 0;  ///< The hash of the name, which seeds the hashes of its values.
+  Kind kind = Kind::category;
+  const Vocabulary* vocabulary = nullptr;
+  std::vector<std::uint64_t> partners;  ///< The sorted seeds of the fields it is crossed with.
+
+  Field* next = nullptr;         ///< The field that followed it last time.
+  NamedValues* named = nullptr;  ///< The Namer's record of it, once that has looked it up.
+  bool trained = false;          ///< Set once a query has found that the model knows it.
+  bool marked = false;           ///< Scratch for finding repeats; false between uses.
+};
+
+/// Finds fields by name. Senders write fields in a steady order, so the usual look-up is one
+/// comparison with the field that came next last time.
+class FieldCache {
+ public:
+  explicit FieldCache(FeatureSettings settings) : settings_(std::move(settings)) {}
+  FieldCache(const FieldCache&) = delete;
+  FieldCache& operator=(const FieldCache&) = delete;
+
+  [[nodiscard]] const FeatureSettings& settings() const { return settings_; }
+
+  /// Begins an event, and returns what precedes its first field. Earlier fields may expire.
+  Field& start();
+
+  Field& after(Field& previous, std::string_view name) {
+    if (previous.next != nullptr && same_name(previous.next->name, name)) return *previous.next;
+    return find(previous, name);
+  }
+
+ private:
+  /// Names are short, and this loop beats a call to memcmp.
+  static bool same_name(std::string_view a, std::string_view b) {
+    if (a.size() != b.size()) return false;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      if (a[i] != b[i]) return false;
+    }
+    return true;
+  }
+
+  Field& find(Field& previous, std::string_view name);
+
+  FeatureSettings settings_;
+  Field origin_;
+  std::unordered_map<std::uint64_t, Field> fields_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/features/encoder.hpp"
+#include "core/features/names.hpp"
+
+namespace clickodds {
+
+/// Picks out the features that have not been named yet, within fixed bounds. Each field has its
+/// own quota, so that user ids cannot crowd out tomorrow's campaigns, and a field that has used
+/// its quota costs nothing more.
+class Namer {
+ public:
+  static constexpr std::size_t max_fields = 4096;
+  static constexpr std::size_t max_per_field = 1 << 16;
+  static constexpr std::size_t max_crosses = 1 << 19;
+  static constexpr std::size_t max_bytes = 64 << 20;
+
+  explicit Namer(const NameList& known);
+  ~Namer();
+
+  /// Adds the new names among the features that `encoder` last hashed. Always the same encoder.
+  void add_new(const Encoder& encoder, NameList& names);
+
+  /// Undeclared fields whose values look continuous. Each is returned once.
+  std::vector<std::string> take_continuous_fields() { return std::exchange(continuous_, {}); }
+
+ private:
+  struct Known;
+
+  NamedValues& values_of(std::uint64_t field_seed);
+  void add_single(const Single& single, NameList& names);
+  void count_bytes(const NameList::Name& name);
+
+  std::unique_ptr<Known> known_;
+  std::size_t bytes_ = 0;
+  std::vector<std::string> continuous_;
+};
+
+}  // namespace clickodds

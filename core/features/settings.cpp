@@ -1,0 +1,22 @@
+#include "core/features/settings.hpp"
+
+#include "core/base/failure.hpp"
+
+namespace clickodds {
+
+void FeatureSettings::validate() const {
+  if (bits < min_bits || bits > max_bits) {
+    throw UsageError("--bits must be from {} to {}, not {}", min_bits, max_bits, bits);
+  }
+  for (const std::string& field : bucket) {
+    if (numeric.contains(field)) throw UsageError("{} is in both --bucket and --numeric", field);
+  }
+  for (const auto& [a, b] : crosses) {
+    if (a == b) throw UsageError("--cross needs two different fields, not {}:{}", a, b);
+    if (ignore.contains(a) || ignore.contains(b)) {
+      throw UsageError("--cross {}:{} names a field that --ignore drops", a, b);
+    }
+  }
+}
+
+}  // namespace clickodds

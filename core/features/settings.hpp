@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+
+namespace clickodds {
+
+using NameSet = std::set<std::string, std::less<>>;
+
+/// The values of a field that a fitted model knows. Any other value scores as `other`.
+struct Vocabulary {
+  NameSet values;
+  std::string other;
+
+  bool operator==(const Vocabulary&) const = default;
+};
+
+/// How terms become features. A model means nothing under other settings, so it carries them.
+struct FeatureSettings {
+  static constexpr std::uint32_t min_bits = 4;
+  static constexpr std::uint32_t max_bits = 30;
+
+  std::uint32_t bits = 22;
+  NameSet bucket;
+  NameSet numeric;
+  NameSet ignore;
+  bool cross_all = false;
+  std::set<std::pair<std::string, std::string>> crosses;  ///< Each pair in sorted order.
+  std::map<std::string, Vocabulary, std::less<>> vocabularies;
+
+  [[nodiscard]] bool crossed() const { return cross_all || !crosses.empty(); }
+
+  /// Throws UsageError for settings that are out of range or contradict each other.
+  void validate() const;
+
+  bool operator==(const FeatureSettings&) const = default;
+};
+
+}  // namespace clickodds

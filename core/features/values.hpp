@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+namespace clickodds {
+
+std::string_view strip_zero_fraction(std::string_view value);
+
+/// A category's name: its text, except that a whole number loses a trailing `.0`.
+inline std::string_view category_name(std::string_view value) {
+  return value.ends_with(".0") ? strip_zero_fraction(value) : value;
+}
+
+/// The name of the log-scale bucket that holds a finite `x`, such as `[4,6)`. Zero has its own,
+/// and the edges are 1, 1.5, 2, 3, 4, 6, ..., continued downwards and mirrored below zero.
+std::string_view bucket_name(double x);
+
+}  // namespace clickodds

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/features/examples.hpp"
+#include "core/join/horizon.hpp"
+#include "core/join/spool.hpp"
+
+namespace clickodds {
+
+/// What became of click lines. One is counted when its fate is known, which may be a window later.
+struct ClickCounts {
+  std::uint64_t joined = 0;     ///< It made its impression a positive.
+  std::uint64_t early = 0;      ///< So did this one, which came before its impression.
+  std::uint64_t duplicate = 0;  ///< Its impression had been clicked already.
+  std::uint64_t late = 0;       ///< It came after the window, and its impression is a negative.
+  std::uint64_t unmatched = 0;  ///< No impression with its id is remembered.
+
+  /// Of the clicks that found their impression, the share that came too late. NaN without any.
+  [[nodiscard]] double late_share() const {
+    return static_cast<double>(late) / static_cast<double>(joined + early + late);
+  }
+};
+
+/// Labels impressions when their windows end. Impressions leave in the order they came, so they
+/// need no index and can wait on disk; it is the clicks, which are few, that are kept by id.
+struct Joiner {
+  struct Click {
+    Stamp stamp;
+    std::uint64_t arrived_after;  ///< So many impressions.
+  };
+
+  static constexpr std::size_t chunk_bytes = 1 << 20;
+  static constexpr std::size_t max_clicks = 1 << 23;
+  static constexpr std::size_t finished_size = 1 << 22;
+
+  double window = 0;  ///< In seconds; 0 turns joining off.
+  double clock = 0;   ///< Seconds for which the daemon has been up and abreast of its senders.
+  Horizon horizon;
+  ClickCounts counts;
+  std::uint64_t arrived = 0;
+  std::uint64_t released = 0;
+
+  // The waiting impressions, oldest first: the rest of `front`, then `spool`, then `back`.
+  ExampleList front;
+  ExampleList::Cursor cursor;
+  std::unique_ptr<Spool> spool = std::make_unique<MemorySpool>();
+  ExampleList back;
+
+  std::unordered_map<std::uint64_t, Click> clicks;
+  std::deque<Click> click_order;  ///< Oldest first, with some that have been joined since.
+  /// Fingerprints of released impressions, by id, the newer replacing the older. The low bit says
+  /// whether it was clicked. It tells a late click from a stray one.
+  std::vector<std::uint32_t> finished;
+
+  [[nodiscard]] std::uint64_t pending() const { return arrived - released; }
+
+  void add_impression(const ExampleView& impression);
+  void add_click(Stamp stamp);
+
+  /// The oldest impression, labelled, if its window has ended. `now` is the horizon. The view
+  /// expires at the next call. `close_all` ends every window.
+  std::optional<ExampleView> release(double now, bool close_all = false);
+
+  /// Gives up on the clicks whose impression can no longer come.
+  void expire_clicks(double now);
+
+ private:
+  std::uint32_t& finished_entry(std::uint64_t id);
+  bool take_click(const Stamp& impression);
+  void drop_oldest_click();
+};
+
+}  // namespace clickodds

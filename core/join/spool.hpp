@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <utility>
+
+#include "core/features/examples.hpp"
+
+namespace clickodds {
+
+/// A first-in, first-out store of impressions that wait for their windows to end.
+class Spool {
+ public:
+  using Visit = std::function<void(const ExampleList&)>;
+
+  virtual ~Spool() = default;
+
+  [[nodiscard]] virtual bool empty() const = 0;
+  virtual void push(ExampleList chunk) = 0;
+  virtual ExampleList pop() = 0;
+  /// Oldest first.
+  virtual void for_each(const Visit& visit) const = 0;
+};
+
+class MemorySpool final : public Spool {
+ public:
+  [[nodiscard]] bool empty() const override { return chunks_.empty(); }
+  void push(ExampleList chunk) override { chunks_.push_back(std::move(chunk)); }
+
+  ExampleList pop() override {
+    ExampleList chunk = std::move(chunks_.front());
+    chunks_.pop_front();
+    return chunk;
+  }
+
+  void for_each(const Visit& visit) const override {
+    for (const ExampleList& chunk : chunks_) visit(chunk);
+  }
+
+ private:
+  std::deque<ExampleList> chunks_;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/rejection.hpp"
+#include "core/features/examples.hpp"
+#include "core/features/names.hpp"
+#include "core/sampling/sampler.hpp"
+
+namespace clickodds {
+
+using CountsByCause = std::array<std::uint64_t, cause_names.size()>;
+
+/// Where a batch's lines came from, and how far that stream has got.
+struct Origin {
+  enum class Kind : std::uint8_t { unnamed, producer, partition };
+
+  Kind kind = Kind::unnamed;
+  std::string name;            ///< An unnamed stream has one too, good while it lasts.
+  std::uint64_t position = 0;  ///< A producer's lines so far, or a partition's next offset.
+  bool ended = false;
+};
+
+struct NewSlice {
+  std::uint32_t field;
+  std::string value;
+};
+
+/// One step from an Intake to a Learner, and one record of the write-ahead log. It holds all that
+/// the step changes, so the learner's state depends on its batches and on nothing else.
+struct Batch {
+  Origin origin;
+  ExampleList examples;
+  std::uint64_t sampled_out = 0;
+  CountsByCause rejected{};
+  NameList names;
+  std::vector<NewSlice> slices;
+  double clock = 0;                ///< The join clock.
+  std::optional<Sampler> sampler;  ///< As the intake left it, when the intake does the sampling.
+
+  // Orders, carried out after the examples.
+  std::optional<SamplingSettings> new_sampling;
+  bool end_hold = false;
+
+  void count(const Rejection& rejection) { ++rejected[static_cast<std::size_t>(rejection.cause)]; }
+
+  /// Keeps the memory.
+  void clear() {
+    origin = {};
+    examples.clear();
+    sampled_out = 0;
+    rejected = {};
+    names.clear();
+    slices.clear();
+    sampler.reset();
+    new_sampling.reset();
+    end_hold = false;
+  }
+};
+
+}  // namespace clickodds

@@ -1,0 +1,124 @@
+#include "core/learning/intake.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/hash.hpp"
+#include "core/base/text.hpp"
+
+namespace clickodds {
+
+Intake::Intake(const State& state)
+    : encoder_(state.model.features()),
+      namer_(state.names),
+      sampler_(state.sampler),
+      samples_(state.samples_at_intake()),
+      joins_(state.joiner.window > 0),
+      slices_(state.slices),
+      clock_(state.joiner.clock) {}
+
+Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
+  if (!event.labelled()) {
+    if (auto rejection = check_join(event)) return rejection;
+  }
+  const bool label = event.kind == EventKind::positive;
+  if (event.kind != EventKind::negative || !ignores_next_negative() ||
+      event.terms.size() > max_features) {
+    if (auto rejection = encoder_.resolve(event.terms)) return rejection;
+  }
+
+  const double upstream_r = event.upstream_r.value_or(source.upstream_r);
+  if (event.labelled()) compare_upstream_r(label, upstream_r, source);
+  const double r = samples_ ? sampler_.r : 0;
+  if (samples_ && !sampler_.keep(label, r)) {
+    ++batch.sampled_out;
+    return {};
+  }
+
+  ExampleView view{.example = {.weight = static_cast<float>(event.weight),
+                               .upstream_r = static_cast<float>(upstream_r),
+                               .r = static_cast<float>(r),
+                               .kind = event.kind}};
+  if (event.kind != EventKind::click) {
+    view.features = encoder_.hash();
+    namer_.add_new(encoder_, batch.names);
+    find_slices(view.example, batch);
+  }
+  if (!event.labelled()) view.stamp = {hash_text(event.id), event.ts.value_or(NAN), clock_};
+  batch.examples.add(view);
+  return {};
+}
+
+Verdict Intake::check_join(const Event& event) const {
+  const bool click = event.kind == EventKind::click;
+  if (!click && (!joins_ || event.id.empty())) {
+    return reject(Cause::label, "the event has no label, and {}",
+                  joins_ ? "no id for a click to name" : "--join-window is not set");
+  }
+  if (!joins_) return reject(Cause::join, "a click line needs --join-window");
+  if (!click && !event.ts && !unix_time_) {
+    return reject(Cause::join, "an impression in a replay needs its ts");
+  }
+  // One such time would end every window at once, and then block the queue until its own ends.
+  constexpr double day = 86'400;
+  if (event.ts && unix_time_ && *event.ts > *unix_time_ + day) {
+    return reject(Cause::join, "ts {} is more than a day in the future", *event.ts);
+  }
+  return {};
+}
+
+void Intake::compare_upstream_r(bool label, double upstream_r, Source& source) {
+  Source::Range& range = source.upstream_by_label[label ? 1 : 0];
+  range = {std::min(range.low, upstream_r), std::max(range.high, upstream_r), range.count + 1};
+  constexpr std::uint64_t enough = 3;
+  const auto& [negatives, clicks] = source.upstream_by_label;
+  if (source.warned || std::min(clicks.count, negatives.count) < enough) return;
+  if (clicks.low <= negatives.high && negatives.low <= clicks.high) return;
+  source.warned = true;
+  notices_.push_back({Notice::Kind::upstream_r_mismatch,
+                      fmt::format("{} sends upstream_r {} on non-clicks but {} on clicks, which "
+                                  "skews p: send the same on both",
+                                  excerpt(source.name), negatives.high, clicks.high)});
+}
+
+void Intake::find_slices(Example& example, Batch& batch) {
+  for (std::uint32_t i = 0; i < slices_.size(); ++i) {
+    const auto singles = encoder_.singles();
+    const auto single = std::ranges::find_if(
+        singles, [&](const Single& s) { return s.field->name == slices_[i].field; });
+    if (single == singles.end()) continue;
+
+    constexpr std::size_t longest_value = 128;
+    std::vector<std::string>& values = slices_[i].values;
+    std::size_t slice = std::ranges::find(values, single->value) - values.begin();
+    if (slice == FieldSlices::max_slices || single->value.size() > longest_value) {
+      slice = FieldSlices::other;
+    } else if (slice == values.size()) {
+      batch.slices.push_back({i, values.emplace_back(single->value)});
+    }
+    example.slices[i] = static_cast<std::uint8_t>(slice);
+  }
+}
+
+void Intake::seal(Batch& batch) {
+  batch.clock = clock_;
+  if (batch.new_sampling) sampler_.configure(*batch.new_sampling);
+  if (samples_) batch.sampler = sampler_;
+}
+
+void Intake::set_time(double clock, double unix_time) {
+  clock_ = clock;
+  unix_time_ = unix_time;
+}
+
+std::vector<Notice> Intake::take_notices() {
+  for (const std::string& field : namer_.take_continuous_fields()) {
+    notices_.push_back({Notice::Kind::continuous_field,
+                        fmt::format("field {} looks continuous, but each number is learned as a "
+                                    "category: name it in --bucket, --numeric or --ignore",
+                                    excerpt(field))});
+  }
+  return std::exchange(notices_, {});
+}
+
+}  // namespace clickodds

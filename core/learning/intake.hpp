@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/features/encoder.hpp"
+#include "core/features/namer.hpp"
+#include "core/learning/batch.hpp"
+#include "core/learning/state.hpp"
+
+namespace clickodds {
+
+/// Something that is probably a mistake, though the events were taken.
+struct Notice {
+  enum class Kind : std::uint8_t { continuous_field, upstream_r_mismatch };
+  Kind kind;
+  std::string message;
+};
+
+/// What an Intake keeps for one connection, file or partition.
+struct Source {
+  struct Range {
+    double low = INFINITY;
+    double high = 0;
+    std::uint64_t count = 0;
+  };
+
+  std::string name;       ///< For messages.
+  double upstream_r = 1;  ///< For events that do not give their own.
+  std::array<Range, 2> upstream_by_label{};
+  bool warned = false;
+};
+
+/// The first half of an event's path: check, sample, hash. It fills batches for a Learner, and
+/// after construction shares nothing with the state, so it can run on a thread of its own.
+class Intake {
+ public:
+  explicit Intake(const State& state);
+
+  /// True when the next negative will be dropped, and its terms are sure to be accepted if they
+  /// are well formed and at most `max_features`. A decoder may then leave them out.
+  [[nodiscard]] bool ignores_next_negative() const {
+    return samples_ && encoder_.takes_any_value() && !sampler_.will_keep(sampler_.r);
+  }
+
+  /// Adds the event to the batch. A rejected event changes nothing: the caller counts it.
+  Verdict add(const Event& event, Source& source, Batch& batch);
+
+  /// Call before handing a batch over. Batches must be learned in the order they were sealed.
+  void seal(Batch& batch);
+
+  /// Tells it the join clock, and the time of day in Unix seconds. Without a clock, as in a replay
+  /// of files, an impression needs its own `ts`.
+  void set_time(double clock, double unix_time);
+
+  std::vector<Notice> take_notices();
+
+ private:
+  Verdict check_join(const Event& event) const;
+  void compare_upstream_r(bool label, double upstream_r, Source& source);
+  void find_slices(Example& example, Batch& batch);
+
+  Encoder encoder_;
+  Namer namer_;
+  Sampler sampler_;
+  bool samples_;
+  bool joins_;
+  std::vector<FieldSlices> slices_;
+  double clock_;
+  std::optional<double> unix_time_;
+  std::vector<Notice> notices_;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,58 @@
+#include "core/learning/state.hpp"
+
+#include <algorithm>
+
+#include "core/base/failure.hpp"
+
+namespace clickodds {
+
+void Positions::advance(const Origin& origin) {
+  if (origin.kind == Origin::Kind::partition) partitions[origin.name] = origin.position;
+  if (origin.kind != Origin::Kind::producer) return;
+  producers[origin.name] = {origin.position, ++updates};
+  if (producers.size() > max_producers) {
+    producers.erase(std::ranges::min_element(
+        producers, {}, [](const auto& producer) { return producer.second.last_heard; }));
+  }
+}
+
+std::uint64_t Positions::lines_of(std::string_view producer) const {
+  const auto found = producers.find(producer);
+  return found == producers.end() ? 0 : found->second.lines;
+}
+
+RunSettings State::settings() const {
+  RunSettings current{sampler.settings, guard.settings, joiner.window, {}};
+  for (const FieldSlices& monitored : slices) current.monitor.push_back(monitored.field);
+  return current;
+}
+
+void State::configure(const RunSettings& next) {
+  next.sampling.validate();
+  if (next.monitor.size() > max_monitored) {
+    throw UsageError("--monitor takes at most {} fields, not {}", max_monitored,
+                     next.monitor.size());
+  }
+  for (const std::string& field : next.monitor) {
+    if (model.features().ignore.contains(field)) {
+      throw UsageError("--monitor {} names a field that --ignore drops", field);
+    }
+    if (std::ranges::count(next.monitor, field) > 1)
+      throw UsageError("--monitor repeats {}", field);
+  }
+  if (next.join_window == 0 && joiner.pending() > 0) {
+    throw UsageError("--join-window cannot be 0 while {} impressions wait for their clicks",
+                     joiner.pending());
+  }
+
+  if (next.monitor != settings().monitor) {
+    slices.clear();
+    for (const std::string& field : next.monitor) slices.push_back({.field = field});
+  }
+  sampler.configure(next.sampling);
+  joiner.window = next.join_window;
+  guard.settings = next.guard;
+  if (!next.guard.enabled && guard.hold != Guard::Hold::none) guard.accept_change();
+}
+
+}  // namespace clickodds

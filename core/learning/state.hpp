@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "core/features/names.hpp"
+#include "core/join/joiner.hpp"
+#include "core/learning/batch.hpp"
+#include "core/model/model.hpp"
+#include "core/quality/guard.hpp"
+#include "core/quality/quality.hpp"
+#include "core/quality/slices.hpp"
+#include "core/sampling/sampler.hpp"
+
+namespace clickodds {
+
+/// Each line received is counted under exactly one outcome, or is waiting in the joiner.
+struct Counts {
+  std::uint64_t received = 0;
+  std::uint64_t learned = 0;
+  std::uint64_t positives = 0;  ///< Among those learned.
+  std::uint64_t sampled_out = 0;
+  std::uint64_t click_lines = 0;
+  std::uint64_t set_aside = 0;
+  std::uint64_t dropped_in_hold = 0;
+  CountsByCause rejected{};
+
+  [[nodiscard]] std::uint64_t held() const { return set_aside + dropped_in_hold; }
+  [[nodiscard]] std::uint64_t total_rejected() const {
+    return std::reduce(rejected.begin(), rejected.end());
+  }
+};
+
+/// How far each named stream has been handled.
+struct Positions {
+  /// Past this many, the producer that has been silent for longest is forgotten.
+  static constexpr std::size_t max_producers = 10'000;
+
+  struct Producer {
+    std::uint64_t lines = 0;
+    std::uint64_t last_heard = 0;  ///< In `updates`.
+  };
+
+  std::map<std::string, Producer, std::less<>> producers;
+  std::map<std::string, std::uint64_t, std::less<>> partitions;
+  std::uint64_t updates = 0;
+
+  void advance(const Origin& origin);
+  [[nodiscard]] std::uint64_t lines_of(std::string_view producer) const;
+};
+
+/// The settings that may differ from one run to the next on the same model.
+struct RunSettings {
+  SamplingSettings sampling;
+  GuardSettings guard;
+  double join_window = 0;
+  std::vector<std::string> monitor;
+
+  bool operator==(const RunSettings&) const = default;
+};
+
+/// All that learning has produced and needs in order to go on. It is what a model file holds.
+struct State {
+  Model model;
+  NameList names;
+  Sampler sampler;
+  Counts counts;
+  QualityHistory quality;
+  std::vector<FieldSlices> slices;
+  Guard guard;
+  ExampleList set_aside;  ///< By the guard.
+  Joiner joiner;
+  Positions positions;
+
+  [[nodiscard]] RunSettings settings() const;
+  /// Throws UsageError for bad settings, or ones that would strand waiting impressions.
+  void configure(const RunSettings& next);
+
+  /// Sampling comes before hashing, unless it must wait for a score or for a label.
+  [[nodiscard]] bool samples_at_intake() const {
+    return !sampler.settings.adaptive && joiner.window == 0;
+  }
+};
+
+}  // namespace clickodds

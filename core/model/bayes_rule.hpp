@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/model/optimizer.hpp"
+#include "core/model/slot.hpp"
+
+namespace clickodds {
+
+/// What the lanes of `auto` assume of a weight. They differ in nothing else.
+struct Prior {
+  Lanes variance;  ///< Of a weight that has not been seen.
+  Lanes floor;     ///< The variance never falls below this, so a weight can always follow drift.
+
+  /// For one of an event's `count` single features or crosses. The spread of the logit is what
+  /// carries over between data sets, so each feature gets a share of it.
+  static Prior of_single(std::size_t count);
+  static Prior of_cross(std::size_t count);
+  static Prior of_bias();
+
+  [[nodiscard]] Lanes variance_of(const Slot& slot) const {
+    return slot.state == 0 ? variance : slot.state;
+  }
+};
+
+/// One event's update under `auto`. Each lane is an extended Kalman filter with a diagonal
+/// covariance: a weight w has a variance v, kept as the slot's state, which is also its step size.
+///
+///     q = sigmoid(z + offset)     h = weight q (1 - q)     V = sum of v x^2     k = 1 / (1 + h V)
+///     w += v x k weight (y - q)
+///     v -= (v^2 - floor^2) x^2 k h
+///
+/// Variance falls with information, h, and not with the number of events, so the same settings
+/// serve rare and common clicks and any r.
+struct BayesRule {
+  Lanes gain{};    ///< k weight (y - q)
+  Lanes shrink{};  ///< k h
+  float dither;
+
+  BayesRule(const LaneSums& z, Lanes total_variance, const Target& target, float event_dither);
+
+  void operator()(Slot& slot, float x, const Prior& prior) const {
+    const Lanes v = prior.variance_of(slot);
+    const Lanes fall = (v * v - prior.floor * prior.floor) * (shrink * (x * x));
+    slot.w = add_dithered(slot.w, v * (gain * x), dither);
+    slot.state = add_dithered(v, -fall, dither);
+  }
+};
+
+}  // namespace clickodds

@@ -1,0 +1,232 @@
+#include "core/model/model.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/base/logistic.hpp"
+#include "core/model/bayes_rule.hpp"
+#include "core/model/gradient_rule.hpp"
+
+namespace clickodds {
+namespace {
+
+LaneSums widen(Lanes lanes) {
+  return {lanes[0], lanes[1], lanes[2], lanes[3]};
+}
+
+void add_scaled(LaneSums& sums, Lanes w, double x) {
+  for (std::size_t k = 0; k < lane_count; ++k) sums[k] += w[k] * x;
+}
+
+/// Calls `visit(i, prior)` for each of the features.
+template <class Visit>
+void with_priors(const Features& features, Visit visit) {
+  const std::size_t singles = features.singles;
+  const std::size_t total = features.hashes.size();
+  const Prior single = Prior::of_single(singles);
+  for (std::size_t i = 0; i < singles; ++i) visit(i, single);
+  if (singles == total) return;
+  const Prior cross = Prior::of_cross(total - singles);
+  for (std::size_t i = singles; i < total; ++i) visit(i, cross);
+}
+
+Slot fitted_slot(double weight, double variance) {
+  const auto v = static_cast<float>(std::clamp(variance, 1e-7, 10.0));
+  return {Lanes{} + static_cast<float>(weight), Lanes{} + v};
+}
+
+FeatureSettings validated(FeatureSettings settings) {
+  settings.validate();
+  return settings;
+}
+
+}  // namespace
+
+Model::Model(FeatureSettings features, OptimizerSettings optimizer)
+    : features_(validated(std::move(features))),
+      optimizer_(optimizer),
+      shift_(32 - features_.bits),
+      slots_(std::size_t{1} << features_.bits) {
+  optimizer_.validate();
+  if (optimizer_.kind == Optimizer::automatic) head.blend = Blend::undecided();
+}
+
+double Model::bias() const {
+  return head.calibrator.trim + head.blend.intercept + head.blend.mix(widen(head.bias.w));
+}
+
+double Model::weight(std::uint32_t hash) const {
+  return head.blend.mix(widen(slots_[index_of(hash)].w));
+}
+
+double Model::sum(const Features& features) const {
+  if (features.values.empty()) {
+    Lanes sums{};
+    for (const std::uint32_t hash : features.hashes) sums += slots_[index_of(hash)].w;
+    return head.blend.mix(widen(sums));
+  }
+  LaneSums sums{};  // In doubles, which no weight times a value can overflow.
+  for (std::size_t i = 0; i < features.hashes.size(); ++i) {
+    add_scaled(sums, slots_[index_of(features.hashes[i])].w, features.values[i]);
+  }
+  return head.blend.mix(sums);
+}
+
+Score Model::score(const Features& features) const {
+  if (!features.values.empty()) {
+    const double z = logit(features);
+    return {.z = z, .p = sigmoid(z)};  // fit_scales makes the sums.
+  }
+  Lanes sums{};
+  Lanes variance = Prior::of_bias().variance_of(head.bias);
+  with_priors(features, [&](std::size_t i, const Prior& prior) {
+    const Slot& slot = slots_[index_of(features.hashes[i])];
+    sums += slot.w;
+    variance += prior.variance_of(slot);
+  });
+  return finish(widen(sums), variance);
+}
+
+Score Model::finish(const LaneSums& lanes, Lanes variance) const {
+  Score score{.lanes = lanes, .variance = variance};
+  add_scaled(score.lanes, head.bias.w, 1);
+  score.z = head.calibrator.trim + head.blend.intercept + head.blend.mix(score.lanes);
+  score.p = sigmoid(score.z);
+  return score;
+}
+
+void Model::learn(const Features& features, const Score& given, const Target& target) {
+  Score score = given;
+  if (!head.bias.used()) {
+    // Start at q = 1/2, as a learner that knew nothing of the sampling would.
+    head.bias.w = Lanes{} - static_cast<float>(target.offset);
+    score = this->score(features);
+  }
+  if (scales_.empty() && !features.values.empty()) scales_ = HugeArray<float>(slots_.size());
+  if (!scales_.empty()) score = fit_scales(features);
+
+  // Each rule sees a feature at x / scale, which is at most 1, whatever the field's unit.
+  const auto apply = [&](auto rule) {
+    Slot* const slots = slots_.span().data();
+    const std::uint32_t* const hashes = features.hashes.data();
+    const std::uint32_t shift = shift_;
+    std::size_t fresh = 0;
+    if (scales_.empty()) {
+      with_priors(features, [&](std::size_t i, const Prior& prior) {
+        Slot& slot = slots[hashes[i] >> shift];
+        fresh += slot.used() ? 0 : 1;
+        rule(slot, 1.0F, prior);
+      });
+    } else {
+      with_priors(features, [&](std::size_t i, const Prior& prior) {
+        Slot& slot = slots[hashes[i] >> shift];
+        const float scale = scales_[hashes[i] >> shift];
+        fresh += slot.used() ? 0 : 1;
+        slot.w *= scale;
+        rule(slot, features.x(i) / scale, prior);
+        slot.w /= scale;
+      });
+    }
+    slots_used_ += fresh;
+  };
+
+  const float dither = nth_dither(head.updates);
+  const double z = score.z - head.calibrator.trim;
+  const double q = sigmoid(z + target.offset);
+  if (optimizer_.kind == Optimizer::automatic) {
+    const BayesRule rule(score.lanes, score.variance, target, dither);
+    apply(rule);
+    rule(head.bias, 1, Prior::of_bias());
+    head.blend.learn(score.lanes, q, target);
+    head.calibrator.learn(score.p, target);
+    if (head.shift.observe(z, q, target)) loosen(features);
+  } else {
+    const GradientRule rule(optimizer_, target.weight * (q - (target.label ? 1 : 0)), dither);
+    apply([&](Slot& slot, float x, const Prior&) { rule(slot, x); });
+    rule.unpenalized()(head.bias, 1);
+  }
+  ++head.version;
+  ++head.updates;
+  head.clicks += target.label ? 1 : 0;
+}
+
+/// Raises each slot's scale to the power of two that holds its x, then scores at those scales.
+Score Model::fit_scales(const Features& features) {
+  LaneSums sums{};
+  Lanes variance = Prior::of_bias().variance_of(head.bias);
+  with_priors(features, [&](std::size_t i, const Prior& prior) {
+    const std::size_t index = index_of(features.hashes[i]);
+    Slot& slot = slots_[index];
+    float& scale = scales_[index];
+    if (scale == 0 && slot.used()) scale = 1;
+    const float x = features.x(i);
+    if (std::abs(x) > scale) {
+      constexpr float smallest = 1e-20F;
+      const float wider = std::exp2(std::ceil(std::log2(std::max(std::abs(x), smallest))));
+      if (slot.used()) widen_scale(slot, wider / scale, prior.variance);
+      scale = wider;
+    }
+    add_scaled(sums, slot.w, x);
+    variance += prior.variance_of(slot) * (x / scale) * (x / scale);
+  });
+  return finish(sums, variance);
+}
+
+/// A weight that suited small values may be absurd for one `factor` times as large.
+void Model::widen_scale(Slot& slot, float factor, Lanes prior_variance) const {
+  if (optimizer_.kind != Optimizer::automatic) {
+    slot.w /= factor;
+    return;
+  }
+  // What is known of the weight stays, unless the prior at the new scale is the tighter of the two.
+  const Lanes known = slot.state * factor * factor;
+  const Lanes variance = known < prior_variance ? known : prior_variance;
+  slot.w *= variance / known;
+  slot.state = variance;
+}
+
+/// After a shift in the traffic, treats the weights as partly drawn afresh: w *= rho, and
+/// v = rho^2 v + (1 - rho^2) prior. The lane with the largest share is spared, so that the blend
+/// can return to it if the shift was only a passing one.
+void Model::loosen(const Features& typical) {
+  Lanes rho = Lanes{} + 0.2F;
+  rho[std::ranges::max_element(head.blend.share) - head.blend.share.begin()] = 1;
+  const Lanes prior = Prior::of_single(typical.hashes.size()).variance;
+  for (Slot& slot : slots_.span()) {
+    if (slot.used()) slot = {slot.w * rho, rho * rho * slot.state + (1 - rho * rho) * prior};
+  }
+  // The weights no longer make up the mean logit, so the bias takes over that part.
+  const auto mean = static_cast<float>(head.shift.mean_logit);
+  head.bias = {rho * head.bias.w + (1 - rho) * mean, head.bias.state + (1 - rho)};
+  head.blend = Blend::undecided();
+  head.calibrator = {};
+  ++head.shifts;
+}
+
+void Model::set_weight(std::uint32_t hash, double weight, double variance) {
+  const Slot& old = slots_[index_of(hash)];
+  if (old.used()) {
+    const double trust = old.state[0] / (old.state[0] + variance);
+    weight = old.w[0] + trust * (weight - old.w[0]);
+    variance *= trust;
+  }
+  put_slot(index_of(hash), fitted_slot(weight, variance));
+}
+
+void Model::set_bias(double bias, double variance) {
+  head.bias = fitted_slot(bias, variance);
+  head.pretrained = true;
+}
+
+void Model::put_slot(std::size_t index, const Slot& slot) {
+  slots_used_ += (slot.used() ? 1 : 0) - (slots_[index].used() ? 1 : 0);
+  slots_[index] = slot;
+}
+
+void Model::put_scale(std::size_t index, float scale) {
+  if (scales_.empty()) scales_ = HugeArray<float>(slots_.size());
+  scales_[index] = scale;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace clickodds {
+
+enum class Optimizer : std::uint8_t { automatic, sgd, adagrad, ftrl };
+
+inline constexpr std::array<std::string_view, 4> optimizer_names = {"auto", "sgd", "adagrad",
+                                                                    "ftrl"};
+
+struct OptimizerSettings {
+  Optimizer kind = Optimizer::automatic;
+  double learning_rate = 0;  ///< 0 stands for the optimizer's own default.
+  double l1 = 0;
+  double l2 = 0;
+
+  [[nodiscard]] double rate() const;
+
+  /// Throws UsageError.
+  void validate() const;
+
+  bool operator==(const OptimizerSettings&) const = default;
+};
+
+/// What one event asks of the model: a label, counted `weight` times, for sigmoid(z + offset).
+struct Target {
+  bool label = false;
+  double weight = 1;
+  double offset = 0;
+};
+
+}  // namespace clickodds

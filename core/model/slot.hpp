@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace clickodds {
+
+/// The model is a blend of this many learners that run side by side.
+inline constexpr std::size_t lane_count = 4;
+
+/// One number for each learner. The compiler turns arithmetic on it into SSE2 or NEON, which every
+/// x86-64 and ARM64 processor has, and into plain code elsewhere.
+using Lanes = float __attribute__((vector_size(sizeof(float) * lane_count)));
+using LaneBits = std::int32_t __attribute__((vector_size(sizeof(Lanes))));
+using LaneSums = std::array<double, lane_count>;
+
+/// A feature's weights beside its optimizer's state, so that one cache miss fetches both.
+struct alignas(2 * sizeof(Lanes)) Slot {
+  Lanes w;
+  Lanes state;  ///< Every optimizer makes the first lane positive when it first uses the slot.
+
+  [[nodiscard]] bool used() const { return state[0] != 0; }
+};
+
+/// `sum + step`, rounded at random when `dither` is uniform on (-2^-24, 2^-24). With rare clicks a
+/// non-click's step is smaller than a float's last digit. Rounding to nearest would drop all such
+/// steps but keep the clicks', and the weight would creep upwards; this way they count on average.
+inline Lanes add_dithered(Lanes sum, Lanes step, float dither) {
+  constexpr std::int32_t exponent = 0x7f800000;
+  const auto power_of_two = std::bit_cast<Lanes>(std::bit_cast<LaneBits>(sum) & exponent);
+  return sum + (step + power_of_two * dither);
+}
+
+/// The dither for the nth update: a Weyl sequence, which covers its range evenly.
+inline float nth_dither(std::uint64_t n) {
+  return static_cast<float>(static_cast<std::int32_t>(n * 0x9e3779b9)) * 0x1.fffp-56F;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/base/random.hpp"
+
+namespace clickodds {
+
+/// How the model is told that negatives were dropped.
+enum class Correction : std::uint8_t {
+  offset,  ///< Train on sigmoid(z + ln r).
+  weight,  ///< Count a kept negative r times.
+  none,    ///< Learn the sampled traffic as it is. Only for showing what that costs.
+};
+
+struct SamplingSettings {
+  double r = 1;
+  bool auto_r = false;  ///< Choose r to keep `negatives_per_click`.
+  double negatives_per_click = 20;
+  bool adaptive = false;  ///< Keep more of the negatives that look like clicks.
+  Correction correction = Correction::offset;
+  std::uint64_t seed = 0;
+
+  /// Throws UsageError.
+  void validate() const;
+
+  bool operator==(const SamplingSettings&) const = default;
+};
+
+/// Decides which negatives to keep. It takes one draw for each negative, in the order of events,
+/// so the outcome does not depend on how they were spread over connections, files or restarts.
+/// A plain value: whoever holds the latest copy carries on the stream.
+struct Sampler {
+  SamplingSettings settings;
+  Random random = Random::seeded(settings.seed);
+  double r = settings.r;  ///< In force: the setting, or what `auto_r` has chosen.
+
+  // Fading counts, from which `auto_r` chooses.
+  double clicks = 0;
+  double negatives = 0;
+  std::uint32_t until_review = 0;
+  // Fading sums over negatives, which keep the adaptive chances at a mean of 1/r.
+  double appeal_sum = 0;
+  double appeal_count = 0;
+
+  /// Takes new settings, and goes on with the same stream of draws unless the seed is new.
+  void configure(const SamplingSettings& next);
+
+  /// The r for an event that the model gives the probability p: 1 over its chance of being kept
+  /// if it is a negative. It depends on the past and on p, never on the event's label.
+  [[nodiscard]] double adaptive_r(double p) const;
+
+  /// Whether the next negative will be kept, if it is sampled at `event_r`.
+  [[nodiscard]] bool will_keep(double event_r) const { return random.peek() * event_r < 1; }
+
+  /// Counts an event and says whether to keep it.
+  bool keep(bool label, double event_r) {
+    (label ? clicks : negatives) += 1;
+    if (until_review-- == 0) review();
+    return label || random.uniform() * event_r < 1;
+  }
+
+  /// Tells `adaptive_r` about a negative that had the probability p.
+  void observe_negative(double p);
+
+ private:
+  void review();
+};
+
+}  // namespace clickodds

@@ -1,0 +1,115 @@
+#include "proto/events/json_walk.hpp"
+
+#include <cmath>
+
+#include "core/base/text.hpp"
+#include "proto/events/values.hpp"
+
+namespace clickodds {
+namespace {
+
+static_assert(Padded::padding >= simdjson::SIMDJSON_PADDING);
+
+/// RFC 8259:  -? (0 | [1-9][0-9]*) (\.[0-9]+)? ([eE][+-]?[0-9]+)?
+bool is_json_number(std::string_view text) {
+  const auto take = [&](std::string_view any_of) {
+    const bool found = !text.empty() && any_of.find(text[0]) != any_of.npos;
+    text.remove_prefix(found ? 1 : 0);
+    return found;
+  };
+  const auto digits = [&] {
+    const std::size_t before = text.size();
+    while (!text.empty() && text[0] >= '0' && text[0] <= '9') text.remove_prefix(1);
+    return text.size() < before;
+  };
+  take("-");
+  if (!take("0") && !digits()) return false;
+  if (text.empty()) return true;
+  if (take(".") && !digits()) return false;
+  if (take("eE") && (take("+-"), !digits())) return false;
+  return text.empty();
+}
+
+}  // namespace
+
+Verdict JsonWalk::malformed(simdjson::error_code error) {
+  switch (error) {
+    case simdjson::UTF8_ERROR: return invalid_utf8();
+    case simdjson::EMPTY:
+    case simdjson::INCORRECT_TYPE: return reject(Cause::syntax, "expected a JSON object");
+    case simdjson::UNCLOSED_STRING:
+    case simdjson::INCOMPLETE_ARRAY_OR_OBJECT:
+      return reject(Cause::syntax, "the JSON is cut off, or has more after its last brace");
+    default: return reject(Cause::syntax, "invalid JSON: {}", simdjson::error_message(error));
+  }
+}
+
+Verdict JsonWalk::must_be(std::string_view name, std::string_view what) {
+  return reject(Cause::syntax, "{} must be {}", excerpt(name), what);
+}
+
+Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& text) {
+  std::string_view token = value.raw_json_token();
+  if (token.starts_with('"')) {
+    // Taking the string, and not only its token, tells the parser that the value has been read.
+    const auto error =
+        escapes_ ? value.get_string().get(text) : value.get_raw_json_string().error();
+    if (error) return malformed(error);
+    if (!escapes_) text = unquote(token);
+    return {};
+  }
+  if (token.starts_with('{') || token.starts_with('[')) return must_be(name, "a single value");
+  while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
+  text = token;
+  if (is_json_number(token)) {
+    const bool may_overflow = token.size() > 300 || token.find_first_of("eE") != token.npos;
+    if (!may_overflow || std::isfinite(*parse_number(token))) return {};
+    return reject(Cause::value, "{} must be finite, not {}", excerpt(name), excerpt(token));
+  }
+  if (token == "null") text = {};
+  if (token == "null" || token == "true" || token == "false") return {};
+  return reject(Cause::syntax, "invalid JSON: {} has the value {}", excerpt(name), excerpt(token));
+}
+
+Verdict JsonWalk::field(std::string_view name, Value value, std::vector<Term>& terms) {
+  const auto add_category = [&](Value category) {
+    std::string_view text;
+    Verdict verdict = scalar(name, category, text);
+    terms.push_back(Term::category(name, text));
+    return verdict;
+  };
+  const std::string_view token = value.raw_json_token();
+  if (!token.starts_with('[') && !token.starts_with('{')) return add_category(value);
+
+  terms.push_back(Term::category(name, {}));  // An empty one still overrides a shared field.
+  if (token.starts_with('[')) return elements(name, value, add_category);
+  return members(name, value, [&](std::string_view key, Value amount) {
+    std::string_view text;
+    if (auto rejection = scalar(key, amount, text)) return rejection;
+    const auto x = text.empty() ? 0 : parse_number(text);
+    if (x) return set_amount(*x, terms.emplace_back(name, key));
+    return reject(Cause::value, "the value of {} {} must be a number, not {}", excerpt(name),
+                  excerpt(key), excerpt(text));
+  });
+}
+
+Verdict JsonWalk::features(std::string_view name, Value value, std::vector<Term>& terms) {
+  return members(name, value,
+                 [&](std::string_view key, Value member) { return field(key, member, terms); });
+}
+
+Verdict JsonWalk::skip(Value value, int depth) {
+  if (depth > max_depth) {
+    return reject(Cause::limit, "the JSON is nested deeper than the limit of {}", max_depth);
+  }
+  const std::string_view token = value.raw_json_token();
+  const auto skip_inner = [&](Value inner) { return skip(inner, depth + 1); };
+  if (token.starts_with('[')) return elements({}, value, skip_inner);
+  if (token.starts_with('{')) {
+    return members({}, value, [&](std::string_view, Value inner) { return skip_inner(inner); });
+  }
+  std::string_view text;
+  return scalar("an ignored key", value, text);
+}
+
+}  // namespace clickodds

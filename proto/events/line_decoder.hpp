@@ -1,0 +1,28 @@
+#pragma once
+
+#include "proto/events/json_decoder.hpp"
+#include "proto/events/line_buffer.hpp"
+#include "proto/events/text_decoder.hpp"
+
+namespace clickodds {
+
+inline Verdict line_too_long() {
+  return reject(Cause::limit, "the line is longer than the limit of {} bytes", max_line_bytes);
+}
+
+/// Reads an event line that is not blank: JSON if it starts with `{`, or else Vowpal Wabbit text.
+class LineDecoder {
+ public:
+  /// `skim_negative` allows a negative to be left without its terms: see `decode_text`.
+  Verdict decode(const Line& line, Event& event, bool skim_negative = false) {
+    if (line.too_long) return line_too_long();
+    event.clear();
+    const bool is_json = line.text[line.text.find_first_not_of(" \t")] == '{';
+    return is_json ? json_.decode_event(line, event) : decode_text(line, event, skim_negative);
+  }
+
+ private:
+  JsonDecoder json_;
+};
+
+}  // namespace clickodds

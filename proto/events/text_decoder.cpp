@@ -1,0 +1,148 @@
+#include "proto/events/text_decoder.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "core/base/text.hpp"
+#include "proto/events/scan.hpp"
+#include "proto/events/values.hpp"
+
+namespace clickodds {
+namespace {
+
+constexpr std::string_view blanks = " \t";
+
+/// Takes the first word off `text`. Empty when there is none.
+std::string_view take_word(std::string_view& text) {
+  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+  const auto* const begin = std::ranges::find_if_not(text, is_blank);
+  const auto* const end = std::find_if(begin, text.end(), is_blank);
+  text = {end, text.end()};
+  return {begin, end};
+}
+
+/// What comes before the first pipe. A word that touches the pipe is the tag, unless it is alone
+/// and can only have been meant as the label.
+Verdict read_head(std::string_view head, Event& event) {
+  const std::string_view label = take_word(head);
+  if (label.empty()) return {};
+  if (label.starts_with('\'') && head.find_first_not_of(blanks) == head.npos) {
+    event.id = label.substr(1);
+    return {};
+  }
+  if (auto rejection = read_label(label, event)) return rejection;
+
+  bool weighted = false;
+  for (std::string_view word; !(word = take_word(head)).empty();) {
+    if (!event.id.empty()) return reject(Cause::syntax, "{} follows the tag", excerpt(word));
+    if (word.starts_with('\'') || head.empty()) {
+      event.id = word.substr(word.starts_with('\'') ? 1 : 0);
+    } else if (std::exchange(weighted, true)) {
+      return reject(Cause::syntax, "a base prediction ({}) is not supported", excerpt(word));
+    } else if (auto rejection = read_weight(word, event)) {
+      return rejection;
+    }
+  }
+  return {};
+}
+
+/// Whether text holds only ASCII words without values, which nothing can be wrong with.
+bool is_simple(std::string_view text) {
+  std::uint64_t found = 0;
+  for (std::size_t i = 0; i < text.size(); i += Block::size) {
+    const Block block(text.data() + i);
+    found |= (block.find<':'>() | block.find_unusual()) & bits_within(text.size() - i);
+  }
+  return found == 0;
+}
+
+/// Calls `visit(word, opens_namespace)` for the words of text that starts at a pipe. A pipe
+/// followed by a blank gives an empty word.
+template <class Visit>
+void for_each_word(std::string_view text, Visit visit) {
+  const char* word = text.data() + 1;
+  const auto end_word = [&](const char* end) {
+    const bool opens_namespace = word[-1] == '|';
+    if (opens_namespace || end != word) visit(std::string_view(word, end), opens_namespace);
+    word = end + 1;
+  };
+  text.remove_prefix(1);
+  for (std::size_t i = 0; i < text.size(); i += Block::size) {
+    const char* const block = text.data() + i;
+    std::uint64_t ends = Block(block).find<' ', '\t', '|'>() & bits_within(text.size() - i);
+    for (; ends != 0; ends &= ends - 1) end_word(block + std::countr_zero(ends));
+  }
+  end_word(text.data() + text.size());
+}
+
+/// The general case: words that may have a colon.
+class TermReader {
+ public:
+  explicit TermReader(std::vector<Term>& terms) : terms_(terms) {}
+
+  Verdict open_namespace(std::string_view word) {
+    const std::size_t colon = word.find(':');
+    field_ = word.substr(0, colon);
+    const auto scale = colon == word.npos ? 1 : parse_number(word.substr(colon + 1));
+    if (!scale) return reject(Cause::value, "the scale in |{} is not a number", excerpt(word));
+    scale_ = *scale;
+    return {};
+  }
+
+  Verdict add(std::string_view word) {
+    Term& term = terms_.emplace_back(field_, word);
+    const std::size_t colon = word.find(':');
+    if (colon == word.npos) return set_amount(scale_, term);
+    const std::string_view name = word.substr(0, colon);
+    const std::string_view rest = word.substr(colon + 1);
+    const auto number = parse_number(rest);
+    if (number) {
+      term.value = name;
+    } else if (field_.empty()) {
+      term = Term::category(name, rest);
+    }
+    return set_amount(scale_ * number.value_or(term.x), term);
+  }
+
+ private:
+  std::vector<Term>& terms_;
+  std::string_view field_;
+  double scale_ = 1;
+};
+
+}  // namespace
+
+Verdict decode_text(Padded line, Event& event, bool skim_negative) {
+  const std::string_view text = line.text;
+  const bool simple = is_simple(text);
+  if (!simple && !is_utf8(text)) return invalid_utf8();
+  const std::size_t pipe = std::ranges::find(text, '|') - text.begin();
+  if (pipe == text.size()) {
+    return reject(Cause::syntax, "the line is not a JSON object, and has no | before features: {}",
+                  excerpt(text));
+  }
+  if (auto rejection = read_head(text.substr(0, pipe), event)) return rejection;
+
+  if (simple) {
+    const bool few_terms = text.size() <= 2 * max_features;
+    if (skim_negative && few_terms && event.kind == EventKind::negative) return {};
+    std::string_view field;
+    for_each_word(text.substr(pipe), [&](std::string_view word, bool opens_namespace) {
+      if (opens_namespace) {
+        field = word;
+      } else {
+        event.terms.emplace_back(field, word);
+      }
+    });
+    return {};
+  }
+
+  TermReader reader(event.terms);
+  Verdict verdict;
+  for_each_word(text.substr(pipe), [&](std::string_view word, bool opens_namespace) {
+    if (!verdict) verdict = opens_namespace ? reader.open_namespace(word) : reader.add(word);
+  });
+  return verdict;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,68 @@
+#include "proto/events/values.hpp"
+
+#include <simdjson.h>
+
+#include <cmath>
+
+#include "core/base/text.hpp"
+
+namespace clickodds {
+
+Verdict read_label(std::string_view text, Event& event) {
+  const auto is = [&](EventKind kind) {
+    event.kind = kind;
+    return Verdict{};
+  };
+  if (text == "0" || text == "-1" || text == "false") return is(EventKind::negative);
+  if (text == "1" || text == "true") return is(EventKind::positive);
+  const double number = parse_number(text).value_or(NAN);
+  if (number == 0 || number == -1) return is(EventKind::negative);
+  if (number == 1) return is(EventKind::positive);
+  return reject(Cause::label, "label must be 1, 0 or -1, not {}", excerpt(text));
+}
+
+Verdict read_weight(std::string_view text, Event& event) {
+  event.weight = parse_number(text).value_or(NAN);
+  if (event.weight >= 1 / max_multiplier && event.weight <= max_multiplier) return {};
+  return reject(Cause::weight, "weight must be a positive number from {:g} to {:g}, not {}",
+                1 / max_multiplier, max_multiplier, excerpt(text));
+}
+
+Verdict read_upstream_r(std::string_view text, Event& event) {
+  const double r = event.upstream_r.emplace(parse_number(text).value_or(NAN));
+  if (r >= 1 && r <= max_multiplier) return {};
+  if (r > 0 && r < 1) {
+    return reject(Cause::upstream_r,
+                  "upstream_r must be at least 1, not {0}: 1 in {1:.6g} is written {1:.6g}",
+                  excerpt(text), 1 / r);
+  }
+  return reject(Cause::upstream_r, "upstream_r must be a number from 1 to {:g}, not {}",
+                max_multiplier, excerpt(text));
+}
+
+Verdict read_ts(std::string_view text, Event& event) {
+  constexpr double latest = 1e11;  // The year 5138, or 1973 in milliseconds.
+  const double ts = event.ts.emplace(parse_number(text).value_or(NAN));
+  if (ts >= 0 && ts < latest) return {};
+  return reject(Cause::join, "ts must be Unix time in seconds, not {}", excerpt(text));
+}
+
+Verdict set_amount(double x, Term& term) {
+  if (!(std::abs(x) <= max_magnitude)) {
+    return reject(Cause::value, "the value of {}{}{} must be finite and at most {:g}, not {}",
+                  excerpt(term.field), term.field.empty() || term.value.empty() ? "" : " ",
+                  excerpt(term.value), max_magnitude, x);
+  }
+  term.x = static_cast<float>(x);
+  return {};
+}
+
+bool is_utf8(std::string_view text) {
+  return simdjson::validate_utf8(text.data(), text.size());
+}
+
+Verdict invalid_utf8() {
+  return reject(Cause::encoding, "the text is not valid UTF-8");
+}
+
+}  // namespace clickodds

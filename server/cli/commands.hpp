@@ -1,0 +1,10 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+namespace clickodds {
+
+// Each adds a group of subcommands, whose callbacks do the work and throw Failure or UsageError.
+void add_daemon_commands(CLI::App& app);
+
+}  // namespace clickodds

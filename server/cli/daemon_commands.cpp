@@ -1,0 +1,7 @@
+#include "server/cli/commands.hpp"
+
+namespace clickodds {
+
+void add_daemon_commands(CLI::App&) {}
+
+}  // namespace clickodds

@@ -1,0 +1,45 @@
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "core/base/failure.hpp"
+#include "server/cli/commands.hpp"
+
+namespace {
+
+constexpr int failed = 1;
+constexpr int wrong_usage = 2;
+
+int report(const std::exception& error, int status) {
+  std::fprintf(stderr, "clickodds: %s\n", error.what());
+  return status;
+}
+
+int run(int argc, char** argv) {
+  CLI::App app("Learns click probabilities online from sampled ad traffic.", "clickodds");
+  app.set_version_flag("--version", "clickodds " CLICKODDS_VERSION);
+  app.require_subcommand(1);
+  app.option_defaults()->always_capture_default();
+  clickodds::add_daemon_commands(app);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : wrong_usage;
+  }
+  if (std::fflush(stdout) != 0) throw clickodds::Failure("cannot write to standard output");
+  return 0;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // So that a file-size limit is an error like a full disk.
+  try {
+    return run(argc, argv);
+  } catch (const clickodds::UsageError& error) {
+    return report(error, wrong_usage);
+  } catch (const std::exception& error) {
+    return report(error, failed);
+  }
+}

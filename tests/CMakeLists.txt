@@ -1,0 +1,23 @@
+find_package(doctest CONFIG REQUIRED)
+include(${doctest_DIR}/doctest.cmake)
+
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources})
+target_link_libraries(unit_tests PRIVATE server doctest::doctest)
+target_compile_definitions(unit_tests PRIVATE CLICKODDS_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The code under test is optimized as it ships. The tests themselves only need to compile quickly.
+target_compile_options(unit_tests PRIVATE -O0)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+doctest_discover_tests(unit_tests PROPERTIES LABELS unit)
+
+# Each Python file drives the real program and is one test, labelled with its folder's name.
+# `e2e` needs only pytest; `./dev test --all` installs what `kafka` and `peers` need.
+find_program(CLICKODDS_PYTHON python3 REQUIRED DOC "A Python that has pytest")
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(script ${scripts})
+  get_filename_component(label ${script} DIRECTORY)
+  add_test(NAME ${script} COMMAND ${CLICKODDS_PYTHON} -m pytest -q -rs -p no:cacheprovider ${script}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${script} PROPERTIES LABELS ${label} TIMEOUT 600 ENVIRONMENT
+                       "CLICKODDS=$<TARGET_FILE:clickodds>;SANITIZE=${CLICKODDS_SANITIZE}")
+endforeach()
