@@ -1,0 +1,136 @@
+#include "core/aggregates/penalty_search.hpp"
+
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "core/aggregates/problem.hpp"
+
+namespace clickodds {
+namespace {
+
+constexpr double penalty_factor = 3;
+constexpr int max_penalty_moves = 5;
+
+/// A fold to judge by, and the rest to fit to.
+struct FoldSplit {
+  FitProblem training;
+  std::vector<std::vector<CellCounts>> held_out;  ///< Parallel to the training tables and cells.
+};
+
+FoldSplit split_off(const CountTables& tables, double sigma, std::size_t fold) {
+  FoldSplit split{FitProblem(tables, sigma, {.held_out = fold}), {}};
+  // As the rest of the whole, the held-out fold has its noise reconciled too.
+  const FitProblem whole(tables, sigma);
+  for (std::size_t t = 0; t < whole.tables.size(); ++t) {
+    std::vector<CellCounts>& cells = split.held_out.emplace_back();
+    cells.reserve(split.training.tables[t].cells.size());
+    for (const TargetCell& part : split.training.tables[t].cells) {
+      const TargetCell& all = whole.tables[t].cells[whole.tables[t].slot(part.a, part.b)];
+      cells.push_back({static_cast<double>(all.count - part.count),
+                       static_cast<double>(all.positives - part.positives)});
+    }
+  }
+  return split;
+}
+
+struct LossChange {
+  double value = 0;
+  double noise_gain = 0;  ///< Its variance from noise on the held-out cells, in units of sigma^2.
+};
+
+void add_loss_change(LossChange& change, const FoldSplit& split, const Solution& from,
+                     const Solution& to) {
+  for (std::size_t t = 0; t < split.held_out.size(); ++t) {
+    for (std::size_t k = 0; k < split.held_out[t].size(); ++k) {
+      const auto [c, s] = split.held_out[t][k];
+      const CellEstimate& a = from.tables[t][k];
+      const CellEstimate& b = to.tables[t][k];
+      // A guess at the rate would credit this cell with what others explain, and favour
+      // overfitting.
+      if (!a.rate || !b.rate) continue;
+      const auto r = static_cast<double>(*a.rate + *b.rate) / 2;
+      const auto shift = static_cast<double>(b.theta - a.theta);
+      change.value += (c * r - s) * shift;
+      change.noise_gain += (1 + r * r) * shift * shift;
+    }
+  }
+}
+
+class PenaltyWalk {
+ public:
+  PenaltyWalk(const CountTables& tables, double sigma, const PenaltySearch& search)
+      : search_(&search), sigma_(sigma), best_(search.solver.penalties) {
+    for (const std::size_t fold : search.held_out)
+      splits_.push_back(split_off(tables, sigma, fold));
+    best_fits_ = fit_splits(best_);
+  }
+
+  /// Moves one penalty until both its neighbours are worse, and returns the lowest point of the
+  /// parabola through the three.
+  double descend(double Penalties::* penalty) {
+    double factor = penalty_factor;
+    std::optional<double> behind;  // How much worse the neighbour on the other side is.
+    for (int moves = 0; moves < max_penalty_moves;) {
+      const double ahead = try_move(penalty, factor);
+      if (ahead < 0) {
+        ++moves;
+      } else if (behind) {
+        const double bend = *behind + ahead;
+        return best_.*penalty * std::pow(factor, bend > 0 ? (*behind - ahead) / (2 * bend) : 0);
+      } else {
+        factor = 1 / factor;
+      }
+      behind = std::abs(ahead);
+    }
+    return best_.*penalty;
+  }
+
+ private:
+  /// Returns the change in held-out loss, and keeps the move if it is negative. The change is
+  /// handicapped by one standard deviation of its noise, or noise alone could lead the walk astray.
+  double try_move(double Penalties::* penalty, double factor) {
+    Penalties trial = best_;
+    trial.*penalty *= factor;
+    std::vector<Solution> fits = fit_splits(trial);
+    LossChange measured;
+    for (std::size_t i = 0; i < splits_.size(); ++i) {
+      add_loss_change(measured, splits_[i], best_fits_[i], fits[i]);
+    }
+    const double change = measured.value + sigma_ * std::sqrt(measured.noise_gain);
+    if (search_->observer) search_->observer(trial, change);
+    if (change < 0) {
+      best_ = trial;
+      best_fits_ = std::move(fits);
+    }
+    return change;
+  }
+
+  /// Every trial has the same seed, so that much of the chains' noise cancels in a difference.
+  [[nodiscard]] std::vector<Solution> fit_splits(Penalties penalties) const {
+    SolverOptions options = search_->solver;
+    options.penalties = penalties;
+    std::vector<Solution> fits;
+    fits.reserve(splits_.size());
+    for (const FoldSplit& split : splits_) fits.push_back(solve(split.training, options));
+    return fits;
+  }
+
+  const PenaltySearch* search_;
+  double sigma_;
+  std::vector<FoldSplit> splits_;
+  Penalties best_;
+  std::vector<Solution> best_fits_;
+};
+
+}  // namespace
+
+Penalties choose_penalties(const CountTables& tables, double sigma, const PenaltySearch& search) {
+  PenaltyWalk walk(tables, sigma, search);
+  Penalties chosen = search.solver.penalties;
+  if (search.vary_pair) chosen.pair = walk.descend(&Penalties::pair);
+  if (search.vary_single) chosen.single = walk.descend(&Penalties::single);
+  return chosen;
+}
+
+}  // namespace clickodds
