@@ -1,0 +1,3 @@
+module clickodds
+
+go 1.22

@@ -1,0 +1,15 @@
+"""Sends events to a clickodds daemon and asks it for click probabilities."""
+
+from ._client import Client, Prediction, QueryError
+from ._producer import Producer, RefusedError, Rejection
+from ._wire import Features
+
+__all__ = [
+    "Client",
+    "Features",
+    "Prediction",
+    "Producer",
+    "QueryError",
+    "RefusedError",
+    "Rejection",
+]

@@ -1,0 +1,157 @@
+import contextlib
+import http.client
+import io
+import json
+import socket
+import ssl
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from ._wire import Features, query_body
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One probability for each ad, all from one version of the model."""
+
+    p: list[float]
+    model_version: int
+    warm: bool  # False while the model has seen too few clicks to bid on.
+
+
+class QueryError(Exception):
+    """The daemon's answer to a query that it would not take."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(f"status {status}: {detail}")
+        self.status = status
+        self.detail = detail
+
+
+def _seconds_until(deadline: float) -> float:
+    seconds = deadline - time.monotonic()
+    if seconds <= 0:
+        raise TimeoutError("the query's deadline has passed")
+    return seconds
+
+
+class _DeadlineReader(io.RawIOBase):
+    """Stands in for a socket. A socket's own timeout starts afresh with every byte it gets."""
+
+    def __init__(self, connection: socket.socket, deadline: float) -> None:
+        self._connection = connection
+        self._deadline = deadline
+
+    def makefile(self, _mode: str) -> io.BufferedReader:
+        return io.BufferedReader(self)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._connection.settimeout(_seconds_until(self._deadline))
+        return self._connection.recv_into(buffer)
+
+
+class Client:
+    """Asks a daemon for click probabilities. Any thread may use it, and it keeps connections open.
+
+    `timeout` is in seconds, and bounds a whole query except for looking up the host's name.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:7601",
+        *,
+        token: str | None = None,
+        tls: ssl.SSLContext | None = None,
+        timeout: float = 1,
+    ) -> None:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError(f"the URL must start with http:// or https://, unlike {url}")
+        if tls and parts.scheme == "http":
+            raise ValueError("tls needs a URL that starts with https://")
+        if token and not token.isprintable():
+            raise ValueError("the token has a control character")
+        self._tls = tls or (ssl.create_default_context() if parts.scheme == "https" else None)
+        self._address = (parts.hostname, parts.port or (443 if self._tls else 80))
+        self._timeout = timeout
+        self._head = (
+            f"POST {parts.path.rstrip('/')}/v1/predict/batch HTTP/1.1\r\n"
+            f"Host: {parts.netloc}\r\nContent-Type: application/json\r\n"
+            + (f"Authorization: Bearer {token}\r\n" if token else "")
+        )
+        self._idle: deque[socket.socket] = deque()
+
+    def predict(
+        self, shared: Features, items: Sequence[Features] = (), *, timeout: float | None = None
+    ) -> Prediction:
+        """Scores each item, or the shared features alone if there are no items.
+
+        An item's field overrides a shared one. Raises QueryError, or an OSError such as
+        TimeoutError.
+        """
+        deadline = time.monotonic() + (self._timeout if timeout is None else timeout)
+        body = query_body(shared, items)
+        request = f"{self._head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+        try:
+            response, answer = self._exchange(self._idle.pop(), request, deadline)
+        except (IndexError, ConnectionError, ssl.SSLError):
+            # There was no idle connection, or the daemon had closed it. A query changes nothing.
+            response, answer = self._exchange(self._connect(deadline), request, deadline)
+
+        if response.status != http.client.OK:
+            detail = response.reason
+            with contextlib.suppress(ValueError, KeyError):  # A proxy's answer need not be JSON.
+                detail = json.loads(answer)["detail"]
+            raise QueryError(response.status, detail)
+        reply = json.loads(answer)
+        return Prediction(reply["p"], reply["model_version"], reply.get("warm", True))
+
+    def close(self) -> None:
+        """Closes the connections that are not in use."""
+        while self._idle:
+            self._idle.pop().close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self, deadline: float) -> socket.socket:
+        with contextlib.ExitStack() as on_failure:
+            connection = socket.create_connection(self._address, _seconds_until(deadline))
+            on_failure.enter_context(connection)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if self._tls:
+                connection.settimeout(_seconds_until(deadline))
+                connection = self._tls.wrap_socket(connection, server_hostname=self._address[0])
+            on_failure.pop_all()
+            return connection
+
+    def _exchange(
+        self, connection: socket.socket, request: bytes, deadline: float
+    ) -> tuple[http.client.HTTPResponse, bytes]:
+        reusable = False
+        try:
+            connection.settimeout(_seconds_until(deadline))
+            connection.sendall(request)
+            reader: Any = _DeadlineReader(connection, deadline)
+            response = http.client.HTTPResponse(reader)
+            response.begin()
+            answer = response.read()
+            reusable = not response.will_close
+            return response, answer
+        except http.client.HTTPException as error:
+            raise ConnectionError(f"the answer is broken: {error!r}") from error
+        finally:
+            if reusable:
+                self._idle.append(connection)
+            else:
+                connection.close()
