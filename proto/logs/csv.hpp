@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace clickodds {
+
+/// Splits a record into cells as RFC 4180 has it, except that the space around a cell is dropped
+/// and a quote that does not open a cell is text.
+class CsvSplitter {
+ public:
+  enum class Outcome : std::uint8_t { whole, open_quote, text_after_quote };
+
+  explicit CsvSplitter(char delimiter) : delimiter_(delimiter) {}
+
+  Outcome split(std::string_view record);
+  /// Takes every quote for text, as most writers of tab-separated files mean it.
+  void split_plainly(std::string_view record);
+
+  /// They expire at the next split, or with the record.
+  [[nodiscard]] std::span<const std::string_view> cells() const { return cells_; }
+  [[nodiscard]] char delimiter() const { return delimiter_; }
+
+ private:
+  std::string_view unescape(std::string_view quoted);
+
+  char delimiter_;
+  std::vector<std::string_view> cells_;
+  std::string unescaped_;
+};
+
+/// Appends a cell that a spreadsheet will show as this text and never run as a formula: one that
+/// starts with = + - @ ' or a control character gets a ' in front, unless it is a plain number.
+void append_csv_text(std::string& out, std::string_view text);
+
+}  // namespace clickodds

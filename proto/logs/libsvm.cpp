@@ -1,0 +1,48 @@
+#include "proto/logs/libsvm.hpp"
+
+#include <algorithm>
+
+#include "core/base/text.hpp"
+#include "proto/events/values.hpp"
+#include "proto/logs/words.hpp"
+
+namespace clickodds {
+namespace {
+
+std::string_view take_token(std::string_view& text) {
+  const auto* const begin = std::ranges::find_if_not(text, is_space);
+  const auto* const end = std::find_if(begin, text.end(), is_space);
+  text = {end, text.end()};
+  return {begin, end};
+}
+
+Verdict read_pairs(std::string_view text, std::vector<Term>& terms) {
+  for (std::string_view pair; !(pair = take_token(text)).empty() && pair[0] != '#';) {
+    if (pair.starts_with("qid:")) continue;
+    const std::string_view index(pair.begin(), std::ranges::find_if_not(pair, is_digit));
+    const std::string_view rest = pair.substr(index.size());
+    const auto x = rest.starts_with(':') ? parse_number(rest.substr(1)) : std::nullopt;
+    if (index.empty() || !x) {
+      return reject(Cause::syntax, "a LIBSVM feature must be index:number, not {}", excerpt(pair));
+    }
+    if (auto rejection = set_amount(*x, terms.emplace_back("", index))) return rejection;
+  }
+  return {};
+}
+
+}  // namespace
+
+Verdict decode_libsvm(std::string_view line, Schema& schema, Event& event) {
+  std::string_view pairs = line;
+  const std::string_view label = take_token(pairs);
+  if (label.find(':') != label.npos) return read_pairs(line, event.terms);
+  if (auto rejection = read_pairs(pairs, event.terms)) return rejection;
+  return schema.read_label_word(label, event);
+}
+
+bool looks_like_libsvm(std::string_view line) {
+  std::vector<Term> terms;
+  return parse_number(take_token(line)) && !read_pairs(line, terms) && !terms.empty();
+}
+
+}  // namespace clickodds

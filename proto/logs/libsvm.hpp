@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "proto/logs/schema.hpp"
+
+namespace clickodds {
+
+/// Reads `label [qid:n] index:value ... [# comment]` into a cleared event. The features are those
+/// of the Vowpal Wabbit line `label | index:value ...`.
+Verdict decode_libsvm(std::string_view line, Schema& schema, Event& event);
+
+/// Whether the line has a label and features, and nothing that LIBSVM would not have.
+bool looks_like_libsvm(std::string_view line);
+
+}  // namespace clickodds

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/features/names.hpp"
+#include "core/features/settings.hpp"
+
+namespace clickodds {
+
+/// Fills the start of a buffer with a stream's next bytes and returns how many; 0 at the end.
+using ReadBytes = std::function<std::size_t(std::span<char>)>;
+
+/// Tells the user of a choice that was made for them.
+using Remark = std::function<void(const std::string&)>;
+
+enum class LogFormat : std::uint8_t { detect, jsonl, vw, libsvm, csv, tsv, criteo };
+enum class DecimalMark : std::uint8_t { detect, point, comma };
+
+/// What the user has said about a log. Whatever is left empty is detected.
+struct LogOptions {
+  LogFormat format = LogFormat::detect;
+  std::string encoding;
+  std::string label;
+  std::vector<std::string> positive;
+  std::vector<std::string> negative;
+  std::string weight;
+  std::vector<std::string> columns;  ///< Of a table that has no header.
+  bool no_header = false;            ///< Its columns are named 1, 2, 3, ...
+  char delimiter = 0;
+  DecimalMark decimal = DecimalMark::detect;
+  bool labels_unused = false;  ///< A label is neither needed nor checked, as when predicting.
+};
+
+/// What a model, or the flags for one, lead us to expect in a log. A column takes the spelling of
+/// the field that it matches in any letter case, and is a feature even if it is called `weight`.
+struct ExpectedFields {
+  NameSet used;
+  NameSet ignored;
+  NameSet bucket;
+  NameSet numeric;
+
+  static ExpectedFields of(const FeatureSettings& settings, const NameList& names = {});
+};
+
+}  // namespace clickodds

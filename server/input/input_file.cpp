@@ -1,0 +1,45 @@
+#include "server/input/input_file.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "core/base/failure.hpp"
+#include "server/input/decompress.hpp"
+
+namespace clickodds {
+
+InputFile::InputFile(const std::string& path)
+    : descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor_ < 0) throw Failure("cannot open it: {}", std::generic_category().message(errno));
+}
+
+InputFile::~InputFile() {
+  close(descriptor_);
+}
+
+ReadBytes InputFile::content(std::function<void()> before_wait) {
+  return decompressed([this, before_wait = std::move(before_wait)](std::span<char> buffer) {
+    if (before_wait && !readable()) before_wait();
+    return read(buffer);
+  });
+}
+
+bool InputFile::readable() const {
+  pollfd wanted{.fd = descriptor_, .events = POLLIN};
+  return poll(&wanted, 1, 0) > 0;
+}
+
+std::size_t InputFile::read(std::span<char> buffer) {
+  ssize_t count = 0;
+  while ((count = ::read(descriptor_, buffer.data(), buffer.size())) < 0) {
+    if (errno != EINTR) throw Failure("cannot read it: {}", std::generic_category().message(errno));
+  }
+  bytes_read_ += count;
+  return count;
+}
+
+}  // namespace clickodds

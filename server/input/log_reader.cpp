@@ -1,0 +1,104 @@
+#include "server/input/log_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "core/base/failure.hpp"
+#include "proto/logs/open_log.hpp"
+
+namespace clickodds {
+namespace {
+
+/// 0 if any is a pipe.
+std::uint64_t total_size(const std::vector<std::string>& paths) {
+  std::uint64_t total = 0;
+  bool known = true;
+  for (const std::string& path : paths) {
+    std::error_code error;
+    const auto status = std::filesystem::status(path == "-" ? "/" : path, error);
+    if (error) throw Failure("{}: cannot open it: {}", path, error.message());
+    if (is_regular_file(status)) total += std::filesystem::file_size(path);
+    known = known && is_regular_file(status);
+  }
+  return known ? total : 0;
+}
+
+}  // namespace
+
+void BadRows::report(std::string_view file, std::uint64_t line, std::string_view message) {
+  if (++count_ <= most_shown) tell(fmt::format("{}:{}: {}", file, line, message));
+}
+
+void BadRows::settle(std::uint64_t rows) const {
+  if (count_ == 0) return;
+  if (count_ >= rows) throw Failure("none of the {} rows read is good", rows);
+  if (!allowed_) {
+    throw Failure("bad rows: {} of the {} read. Mend them, or allow them with --skip-bad-rows",
+                  count_, rows);
+  }
+  tell(fmt::format("bad rows skipped: {} of {}", count_, rows));
+}
+
+LogReader::LogReader(const InputOptions& options, ExpectedFields expected)
+    : options_(options),
+      schema_(options.log, std::move(expected)),
+      bad_rows_(options.skip_bad_rows),
+      total_bytes_(total_size(options.files)) {}
+
+bool LogReader::next() {
+  try {
+    if (!advance()) return false;
+  } catch (const UsageError& error) {
+    throw UsageError("{}: {}", file_name_, error.what());
+  } catch (const Failure& error) {
+    throw Failure("{}: {}", file_name_, error.what());
+  }
+  constexpr std::uint64_t rows_between_looks = 1024;
+  if (++row_count_ % rows_between_looks == 0 && progress_.due()) show_progress();
+  return true;
+}
+
+bool LogReader::advance() {
+  while (!rows_ || !rows_->next()) {
+    if (file_count_ == options_.files.size()) return false;
+    if (file_) earlier_bytes_ += file_->bytes_read();
+    const std::string& path = options_.files[file_count_++];
+    file_name_ = path == "-" ? "(standard input)" : path;
+    rows_.reset();
+    file_ = std::make_unique<InputFile>(path);
+    rows_ = open_log(file_->content(before_wait_), schema_, [this](const std::string& remark) {
+      tell(fmt::format("{}: note: {}", file_name_, remark));
+    });
+  }
+  return true;
+}
+
+Verdict LogReader::decode(Event& event, bool skim_negative) {
+  Verdict verdict = rows_->decode(event, skim_negative);
+  if (!event.upstream_r && options_.upstream_r != 1) event.upstream_r = options_.upstream_r;
+  return verdict;
+}
+
+void LogReader::reject_row(const Rejection& rejection) {
+  bad_rows_.report(file_name_, rows_->row().line, rejection.message);
+  if (bad_rows_.hopeless()) finish();
+}
+
+void LogReader::finish() {
+  progress_.clear();
+  bad_rows_.settle(row_count_);
+}
+
+void LogReader::show_progress() {
+  const std::uint64_t bytes = earlier_bytes_ + file_->bytes_read();
+  const std::string share = total_bytes_ == 0 ? fmt::format("{} MiB", bytes >> 20)
+                                              : fmt::format("{}%", 100 * bytes / total_bytes_);
+  progress_.show(fmt::format("{} read, {} rows", share, fmt::group_digits(row_count_)));
+}
+
+Verdict require_label(const Event& event) {
+  return event.labelled() ? Verdict{} : reject(Cause::label, "the event has no label");
+}
+
+}  // namespace clickodds

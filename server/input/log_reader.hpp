@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "proto/logs/row_reader.hpp"
+#include "proto/logs/schema.hpp"
+#include "server/input/input_file.hpp"
+#include "server/io/console.hpp"
+
+namespace clickodds {
+
+struct InputOptions {
+  std::vector<std::string> files;
+  LogOptions log;
+  double upstream_r = 1;  ///< For events that do not give their own.
+  bool skip_bad_rows = false;
+};
+
+/// Reports bad rows, and decides whether they fail the command.
+class BadRows {
+ public:
+  explicit BadRows(bool allowed) : allowed_(allowed) {}
+
+  void report(std::string_view file, std::uint64_t line, std::string_view message);
+  /// Counts some whose causes are not known.
+  void add_unexplained(std::uint64_t count) { count_ += count; }
+
+  [[nodiscard]] std::uint64_t count() const { return count_; }
+  /// True when the command is sure to fail, and no more rows would be shown.
+  [[nodiscard]] bool hopeless() const { return !allowed_ && count_ >= most_shown; }
+
+  /// Throws Failure if there were any and they are not allowed, or if no row was good.
+  void settle(std::uint64_t rows) const;
+
+ private:
+  static constexpr std::uint64_t most_shown = 20;
+
+  bool allowed_;
+  std::uint64_t count_ = 0;
+};
+
+/// Streams the rows of a command's logs, one file after another, and shows its progress. Most
+/// commands need only `for_each`. Views expire at the next row.
+class LogReader {
+ public:
+  /// Throws Failure at once if a file is missing.
+  explicit LogReader(const InputOptions& options, ExpectedFields expected = {});
+
+  /// Calls `visit(event)`, which returns a Verdict, for each row that decodes. Then `finish`es.
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (Event event; next();) {
+      Verdict verdict = decode(event);
+      if (!verdict) verdict = visit(event);
+      if (verdict) reject_row(*verdict);
+    }
+    finish();
+  }
+
+  bool next();
+  /// `skim_negative` allows a negative to be left without its terms: see `decode_text`.
+  Verdict decode(Event& event, bool skim_negative = false);
+  /// Reports the row. Throws Failure when there is no point in reading on.
+  void reject_row(const Rejection& rejection);
+  /// Throws Failure if the bad rows fail the command.
+  void finish();
+
+  /// Sets what to call before waiting for more from a pipe. Call before `next`.
+  void before_wait(std::function<void()> call) { before_wait_ = std::move(call); }
+
+  [[nodiscard]] const RowReader& current() const { return *rows_; }
+  [[nodiscard]] const std::string& file_name() const { return file_name_; }
+  /// How many files have been opened, which tells when a new one has begun.
+  [[nodiscard]] std::size_t file_count() const { return file_count_; }
+  [[nodiscard]] std::uint64_t row_count() const { return row_count_; }
+  BadRows& bad_rows() { return bad_rows_; }
+
+ private:
+  bool advance();
+  void show_progress();
+
+  InputOptions options_;
+  Schema schema_;
+  BadRows bad_rows_;
+  ProgressLine progress_;
+  std::function<void()> before_wait_;
+  std::uint64_t total_bytes_;  ///< 0 if it is not known.
+  std::uint64_t earlier_bytes_ = 0;
+  std::uint64_t row_count_ = 0;
+  std::size_t file_count_ = 0;
+  std::string file_name_;
+  std::unique_ptr<InputFile> file_;
+  std::unique_ptr<RowReader> rows_;
+};
+
+/// For commands that can do nothing with an impression or a click line.
+Verdict require_label(const Event& event);
+
+}  // namespace clickodds
