@@ -63,7 +63,7 @@ add_layer(server proto CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp:
 target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
                            CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>)
 if(CLICKODDS_KAFKA)
-  pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka++)
+  pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
   target_link_libraries(server PRIVATE PkgConfig::rdkafka)
 endif()
 

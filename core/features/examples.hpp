@@ -78,6 +78,9 @@ struct ExampleList {
     return {example, view, example.stamped() ? stamps[cursor.stamp++] : Stamp{}};
   }
 
+  /// Whether the arrays agree and the numbers are in range, for a list that was read from a file.
+  [[nodiscard]] bool consistent() const;
+
   [[nodiscard]] std::size_t bytes() const {
     return std::span(examples).size_bytes() + std::span(features.hashes).size_bytes() +
            std::span(features.values).size_bytes() + std::span(stamps).size_bytes();

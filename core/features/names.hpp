@@ -48,6 +48,13 @@ struct NameList {
     text.clear();
   }
 
+  /// Whether the entries account for the text, for a list that was read from a file.
+  [[nodiscard]] bool consistent() const {
+    std::size_t size = 0;
+    for (const Entry& entry : entries) size += entry.field_size + entry.value_size;
+    return size == text.size();
+  }
+
   /// Calls `visit(name)` for each. The views last as long as the list is unchanged.
   template <class Visit>
   void for_each(Visit visit) const {

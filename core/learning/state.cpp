@@ -27,7 +27,7 @@ RunSettings State::settings() const {
   return current;
 }
 
-void State::configure(const RunSettings& next) {
+void State::check(const RunSettings& next) const {
   next.sampling.validate();
   if (next.monitor.size() > max_monitored) {
     throw UsageError("--monitor takes at most {} fields, not {}", max_monitored,
@@ -44,7 +44,10 @@ void State::configure(const RunSettings& next) {
     throw UsageError("--join-window cannot be 0 while {} impressions wait for their clicks",
                      joiner.pending());
   }
+}
 
+void State::configure(const RunSettings& next) {
+  check(next);
   if (next.monitor != settings().monitor) {
     slices.clear();
     for (const std::string& field : next.monitor) slices.push_back({.field = field});

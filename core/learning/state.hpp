@@ -78,6 +78,8 @@ struct State {
 
   [[nodiscard]] RunSettings settings() const;
   /// Throws UsageError for bad settings, or ones that would strand waiting impressions.
+  void check(const RunSettings& next) const;
+  /// Checks the settings and puts them in force.
   void configure(const RunSettings& next);
 
   /// Sampling comes before hashing, unless it must wait for a score or for a label.

@@ -24,6 +24,11 @@ struct alignas(2 * sizeof(Lanes)) Slot {
   [[nodiscard]] bool used() const { return state[0] != 0; }
 };
 
+inline bool is_finite(Lanes lanes) {
+  const Lanes zeros = lanes * 0;  // NaN where a lane is infinite or NaN.
+  return zeros[0] + zeros[1] + zeros[2] + zeros[3] == 0;
+}
+
 /// `sum + step`, rounded at random when `dither` is uniform on (-2^-24, 2^-24). With rare clicks a
 /// non-click's step is smaller than a float's last digit. Rounding to nearest would drop all such
 /// steps but keep the clicks', and the weight would creep upwards; this way they count on average.

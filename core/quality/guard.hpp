@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace clickodds {
 
@@ -16,6 +18,8 @@ struct GuardSettings {
 /// of a click are 1/8 of the model's (a stall), and that they are 8 times the model's (a flood).
 struct Guard {
   enum class Hold : std::uint8_t { none, stall, flood };
+  static constexpr std::array<std::string_view, 3> hold_names = {"none", "stall", "flood"};
+
   enum class Ruling : std::uint8_t {
     learn,    ///< Learn the events that were set aside, and this one.
     suspect,  ///< Set it aside, so that the model is still good if a hold follows.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 #include "core/base/random.hpp"
 
@@ -12,6 +14,9 @@ enum class Correction : std::uint8_t {
   weight,  ///< Count a kept negative r times.
   none,    ///< Learn the sampled traffic as it is. Only for showing what that costs.
 };
+
+inline constexpr std::array<std::string_view, 3> correction_names = {"offset", "weight", "none"};
+inline constexpr std::array<std::string_view, 2> sampling_names = {"uniform", "adaptive"};
 
 struct SamplingSettings {
   double r = 1;

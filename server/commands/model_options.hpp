@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/learning/state.hpp"
+
+namespace clickodds {
+
+// What the user said about the model. What was not said is empty, and then comes from the saved
+// state or the defaults.
+
+struct FeatureOptions {
+  std::optional<std::uint32_t> bits;
+  std::vector<std::string> bucket;
+  std::vector<std::string> numeric;
+  std::vector<std::string> ignore;
+  std::vector<std::string> cross;  ///< Each `a:b` or `all`.
+
+  /// `base`, with what was said in place of its own.
+  [[nodiscard]] FeatureSettings over(FeatureSettings base = {}) const;
+};
+
+struct ModelOptions {
+  std::string model;  ///< A file to start from.
+  FeatureOptions features;
+  std::optional<Optimizer> optimizer;
+  std::optional<double> learning_rate;
+  std::optional<double> l1;
+  std::optional<double> l2;
+
+  std::optional<double> r;
+  bool auto_r = false;
+  std::optional<double> negatives_per_click;
+  std::optional<bool> adaptive;
+  std::optional<Correction> correction;
+  std::optional<std::uint64_t> seed;
+  std::optional<bool> guard;
+  std::optional<double> guard_patience;
+  std::optional<double> join_window;
+  std::optional<std::vector<std::string>> monitor;
+
+  double upstream_r = 1;  ///< For events that do not give their own.
+};
+
+/// An untrained state, or the one in `options.model`, with the options in force.
+State open_state(const ModelOptions& options,
+                 std::unique_ptr<Spool> spool = std::make_unique<MemorySpool>());
+
+/// The run settings for going on from `saved`. Throws a UsageError, with both values, when the
+/// options contradict what the model was learned under. `where` names it in that message.
+RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
+                               std::string_view where);
+
+}  // namespace clickodds

@@ -1,0 +1,74 @@
+#include "server/io/file.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "core/base/failure.hpp"
+
+namespace clickodds {
+
+File::File(std::filesystem::path path, int flags)
+    : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail((flags & O_CREAT) != 0 ? "create" : "open");
+}
+
+File::~File() {
+  ::close(descriptor_);
+}
+
+std::size_t File::read(std::span<char> out) {
+  std::size_t done = 0;
+  while (done < out.size()) {
+    const ssize_t count = ::read(descriptor_, &out[done], out.size() - done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) fail("read");
+    if (count > 0) done += count;
+  }
+  return done;
+}
+
+std::string File::read_rest() {
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0) fail("read");
+  std::string bytes;
+  for (std::size_t step = status.st_size + 1;; step = 1 << 16) {
+    const std::size_t done = bytes.size();
+    bytes.resize(done + step);
+    bytes.resize(done + read(std::span(bytes).subspan(done)));
+    if (bytes.size() < done + step) return bytes;
+  }
+}
+
+void File::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail("write");
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+void File::sync() {
+  if (::fsync(descriptor_) != 0) fail("sync");
+}
+
+void File::truncate(std::uint64_t size) {
+  if (::ftruncate(descriptor_, static_cast<off_t>(size)) != 0) fail("truncate");
+}
+
+bool File::try_lock() {
+  if (::flock(descriptor_, LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) fail("lock");
+  return false;
+}
+
+void File::fail(std::string_view action) const {
+  const std::string cause = std::generic_category().message(errno);
+  throw Failure("cannot {} {}: {}", action, path_.string(), cause);
+}
+
+}  // namespace clickodds

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace clickodds {
+
+/// An open file. Every error is a Failure that names the path and the cause.
+class File {
+ public:
+  /// `flags` are those of open(2).
+  File(std::filesystem::path path, int flags);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  /// Fills `out`, unless the file ends first. Returns the number of bytes read.
+  std::size_t read(std::span<char> out);
+  std::string read_rest();
+  void write(std::string_view bytes);
+  /// Returns once the contents are on the disk. For a directory, those are its names.
+  void sync();
+  void truncate(std::uint64_t size);
+  /// Takes a lock that ends with this object or the process. False when another holds it.
+  bool try_lock();
+
+ private:
+  [[noreturn]] void fail(std::string_view action) const;
+
+  std::filesystem::path path_;
+  int descriptor_;
+};
+
+}  // namespace clickodds

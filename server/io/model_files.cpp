@@ -1,0 +1,23 @@
+#include "server/io/model_files.hpp"
+
+#include <fcntl.h>
+
+#include "proto/files/model_file.hpp"
+
+namespace clickodds {
+
+State load_model(const std::string& path, std::unique_ptr<Spool> spool) {
+  File file(path == "-" ? "/dev/stdin" : path, O_RDONLY);
+  try {
+    return read_state([&](std::span<char> out) { return file.read(out); }, std::move(spool));
+  } catch (const Damage& damage) {
+    throw Failure("cannot load {}: {}", path, damage.what());
+  }
+}
+
+void save_model(const State& state, OutputFile& out) {
+  write_state(state, [&](std::string_view bytes) { out.write(bytes); });
+  out.commit();
+}
+
+}  // namespace clickodds

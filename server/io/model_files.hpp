@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "core/learning/state.hpp"
+#include "server/io/output_file.hpp"
+
+namespace clickodds {
+
+/// Throws a Failure that names the file and what is wrong with it.
+State load_model(const std::string& path,
+                 std::unique_ptr<Spool> spool = std::make_unique<MemorySpool>());
+
+/// Writes the state and commits the file.
+void save_model(const State& state, OutputFile& out);
+
+}  // namespace clickodds
