@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/features/names.hpp"
+#include "core/model/model.hpp"
+
+namespace clickodds {
+
+struct CoefficientQuery {
+  std::size_t top = std::numeric_limits<std::size_t>::max();
+  std::optional<std::string> field;  ///< A cross's is `a:b`, in either order.
+};
+
+struct Coefficient {
+  std::string_view field;
+  std::string_view value;
+  double weight;
+  bool collides;  ///< Another named feature has the same slot, and so the same weight.
+};
+
+/// On the original scale: logit p = bias + the sum of weight times x over an event's features.
+struct Coefficients {
+  double bias = 0;
+  std::vector<Coefficient> strongest;  ///< Of those that the query asks for, by falling |weight|.
+
+  // Of the whole model, whatever the query:
+  std::size_t named = 0;
+  std::size_t colliding = 0;      ///< Among the named.
+  std::size_t unnamed_slots = 0;  ///< Slots with a weight whose names there was no room to keep.
+};
+
+/// The views last as long as `names` is unchanged.
+Coefficients list_coefficients(const Model& model, const NameList& names,
+                               const CoefficientQuery& query);
+
+}  // namespace clickodds
