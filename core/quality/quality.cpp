@@ -28,8 +28,12 @@ double Tally::calibration() const {
 void Quality::add(double z, double p, bool label, double weight) {
   total.add(p, label, weight);
   loss -= weight * std::log(label ? p : 1 - p);
+  bins[bin_of(z)].add(p, label, weight);
+}
+
+std::size_t Quality::bin_of(double z) {
   const double bin = std::clamp((z - lowest_logit) * bins_per_logit, 0.0, bin_count - 1.0);
-  bins[static_cast<std::size_t>(bin)].add(p, label, weight);
+  return static_cast<std::size_t>(bin);
 }
 
 Quality& Quality::operator+=(const Quality& other) {

@@ -42,6 +42,8 @@ struct Quality {
   double loss = 0;
   std::vector<Tally> bins = std::vector<Tally>(bin_count);
 
+  static std::size_t bin_of(double z);
+
   /// `z` is the logit on the original scale, and `p` its sigmoid.
   void add(double z, double p, bool label, double weight);
   Quality& operator+=(const Quality& other);
