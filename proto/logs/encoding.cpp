@@ -14,7 +14,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr char never_in_utf8 = '\xFF';
+/// Stands for what cannot be converted. It is neither UTF-8 nor a character of Windows-1252.
+constexpr std::string_view unconvertible = "\x81";
 
 void refuse_binary(std::string_view start) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> signatures = {{
@@ -65,7 +66,7 @@ class TranscodedStream {
     if (input_.empty()) return false;
     output_.clear();
     if (input_.size() == kept) {  // It ends within a character.
-      output_ = never_in_utf8;
+      output_ = unconvertible;
       input_.clear();
     }
     input_.erase(0, input_.size() - transcoder_.convert(input_, output_).size());
@@ -106,7 +107,7 @@ std::string_view Transcoder::convert(std::string_view text, std::string& out) {
     error = iconv(converter_, &from, &left, &to, &room) == static_cast<std::size_t>(-1) ? errno : 0;
     out.append(chunk.data(), to);
     if (error == EILSEQ) {
-      out += never_in_utf8;
+      out += unconvertible;
       const std::size_t skipped = std::min(unit_, left);
       from += skipped;
       left -= skipped;

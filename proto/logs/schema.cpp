@@ -63,6 +63,7 @@ std::size_t Schema::count_familiar(std::span<const std::string_view> names) cons
 }
 
 void Schema::open(std::span<const std::string_view> names, bool complete, const Remark& remark) {
+  earlier_.merge(described_);
   label_ = options_.label;
   for (const std::string_view usual : usual_labels) {
     if (label_.empty() && is_among(usual, names) && find_field(usual) == nullptr) label_ = usual;
@@ -115,8 +116,8 @@ Column Schema::describe(std::string_view name) {
   if (same_word(name, "ts")) return as(Role::ts);
 
   constexpr std::size_t most_remembered = 1024;
-  if (const std::string* const earlier = find_spelling(seen_, name)) return {*earlier};
-  if (seen_.size() < most_remembered) seen_.emplace(name);
+  if (const std::string* const earlier = find_spelling(earlier_, name)) return {*earlier};
+  if (earlier_.size() + described_.size() < most_remembered) described_.emplace(name);
   return as(Role::category);
 }
 

@@ -62,7 +62,8 @@ class Schema {
 
   LogOptions options_;
   ExpectedFields expected_;
-  NameSet seen_;       ///< The features of earlier files.
+  NameSet earlier_;    ///< The features of earlier files.
+  NameSet described_;  ///< Those of this file.
   std::string label_;  ///< In this file.
 };
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "core/base/failure.hpp"
-#include "proto/events/values.hpp"
+#include "server/cli/model_flags.hpp"
 
 namespace clickodds {
 namespace {
@@ -22,13 +22,6 @@ char delimiter_named(const std::string& name) {
   if (name == "tab" || name == "\\t") return '\t';
   if (name.size() == 1 && name != "\"" && name != "\n") return name[0];
   throw UsageError("--delimiter must be one character or the word tab, not {}", name);
-}
-
-double checked_upstream_r(const std::string& text) {
-  Event event;
-  if (const Verdict verdict = read_upstream_r(text, event))
-    throw UsageError("{}", verdict->message);
-  return *event.upstream_r;
 }
 
 }  // namespace
@@ -82,11 +75,8 @@ void add_input_flags(CLI::App& command, InputOptions& options) {
   input(command.add_option("--encoding", log.encoding,
                            "As iconv names it (default: UTF-8, UTF-16 or Windows-1252, detected)"))
       ->type_name("NAME");
-  input(command.add_option_function<std::string>(
-            "--upstream-r",
-            [&options](const auto& text) { options.upstream_r = checked_upstream_r(text); },
-            "The logs kept only 1 in U non-clicks; an event's own upstream_r comes first"))
-      ->type_name("U");
+  add_upstream_r_flag(command, options.upstream_r);
+  input(command.get_option("--upstream-r"));
   input(command.add_flag("--skip-bad-rows", options.skip_bad_rows,
                          "Report bad rows and go on, instead of failing"));
 }

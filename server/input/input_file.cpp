@@ -21,16 +21,17 @@ InputFile::~InputFile() {
   close(descriptor_);
 }
 
-ReadBytes InputFile::content(std::function<void()> before_wait) {
-  return decompressed([this, before_wait = std::move(before_wait)](std::span<char> buffer) {
-    if (before_wait && !readable()) before_wait();
+ReadBytes InputFile::content(std::function<void()> while_waiting) {
+  return decompressed([this, while_waiting = std::move(while_waiting)](std::span<char> buffer) {
+    constexpr int pause_ms = 100;
+    for (int wait = 0; while_waiting && !readable(wait); wait = pause_ms) while_waiting();
     return read(buffer);
   });
 }
 
-bool InputFile::readable() const {
+bool InputFile::readable(int within_ms) const {
   pollfd wanted{.fd = descriptor_, .events = POLLIN};
-  return poll(&wanted, 1, 0) > 0;
+  return poll(&wanted, 1, within_ms) > 0;
 }
 
 std::size_t InputFile::read(std::span<char> buffer) {

@@ -16,15 +16,15 @@ class InputFile {
   ~InputFile();
 
   /// Its content, decompressed if it is gzip or zstd. Call once; it expires with the file.
-  /// `before_wait` is called whenever a read is about to wait for the writer of a pipe.
-  ReadBytes content(std::function<void()> before_wait = {});
+  /// `while_waiting` is called at once, and then now and again, while a pipe has nothing to read.
+  ReadBytes content(std::function<void()> while_waiting = {});
 
   /// Before decompression.
   [[nodiscard]] std::uint64_t bytes_read() const { return bytes_read_; }
 
  private:
   std::size_t read(std::span<char> buffer);
-  [[nodiscard]] bool readable() const;
+  [[nodiscard]] bool readable(int within_ms) const;
 
   int descriptor_;
   std::uint64_t bytes_read_ = 0;

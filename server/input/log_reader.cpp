@@ -46,6 +46,15 @@ LogReader::LogReader(const InputOptions& options, ExpectedFields expected)
       bad_rows_(options.skip_bad_rows),
       total_bytes_(total_size(options.files)) {}
 
+void LogReader::refuse_as_output(const std::string& path) const {
+  for (const std::string& log : options_.files) {
+    std::error_code no_such_file;
+    if (std::filesystem::equivalent(log, path, no_such_file)) {
+      throw UsageError("the output would replace the log {}", log);
+    }
+  }
+}
+
 bool LogReader::next() {
   try {
     if (!advance()) return false;
@@ -67,7 +76,7 @@ bool LogReader::advance() {
     file_name_ = path == "-" ? "(standard input)" : path;
     rows_.reset();
     file_ = std::make_unique<InputFile>(path);
-    rows_ = open_log(file_->content(before_wait_), schema_, [this](const std::string& remark) {
+    rows_ = open_log(file_->content(while_waiting_), schema_, [this](const std::string& remark) {
       tell(fmt::format("{}: note: {}", file_name_, remark));
     });
   }

@@ -26,8 +26,6 @@ class BadRows {
   explicit BadRows(bool allowed) : allowed_(allowed) {}
 
   void report(std::string_view file, std::uint64_t line, std::string_view message);
-  /// Counts some whose causes are not known.
-  void add_unexplained(std::uint64_t count) { count_ += count; }
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
   /// True when the command is sure to fail, and no more rows would be shown.
@@ -69,8 +67,11 @@ class LogReader {
   /// Throws Failure if the bad rows fail the command.
   void finish();
 
-  /// Sets what to call before waiting for more from a pipe. Call before `next`.
-  void before_wait(std::function<void()> call) { before_wait_ = std::move(call); }
+  /// Throws UsageError if writing to `path` would replace one of the logs.
+  void refuse_as_output(const std::string& path) const;
+
+  /// Sets what to call while waiting for more from a pipe. Call before `next`.
+  void while_waiting(std::function<void()> call) { while_waiting_ = std::move(call); }
 
   [[nodiscard]] const RowReader& current() const { return *rows_; }
   [[nodiscard]] const std::string& file_name() const { return file_name_; }
@@ -87,7 +88,7 @@ class LogReader {
   Schema schema_;
   BadRows bad_rows_;
   ProgressLine progress_;
-  std::function<void()> before_wait_;
+  std::function<void()> while_waiting_;
   std::uint64_t total_bytes_;  ///< 0 if it is not known.
   std::uint64_t earlier_bytes_ = 0;
   std::uint64_t row_count_ = 0;
