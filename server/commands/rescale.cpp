@@ -1,0 +1,110 @@
+#include "server/commands/rescale.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "core/base/failure.hpp"
+#include "core/base/logistic.hpp"
+#include "core/base/text.hpp"
+#include "core/sampling/sampler.hpp"
+#include "proto/logs/csv.hpp"
+#include "proto/logs/encoding.hpp"
+#include "proto/logs/line_source.hpp"
+#include "proto/logs/words.hpp"
+#include "server/input/input_file.hpp"
+#include "server/io/output_file.hpp"
+
+namespace clickodds {
+namespace {
+
+/// Finds q in each line of another learner's predictions. Its first line shows how.
+class ScoreColumn {
+ public:
+  ScoreColumn(std::string_view first_line, const std::string& wanted)
+      : splitter_(delimiter_of(first_line)) {
+    splitter_.split(first_line);
+    const auto cells = splitter_.cells();
+    const auto find = [&](std::string_view name) -> std::size_t {
+      return std::ranges::find_if(cells, [&](auto cell) { return same_word(cell, name); }) -
+             cells.begin();
+    };
+    if (cells[0] == "labels" && cells.size() > 1) {
+      // LIBLINEAR and LIBSVM with -b 1: a column for each class, in the order that they name.
+      index_ = find(wanted.empty() ? "1" : wanted);
+      has_header_ = true;
+    } else if (wanted.empty()) {
+      if (cells.size() > 1) throw Failure("the line has several values: choose with --column");
+    } else if (const auto number = parse_number(wanted);
+               number && std::ranges::all_of(wanted, is_digit)) {
+      index_ = static_cast<std::size_t>(std::min<double>(*number, cells.size() + 1)) - 1;
+    } else {
+      index_ = find(wanted);
+    }
+    if (index_ >= cells.size())
+      throw Failure("there is no column {}", wanted.empty() ? "1" : wanted);
+    const std::string_view first = cells[index_];
+    has_header_ |= !first.empty() && !is_digit(first[0]) && !parse_number(first);
+    width_ = cells.size();
+  }
+
+  [[nodiscard]] bool has_header() const { return has_header_; }
+
+  std::string_view of(std::string_view line) {
+    splitter_.split(line);
+    const auto cells = splitter_.cells();
+    if (cells.size() == width_) return cells[index_];
+    throw Failure("the line has {} values, but the first has {}", cells.size(), width_);
+  }
+
+ private:
+  static char delimiter_of(std::string_view line) {
+    const std::size_t found = line.find_first_of("\t;,");
+    return found != line.npos ? line[found] : ' ';
+  }
+
+  CsvSplitter splitter_;
+  std::size_t index_ = 0;
+  std::size_t width_ = 0;
+  bool has_header_ = false;
+};
+
+double rescaled(std::string_view text, const RescaleOptions& options) {
+  const double score = parse_number(text).value_or(NAN);
+  if (std::isnan(score)) throw Failure("{} is not a number", excerpt(text));
+  if (options.logits) return sigmoid(score - std::log(options.r));
+  if (score >= 0 && score <= 1) return rescale(score, options.r);
+  throw Failure("{} is not a probability; for raw scores, use --logits", excerpt(text));
+}
+
+void rescale_file(const std::string& path, const RescaleOptions& options, OutputFile& out) {
+  std::string where = path == "-" ? "(standard input)" : path;
+  std::optional<LineSource> lines;
+  try {
+    InputFile file(path);
+    lines.emplace(as_utf8(file.content(), {}));
+    std::optional<ScoreColumn> column;
+    for (std::string_view raw; !(raw = lines->look()).empty(); lines->advance(raw.size(), 1)) {
+      const std::string_view line = trimmed(content_of(raw).text);
+      if (line.empty()) continue;
+      if (!column && column.emplace(line, options.column).has_header()) continue;
+      out.write(fmt::format("{:.9g}\n", rescaled(column->of(line), options)));
+    }
+  } catch (const Failure& error) {
+    if (lines) where += fmt::format(":{}", lines->line_number());
+    throw Failure("{}: {}", where, error.what());
+  }
+}
+
+}  // namespace
+
+void run_rescale(const RescaleOptions& options) {
+  SamplingSettings{.r = options.r}.validate();
+  OutputFile out(options.out);
+  for (const std::string& path : options.files) rescale_file(path, options, out);
+  out.commit();
+}
+
+}  // namespace clickodds

@@ -1,0 +1,77 @@
+#include "server/commands/sample.hpp"
+
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "core/base/failure.hpp"
+#include "proto/reports/text_table.hpp"
+#include "server/io/output_file.hpp"
+
+namespace clickodds {
+namespace {
+
+/// Joins the rows of several files into one log, under one header.
+class LogCopy {
+ public:
+  explicit LogCopy(const std::string& path) : out_(path) {}
+
+  /// Call for every row, kept or not.
+  void follow(const LogReader& reader) {
+    if (std::exchange(file_count_, reader.file_count()) == reader.file_count()) return;
+    const std::string_view header = reader.current().header();
+    const std::string_view columns = content_of(header).text;
+    if (!columns_) {
+      columns_ = columns;
+      write(header);
+    } else if (columns != columns_) {
+      throw Failure("{} does not have the first file's header: sample them one at a time",
+                    reader.file_name());
+    }
+  }
+
+  void write(std::string_view raw) {
+    out_.write(raw);
+    if (!raw.empty() && !raw.ends_with('\n')) out_.write("\n");
+  }
+
+  void commit() { out_.commit(); }
+
+ private:
+  OutputFile out_;
+  std::size_t file_count_ = 0;
+  std::optional<std::string> columns_;
+};
+
+}  // namespace
+
+void run_sample(const SampleOptions& options) {
+  options.sampling.validate();
+  Sampler sampler{options.sampling};
+  LogReader reader(options.input);
+  reader.refuse_as_output(options.out);
+  LogCopy copy(options.out);
+
+  double clicks = 0;
+  double negatives = 0;
+  double kept_negatives = 0;
+  reader.for_each([&](const Event& event) -> Verdict {
+    if (auto rejection = require_label(event)) return rejection;
+    copy.follow(reader);
+    const bool label = event.kind == EventKind::positive;
+    ++(label ? clicks : negatives);
+    if (!sampler.keep(label, sampler.r)) return {};
+    kept_negatives += label ? 0 : 1;
+    copy.write(reader.current().row().raw);
+    return {};
+  });
+  if (reader.row_count() == 0) throw Failure("the input has no events");
+  copy.commit();
+  tell(
+      fmt::format("kept all {0} clicks and {1} of {2} non-clicks. Correct a learner's output with "
+                  "rescale -r {3}, or give clickodds --upstream-r {3}",
+                  count_text(clicks), count_text(kept_negatives), count_text(negatives),
+                  sampler.r * options.input.upstream_r));
+}
+
+}  // namespace clickodds

@@ -1,0 +1,125 @@
+#include "server/commands/send.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+
+#include "core/base/failure.hpp"
+#include "proto/events/event_writer.hpp"
+#include "proto/logs/words.hpp"
+#include "proto/reports/text_table.hpp"
+#include "server/io/file.hpp"
+#include "server/send/producer.hpp"
+
+namespace clickodds {
+namespace {
+
+Hello fresh_hello(const SendOptions& options) {
+  std::random_device random;
+  Hello hello{.producer = fmt::format("send-{:08x}{:08x}{:08x}", random(), random(), random())};
+  if (!options.token_file.empty()) {
+    hello.token = trimmed(File(options.token_file, O_RDONLY).read_rest());
+  } else if (const char* const token = std::getenv("CLICKODDS_TOKEN")) {
+    hello.token = token;
+  }
+  if (options.input.upstream_r != 1) hello.upstream_r = options.input.upstream_r;
+  return hello;
+}
+
+/// Turns a line of the stream back into a file and a line. That takes only one number for each
+/// file, because a blank line is sent for every line of it that holds no event.
+class StreamMap {
+ public:
+  struct Place {
+    std::string_view file;
+    std::uint64_t line;
+  };
+
+  /// The line of the stream for the reader's row, given how many lines the stream has so far.
+  std::uint64_t line_for(const LogReader& reader, std::uint64_t lines) {
+    if (std::exchange(file_count_, reader.file_count()) != reader.file_count()) {
+      starts_.push_back({reader.file_name(), lines});
+    }
+    return starts_.back().after + reader.current().row().line;
+  }
+
+  /// For a line that has been sent.
+  [[nodiscard]] Place place_of(std::uint64_t line) const {
+    const Start& start = *std::prev(std::ranges::lower_bound(starts_, line, {}, &Start::after));
+    return {start.file, line - start.after};
+  }
+
+ private:
+  struct Start {
+    std::string file;
+    std::uint64_t after;
+  };
+
+  std::vector<Start> starts_;
+  std::size_t file_count_ = 0;
+};
+
+void send_rows(LogReader& reader, Producer& producer, StreamMap& map) {
+  Event event;
+  std::string converted;
+  while (reader.next()) {
+    const RowReader& rows = reader.current();
+    std::string_view text = rows.row().raw;
+    if (!rows.has_event_lines()) {
+      // Part of the log is already learned, so a bad row does not stop the rest.
+      if (const Verdict verdict = reader.decode(event)) {
+        reader.bad_rows().report(reader.file_name(), rows.row().line, verdict->message);
+        continue;
+      }
+      converted.clear();
+      append_json_line(converted, event);
+      text = converted;
+    }
+    const std::uint64_t line = map.line_for(reader, producer.lines());
+    while (producer.lines() + 1 < line) producer.add({});
+    producer.add(text);
+  }
+}
+
+}  // namespace
+
+void run_send(const SendOptions& options) {
+  LogReader reader(options.input, ExpectedFields::of(options.features.over()));
+  StreamMap map;
+  Producer producer(options.to, fresh_hello(options), options.retry_for,
+                    [&](std::uint64_t line, std::string_view message) {
+                      const auto [file, line_in_file] = map.place_of(line);
+                      reader.bad_rows().report(file, line_in_file, message);
+                    });
+  reader.while_waiting([&] { producer.keep_up(); });
+  try {
+    try {
+      send_rows(reader, producer, map);
+    } catch (const Failure&) {
+      producer.finish();  // A log that cannot be read on is delivered as far as it was read.
+      throw;
+    }
+    producer.finish();
+  } catch (const std::exception&) {
+    if (producer.acknowledged() > 0) {
+      const auto [file, line] = map.place_of(producer.acknowledged());
+      tell(fmt::format("note: the daemon has acknowledged everything up to {}:{}", file, line));
+    }
+    throw;
+  }
+
+  const std::uint64_t rejected = reader.bad_rows().count();
+  const std::uint64_t accepted = reader.row_count() - rejected;
+  if (options.json) {
+    fmt::print("{{\"accepted\":{},\"rejected\":{}}}\n", accepted, rejected);
+  } else {
+    fmt::print(
+        "{}", text_table({{"accepted", count_text(accepted)}, {"rejected", count_text(rejected)}}));
+  }
+  reader.finish();
+}
+
+}  // namespace clickodds

@@ -1,0 +1,137 @@
+#include "server/commands/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ctime>
+#include <set>
+
+#include "core/base/failure.hpp"
+#include "core/base/logistic.hpp"
+#include "core/learning/intake.hpp"
+#include "core/learning/learner.hpp"
+#include "proto/reports/sweep.hpp"
+#include "server/commands/train.hpp"
+#include "server/io/example_file.hpp"
+
+namespace clickodds {
+namespace {
+
+double cpu_seconds() {
+  return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+}
+
+struct HashedLog {
+  ExampleFile file;
+  std::uint64_t events = 0;
+  std::uint64_t clicks = 0;
+};
+
+void hash_logs(const SweepOptions& options, HashedLog& log) {
+  constexpr std::size_t chunk_bytes = 256 << 10;
+  const State state = open_state(options.model);
+  LogReader reader(options.input, ExpectedFields::of(state.model.features()));
+  Intake intake(state);
+  Source source{.name = "the input"};
+  Batch batch;
+  const auto store_batch = [&] {
+    log.file.append(batch.examples);
+    log.events += batch.examples.examples.size();
+    log.clicks += std::ranges::count_if(batch.examples.examples, &Example::label);
+    batch.clear();
+    for (const Notice& notice : intake.take_notices()) tell("warning: " + notice.message);
+  };
+  reader.for_each([&](const Event& event) {
+    if (batch.examples.bytes() >= chunk_bytes) store_batch();
+    const Verdict verdict = require_label(event);
+    return verdict ? verdict : intake.add(event, source, batch);
+  });
+  store_batch();
+}
+
+/// 1, 2, 5, 10, ..., until clicks would outnumber the kept non-clicks.
+std::set<double> usual_rates(const HashedLog& log) {
+  const double balance = static_cast<double>(log.events) / std::max<double>(log.clicks, 1) - 1;
+  std::set<double> rates = {1, 2, 5};
+  for (std::uint64_t decade = 10; decade <= 1000; decade *= 10) {
+    for (const double step : {1, 2, 5}) {
+      if (step * decade <= balance) rates.insert(step * decade);
+    }
+  }
+  return rates;
+}
+
+/// Learns the log at one r, and scores each event of its second half before learning it. Dropped
+/// events are scored too, so that every trial is judged on the same ones.
+SweepTrial run_trial(HashedLog& log, ModelOptions options, double r, std::uint64_t seed) {
+  options.r = r;
+  options.seed = seed;
+  State state = open_state(options);
+  // Pages are zeroed when first written, which is no part of the time that r saves.
+  constexpr std::size_t slots_per_page = 4096 / sizeof(Slot);
+  for (std::size_t i = 0; i < state.model.slots().size(); i += slots_per_page) {
+    state.model.put_slot(i, Slot{});
+  }
+
+  Sampler sampler = state.sampler;
+  Learner learner(state);
+  Quality quality;
+  Batch batch;
+  double seconds = 0;
+  std::uint64_t seen = 0;
+  const std::uint64_t batch_events = std::clamp<std::uint64_t>(log.events / 1000, 1, 4096);
+  log.file.for_each([&](ExampleView view) {
+    Example& example = view.example;
+    if (seen++ >= log.events / 2) {
+      const double z = state.model.logit(view.features);
+      const double share = example.label() ? 1 : example.upstream_r;
+      quality.add(z, sigmoid(z), example.label(), example.weight * share);
+    }
+    example.r = static_cast<float>(r);
+    if (sampler.keep(example.label(), r)) batch.examples.add(view);
+    if (seen % batch_events != 0 && seen != log.events) return;
+    const double start = cpu_seconds();
+    learner.apply(batch);
+    seconds += cpu_seconds() - start;
+    batch.clear();
+  });
+  const QualitySummary summary = quality.summary();
+  return {static_cast<double>(state.counts.learned), summary.normalized_entropy,
+          summary.calibration, seconds};
+}
+
+}  // namespace
+
+void run_sweep(SweepOptions options) {
+  for (const double r : options.rates) SamplingSettings{.r = r}.validate();
+  apply_format_defaults(options.input.log.format, options.model.features);
+  options.model.guard = false;  // Trials must differ only in r.
+
+  HashedLog log;
+  const double start = cpu_seconds();
+  hash_logs(options, log);
+  SweepReport report{log.events, log.clicks, cpu_seconds() - start, options.max_loss};
+  if (log.events == 0) throw Failure("the input has no events");
+
+  std::set<double> rates(options.rates.begin(), options.rates.end());
+  if (rates.empty()) rates = usual_rates(log);
+  rates.insert(1);
+  ProgressLine progress;
+  for (const double r : rates) {
+    SweepRow& row = report.rows.emplace_back(SweepRow{r});
+    for (std::uint32_t seed = 0; seed < (r == 1 ? 1 : options.seeds); ++seed) {
+      if (progress.due()) {
+        progress.show(fmt::format("learning at r = {} ({} of {}), seed {}", r, report.rows.size(),
+                                  rates.size(), seed));
+      }
+      row.trials.push_back(run_trial(log, options.model, r, seed));
+    }
+    if (std::isnan(row.trials[0].normalized_entropy)) {
+      throw Failure("the second half of the input must have both clicks and non-clicks");
+    }
+  }
+  progress.clear();
+  fmt::print("{}", options.json ? sweep_json(report) : sweep_text(report));
+}
+
+}  // namespace clickodds

@@ -1,0 +1,120 @@
+#include "server/commands/train.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/base/failure.hpp"
+#include "core/learning/intake.hpp"
+#include "core/learning/learner.hpp"
+#include "proto/logs/table_layout.hpp"
+#include "proto/reports/stats.hpp"
+#include "proto/reports/text_table.hpp"
+#include "server/io/model_files.hpp"
+
+namespace clickodds {
+namespace {
+
+void learn_logs(LogReader& reader, State& state, bool close_windows) {
+  constexpr std::size_t batch_bytes = 64 << 10;  // Learned while it is still in the cache.
+  Intake intake(state);
+  Learner learner(state);
+  Source source{.name = "the input"};
+  Batch batch;
+  const auto learn_batch = [&](bool ended) {
+    batch.origin = {.name = source.name, .ended = ended};
+    intake.seal(batch);
+    learner.apply(batch);
+    batch.clear();
+    for (const Notice& notice : intake.take_notices()) tell("warning: " + notice.message);
+  };
+
+  for (Event event; reader.next();) {
+    Verdict verdict = reader.decode(event, intake.ignores_next_negative());
+    if (!verdict) verdict = intake.add(event, source, batch);
+    if (verdict) {
+      batch.count(*verdict);
+      reader.reject_row(*verdict);
+    }
+    if (batch.examples.bytes() >= batch_bytes) learn_batch(false);
+  }
+  reader.finish();
+  if (reader.row_count() == 0) throw Failure("the input has no events");
+  learn_batch(true);
+  if (close_windows) learner.close_windows();
+}
+
+void warn_of_unlearned(const State& state, std::uint64_t dropped_before) {
+  if (const auto held = state.counts.held() - dropped_before) {
+    tell(
+        fmt::format("warning: {} events were not learned, because their click rate looked like a "
+                    "broken feed. If it is real, or the log is sorted by label, use --no-guard",
+                    count_text(held)));
+  }
+  if (state.joiner.pending() > 0) {
+    tell(
+        fmt::format("note: {} impressions wait in the model for their clicks. If the log has all "
+                    "of them, use --close-windows",
+                    count_text(state.joiner.pending())));
+  } else if (state.counts.positives == 0 || state.counts.positives == state.counts.learned) {
+    tell(fmt::format("warning: {} of the events learned are clicks",
+                     state.counts.positives == 0 ? "none" : "all"));
+  }
+}
+
+std::string training_text(const State& state) {
+  const Counts& counts = state.counts;
+  TextRows rows = {{"received", count_text(counts.received)},
+                   {"learned", count_text(counts.learned)},
+                   {"positives", count_text(counts.positives)}};
+  const auto add_if_any = [&](const char* name, std::uint64_t count) {
+    if (count > 0) rows.push_back({name, count_text(count)});
+  };
+  add_if_any("sampled_out", counts.sampled_out);
+  add_if_any("rejected", counts.total_rejected());
+  add_if_any("click_lines", counts.click_lines);
+  add_if_any("pending", state.joiner.pending());
+  add_if_any("held", counts.held());
+  const QualitySummary quality = state.quality.lifetime().summary();
+  rows.push_back({"log_loss", fixed_text(quality.log_loss, 6)});
+  rows.push_back({"normalized_entropy", fixed_text(quality.normalized_entropy, 4)});
+  rows.push_back({"auc", fixed_text(quality.auc, 4)});
+  rows.push_back({"calibration", fixed_text(quality.calibration, 4)});
+  return text_table(rows);
+}
+
+}  // namespace
+
+void apply_format_defaults(LogFormat format, FeatureOptions& features) {
+  if (format != LogFormat::criteo) return;
+  for (std::string& field : criteo_count_fields()) {
+    if (std::ranges::count(features.numeric, field) == 0)
+      features.bucket.push_back(std::move(field));
+  }
+}
+
+void run_train(TrainOptions options) {
+  if (options.out == "-") throw UsageError("--out must name a file: the results go to stdout");
+  if (options.model.model.empty()) {
+    apply_format_defaults(options.input.log.format, options.model.features);
+  }
+  State state = open_state(options.model);
+  if (options.close_windows && state.joiner.window == 0) {
+    throw UsageError("--close-windows needs --join-window");
+  }
+  LogReader reader(options.input, ExpectedFields::of(state.model.features(), state.names));
+  reader.refuse_as_output(options.out);
+  OutputFile out(options.out);
+
+  const std::uint64_t dropped_before = state.counts.dropped_in_hold;
+  learn_logs(reader, state, options.close_windows);
+  warn_of_unlearned(state, dropped_before);
+  if (state.model.slots_used() > state.model.slots().size() / 2) {
+    tell(fmt::format("warning: the weight table is crowded ({} of {} slots): raise --bits",
+                     count_text(state.model.slots_used()), count_text(state.model.slots().size())));
+  }
+  save_model(state, out);
+  fmt::print("{}", options.json ? json_text(stats_json(state)) + '\n' : training_text(state));
+}
+
+}  // namespace clickodds

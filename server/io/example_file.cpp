@@ -1,0 +1,64 @@
+#include "server/io/example_file.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+#include "core/base/failure.hpp"
+
+namespace clickodds {
+namespace {
+
+void check_temporary(bool succeeded) {
+  if (succeeded) return;
+  throw Failure("cannot use a temporary file: {}. TMPDIR says where it goes",
+                std::generic_category().message(errno));
+}
+
+template <class T>
+void write_vector(std::FILE* file, const std::vector<T>& items) {
+  const std::size_t size = items.size();
+  check_temporary(std::fwrite(&size, sizeof size, 1, file) == 1);
+  check_temporary(size == 0 || std::fwrite(items.data(), sizeof(T), size, file) == size);
+}
+
+template <class T>
+void read_vector(std::FILE* file, std::vector<T>& items) {
+  std::size_t size = 0;
+  check_temporary(std::fread(&size, sizeof size, 1, file) == 1);
+  items.resize(size);
+  check_temporary(size == 0 || std::fread(items.data(), sizeof(T), size, file) == size);
+}
+
+}  // namespace
+
+ExampleFile::ExampleFile() {
+  std::string path = std::filesystem::temp_directory_path() / "clickodds-XXXXXX";
+  const int descriptor = mkstemp(path.data());
+  check_temporary(descriptor >= 0);
+  unlink(path.c_str());
+  file_.reset(fdopen(descriptor, "w+b"));
+  check_temporary(file_ != nullptr);
+}
+
+void ExampleFile::append(const ExampleList& list) {
+  write_vector(file_.get(), list.examples);
+  write_vector(file_.get(), list.features.hashes);
+  write_vector(file_.get(), list.features.values);
+  ++lists_;
+}
+
+void ExampleFile::rewind() {
+  check_temporary(std::fseek(file_.get(), 0, SEEK_SET) == 0);
+}
+
+void ExampleFile::read(ExampleList& list) {
+  read_vector(file_.get(), list.examples);
+  read_vector(file_.get(), list.features.hashes);
+  read_vector(file_.get(), list.features.values);
+}
+
+}  // namespace clickodds
