@@ -23,6 +23,7 @@ int run(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   clickodds::add_daemon_commands(app);
   clickodds::add_log_commands(app);
+  clickodds::add_table_commands(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

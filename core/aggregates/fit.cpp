@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "core/aggregates/conditional.hpp"
-#include "core/aggregates/consistency.hpp"
 #include "core/aggregates/penalty_search.hpp"
 #include "core/base/failure.hpp"
 
@@ -131,9 +130,6 @@ Penalties settle_penalties(const CountTables& tables, const FitOptions& options,
 
 TableFit fit_tables(const CountTables& tables, const FitOptions& options) {
   require_memory(tables, options);
-  for (const std::string& warning : check_consistency(tables, options.noise_sigma)) {
-    options.on_warning(warning);
-  }
 
   const std::size_t cells = fit_size(tables, options, max_field_values).cells;
   const bool is_small = cells <= small_problem_cells;

@@ -24,9 +24,8 @@ struct FitOptions {
   std::uint64_t seed = 0;
   std::size_t memory_limit = std::size_t{1} << 32;  ///< Bytes.
 
-  /// These hear lines for a person to read, on the caller's thread.
+  /// Hears lines for a person to read, on the caller's thread.
   std::function<void(const std::string&)> on_progress = [](const std::string&) {};
-  std::function<void(const std::string&)> on_warning = [](const std::string&) {};
 };
 
 struct TableFit {
@@ -35,8 +34,8 @@ struct TableFit {
   Solution solution;
 };
 
-/// Learns a logistic model from count tables alone. Throws Failure if they contradict each other,
-/// if the fit diverges, or, before allocating, if it would exceed the memory limit.
+/// Learns a logistic model from count tables alone, which must have passed `check_consistency`.
+/// Throws Failure if the fit diverges or, before allocating, if it would exceed the memory limit.
 TableFit fit_tables(const CountTables& tables, const FitOptions& options);
 
 }  // namespace clickodds

@@ -21,6 +21,6 @@ struct FittedModel {
 /// the tables never named scores as the rare one, and a field whose values are bucket names is
 /// bucketed. Without `bits`, the weight table is sized to the number of cells.
 FittedModel make_fitted_model(std::span<const TableField> fields, const TableFit& fit,
-                              std::optional<std::uint32_t> bits = {});
+                              std::optional<std::uint32_t> bits = {}, NameSet ignored = {});
 
 }  // namespace clickodds

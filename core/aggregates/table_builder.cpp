@@ -12,6 +12,7 @@ std::pair<std::uint32_t, std::uint32_t> TableBuilder::intern(FieldValue named) {
 
 void TableBuilder::add(FieldValue a, std::optional<FieldValue> b, std::string_view fold,
                        CellCounts counts) {
+  if (ignored_.contains(a.field) || (b && ignored_.contains(b->field))) return;
   if (b && b->field == a.field) throw Failure("field {} is paired with itself", a.field);
   const std::uint32_t fold_number = folds_.intern(fold);
   if (fold_number >= max_table_folds) throw Failure("there are over {} folds", max_table_folds);

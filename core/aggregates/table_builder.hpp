@@ -10,6 +10,7 @@
 
 #include "core/aggregates/name_index.hpp"
 #include "core/aggregates/tables.hpp"
+#include "core/features/settings.hpp"
 
 namespace clickodds {
 
@@ -25,6 +26,9 @@ struct FieldValue {
 /// when they name their two fields the other way round.
 class TableBuilder {
  public:
+  /// Tables that hold an ignored field are left out.
+  explicit TableBuilder(NameSet ignored = {}) : ignored_(std::move(ignored)) {}
+
   /// `fold` is any label. Throws Failure if it is one too many, or both fields are the same.
   void add(FieldValue a, std::optional<FieldValue> b, std::string_view fold, CellCounts counts);
 
@@ -34,6 +38,7 @@ class TableBuilder {
   /// The numbers of the field and of its value.
   std::pair<std::uint32_t, std::uint32_t> intern(FieldValue named);
 
+  NameSet ignored_;
   NameIndex fields_;
   std::vector<NameIndex> values_;
   NameIndex folds_;

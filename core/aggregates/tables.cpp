@@ -54,6 +54,14 @@ std::optional<std::uint32_t> TableField::find(std::string_view value) const {
   return static_cast<std::uint32_t>(found - values.begin());
 }
 
+std::size_t CountTables::listed_cells() const {
+  std::size_t sum = 0;
+  for (const CountTable& table : tables) {
+    for (const std::vector<TableCell>& cells : table.folds) sum += cells.size();
+  }
+  return sum;
+}
+
 std::string CountTables::name(FieldPair pair) const {
   if (pair.is_single()) return fields[pair.first].name;
   return fmt::format("{}:{}", fields[pair.first].name, fields[pair.second].name);

@@ -80,6 +80,9 @@ struct CountTables {
     return pair.is_single() ? 1 : fields[pair.second].values.size();
   }
 
+  /// Over all tables and folds.
+  [[nodiscard]] std::size_t listed_cells() const;
+
   /// "site" or "site:size", for messages.
   [[nodiscard]] std::string name(FieldPair pair) const;
 

@@ -37,6 +37,14 @@ type reply struct {
 	Ack    *uint64 `json:"ack"`
 	Error  string  `json:"error"`
 	Line   uint64  `json:"line"`
+	Retry  bool    `json:"retry"` // The same hello may be accepted later.
+}
+
+func (r reply) refusal() error {
+	if r.Retry {
+		return fmt.Errorf("clickodds: the daemon hung up: %s", r.Error)
+	}
+	return &RefusedError{r.Error}
 }
 
 // deliver connects again and again, until the producer is closed or refused.
@@ -93,7 +101,7 @@ func (p *Producer) converse(ctx context.Context, first uint64) error {
 		return err
 	}
 	if answer.Resume == nil {
-		return &RefusedError{answer.Error}
+		return answer.refusal()
 	}
 	if err := p.acknowledge(*answer.Resume); err != nil {
 		return err
@@ -160,7 +168,7 @@ func (p *Producer) readReplies(conn net.Conn, replies *bufio.Scanner) error {
 		case r.Line > 0:
 			p.reject(r.Line, r.Error)
 		case r.Error != "":
-			return fmt.Errorf("clickodds: the daemon hung up: %s", r.Error)
+			return r.refusal()
 		}
 	}
 }

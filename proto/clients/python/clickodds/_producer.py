@@ -209,8 +209,8 @@ class Producer:
                 outgoing = _write_some(connection, outgoing)
                 selector.select(_LINGER)
                 for reply in _read_replies(connection, incoming):
-                    self._handle(reply, resumed)
-                    resumed = True
+                    self._handle(reply)
+                    resumed = resumed or "resume" in reply
                     heard = time.monotonic()
                 if time.monotonic() - heard > self._timeout:
                     raise TimeoutError("the daemon does not answer")
@@ -221,17 +221,17 @@ class Producer:
             self._sent += lines
         return b"".join(lines)
 
-    def _handle(self, reply: dict[str, Any], resumed: bool) -> None:
-        if not resumed:
-            if "resume" not in reply:
-                raise RefusedError(reply.get("error"))
+    def _handle(self, reply: dict[str, Any]) -> None:
+        if "resume" in reply:
             self._acknowledge(reply["resume"])
         elif "ack" in reply:
             self._acknowledge(reply["ack"])
         elif "line" in reply:
             self._reject(reply["line"], reply["error"])
-        elif "error" in reply:
+        elif reply.get("retry"):
             raise ConnectionError(f"the daemon hung up: {reply['error']}")
+        elif "error" in reply:
+            raise RefusedError(reply["error"])
 
     def _acknowledge(self, line: int) -> None:
         with self._changed:

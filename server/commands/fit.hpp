@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "core/aggregates/fit.hpp"
+#include "server/commands/model_options.hpp"
+
+namespace clickodds {
+
+struct FitCommandOptions {
+  std::vector<std::string> tables;  ///< Files, and folders of them.
+  std::string out;
+  FeatureOptions features;  ///< Only `bits` and `ignore`.
+  RareValueRule rare;
+  FitOptions fit;
+  std::size_t memory_mb = 4096;
+  bool json = false;
+};
+
+/// Learns a model from count tables.
+void run_fit(const FitCommandOptions& options);
+
+}  // namespace clickodds

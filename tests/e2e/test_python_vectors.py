@@ -1,0 +1,37 @@
+"""The Python client writes the bytes in proto/vectors."""
+
+import json
+import sys
+
+import pytest
+from harness import ROOT
+
+sys.path.insert(0, str(ROOT / "proto/clients/python"))
+from clickodds import _wire  # noqa: E402
+
+
+def vectors(name):
+    cases = json.loads((ROOT / "proto/vectors" / f"{name}.json").read_bytes())
+    return pytest.mark.parametrize("v", cases, ids=[case["name"] for case in cases])
+
+
+@vectors("events")
+def test_events(v):
+    optional = v.get("id"), v.get("weight"), v.get("upstream_r", 1)
+    assert _wire.event_line(v["clicked"], v["features"], *optional) == v["bytes"].encode()
+
+
+@vectors("hellos")
+def test_hellos(v):
+    assert _wire.hello_line(v["producer"], v["first"], v.get("token")) == v["bytes"].encode()
+
+
+@vectors("queries")
+def test_queries(v):
+    assert _wire.query_body(v["shared"], v["items"]) == v["bytes"].encode()
+
+
+@pytest.mark.parametrize("value", [float("nan"), float("inf"), b"bytes", {1, 2}])
+def test_what_json_cannot_hold_is_refused_before_it_is_queued(value):
+    with pytest.raises((TypeError, ValueError)):
+        _wire.event_line(True, {"field": value})
