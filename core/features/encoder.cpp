@@ -57,11 +57,12 @@ FeatureName cross_name(const Single& a, const Single& b) {
 Encoder::Encoder(FeatureSettings settings)
     : fields_(std::move(settings)),
       takes_any_value_(this->settings().bucket.empty() && this->settings().numeric.empty() &&
-                       !this->settings().crossed()) {}
+                       this->settings().vocabularies.empty() && !this->settings().crossed()) {}
 
 Verdict Encoder::resolve(std::span<const Term> terms) {
   if (terms.size() > max_features) return too_many_features(terms.size());
   grow_to(singles_, terms.size());
+  newcomers_.clear();
   Single* out = singles_.data();
   bool valued = false;
   Field* field = &fields_.start();
@@ -77,18 +78,30 @@ Verdict Encoder::resolve(std::span<const Term> terms) {
       valued = true;
     }
     if (field->vocabulary != nullptr && !field->vocabulary->values.contains(out->value)) {
+      if (out->value != field->vocabulary->other) newcomers_.push_back(*out);
       out->value = field->vocabulary->other;
     }
     ++out;
   }
   valued_ = valued;
-  size_ = out - singles_.data();
-  return settings().crossed() ? plan_crosses() : Verdict{};
+  size_ = crossable_ = out - singles_.data();
+  if (settings().crossed()) {
+    if (auto rejection = plan_crosses()) return rejection;
+  }
+  return newcomers_.empty() ? Verdict{} : add_newcomers();
+}
+
+Verdict Encoder::add_newcomers() {
+  size_ += newcomers_.size();
+  if (size_ + crosses_ > max_features) return too_many_features(size_ + crosses_);
+  grow_to(singles_, size_);
+  std::ranges::copy(newcomers_, &singles_[crossable_]);
+  return {};
 }
 
 std::size_t Encoder::end_of_field(std::size_t begin) const {
   std::size_t end = begin + 1;
-  while (end < size_ && singles_[end].field == singles_[begin].field) ++end;
+  while (end < crossable_ && singles_[end].field == singles_[begin].field) ++end;
   return end;
 }
 
@@ -162,7 +175,7 @@ Features Encoder::hash() {
 /// `cross_key` for every pair, over a packed array so that the inner loop is vector multiplies.
 void Encoder::hash_all_pairs() {
   factors_.clear();
-  for (const Single& single : singles()) {
+  for (const Single& single : singles().first(crossable_)) {
     factors_.push_back(static_cast<std::uint32_t>(single.key | 1));
   }
   std::uint32_t* hash = store_.hashes.data() + size_;

@@ -68,9 +68,9 @@ class Encoder {
   template <class Visit>
   void for_each_cross(Visit visit) const {
     if (settings().cross_all) {
-      for (std::size_t i = 0, end = 0; i < size_; ++i) {
+      for (std::size_t i = 0, end = 0; i < crossable_; ++i) {
         if (i == end) end = end_of_field(i);
-        for (std::size_t j = end; j < size_; ++j) visit(singles_[i], singles_[j]);
+        for (std::size_t j = end; j < crossable_; ++j) visit(singles_[i], singles_[j]);
       }
       return;
     }
@@ -95,14 +95,17 @@ class Encoder {
   [[nodiscard]] std::size_t end_of_field(std::size_t begin) const;
   void group_by_field();
   Verdict plan_crosses();
+  Verdict add_newcomers();
   void hash_all_pairs();
 
   FieldCache fields_;
   bool takes_any_value_;
   bool valued_ = false;  ///< Some x is not 1.
   std::size_t size_ = 0;
+  std::size_t crossable_ = 0;  ///< The singles before the newcomers.
   std::size_t crosses_ = 0;
   std::vector<Single> singles_;
+  std::vector<Single> newcomers_;  ///< Values that their field's vocabulary lacks.
   std::vector<Run> runs_;
   std::vector<RunPair> crossed_runs_;
   std::vector<std::uint32_t> factors_;

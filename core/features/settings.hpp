@@ -11,7 +11,8 @@ namespace clickodds {
 
 using NameSet = std::set<std::string, std::less<>>;
 
-/// The values of a field that a fitted model knows. Any other value scores as `other`.
+/// The values of a field that a fitted model knows. Any other value scores as `other`, in crosses
+/// too, and has besides a weight of its own, so that online learning can tell it from the rest.
 struct Vocabulary {
   NameSet values;
   std::string other;

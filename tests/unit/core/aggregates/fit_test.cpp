@@ -133,5 +133,25 @@ TEST_CASE("a fitted model scores absent, rare, unknown and bucketed values as th
   CHECK(fitted_p(model, {}) == near(0.3));
 }
 
+TEST_CASE("a value outside the vocabulary is the rare one, and a feature that is not crossed") {
+  FeatureSettings settings{.vocabularies = {{"site", {{"news"}, "(rare)"}}}};
+  SUBCASE("with the pair listed") {
+    settings.crosses = {{"ad", "site"}};
+  }
+  SUBCASE("with all pairs") {
+    settings.cross_all = true;
+  }
+  Encoder encoder(settings);
+  const auto hashes = [&](std::string_view site) {
+    REQUIRE(!encoder.resolve(std::vector<Term>{{"ad", "1"}, {"site", site}}));
+    const Features features = encoder.hash();
+    return std::vector(features.hashes.begin(), features.hashes.end());
+  };
+  std::vector expected = hashes("(rare)");
+  REQUIRE(expected.size() == 3);
+  expected.insert(expected.end() - 1, hash_of(single_key("site", "new")));
+  CHECK(hashes("new") == expected);
+}
+
 }  // namespace
 }  // namespace clickodds
