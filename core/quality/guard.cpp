@@ -11,9 +11,11 @@ constexpr double broken_odds = 8;
 constexpr double log_broken_odds = 3 * std::numbers::ln2;
 
 // Levels of evidence in nats. A stall adds 7/8 for each missing click, and a sound feed passes a
-// level L about once in exp(L) clicks. Real traffic has bursts, hence the height of the last.
-constexpr double suspicious = 6;
+// level L about once in exp(L) clicks. Real traffic has bursts of clicks, which a model
+// that is frozen too soon cannot follow: hence the later suspicion of a flood, and the last level.
+constexpr double stall_suspected = 6;
 constexpr double slight = 12;
+constexpr double flood_suspected = 20;
 constexpr double likely = 25;
 constexpr double certain = 150;
 
@@ -46,12 +48,11 @@ Guard::Ruling Guard::watch(double q, bool label, double weight, bool can_wait) {
   add(stall_evidence, 1 / broken_odds, -log_broken_odds);
   if (label || flood_evidence > 0) add(flood_evidence, broken_odds, log_broken_odds);
 
-  const double evidence = std::max(stall_evidence, flood_evidence);
-  if (evidence < suspicious) {
+  if (stall_evidence < stall_suspected && flood_evidence < flood_suspected) {
     span = {};
     return Ruling::learn;
   }
-  if (evidence >= (can_wait ? certain : likely)) {
+  if (std::max(stall_evidence, flood_evidence) >= (can_wait ? certain : likely)) {
     hold = stall_evidence > flood_evidence ? Hold::stall : Hold::flood;
     ++holds;
     span = {};
