@@ -51,8 +51,8 @@ BayesRule::BayesRule(const LaneSums& z, Lanes total_variance, const Target& targ
   const Lanes longest_step = ((margin < 0 ? -margin : 0) + 2) / total_variance;
   const Lanes step = k * weight * miss;
   gain = sign * (step < longest_step ? step : longest_step);
-  // No one event, however heavy, takes more than half of a variance.
-  const Lanes most = 0.5F / total_variance;
+  // No one event, however heavy, takes more than three quarters of a variance.
+  const Lanes most = 0.75F / total_variance;
   shrink = k * h < most ? k * h : most;
 }
 

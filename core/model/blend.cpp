@@ -23,7 +23,7 @@ void add_doubt(Blend& blend, double of_shares, double of_intercept) {
 Blend Blend::undecided() {
   Blend blend;
   blend.share.fill(1.0 / lane_count);
-  add_doubt(blend, 0.03, 0.003);
+  add_doubt(blend, 0.05, 0.003);
   return blend;
 }
 
