@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/random.hpp"
+#include "core/features/event.hpp"
+
+namespace clickodds {
+
+enum class Shape : std::uint8_t {
+  ads,     ///< Nine fields with readable values.
+  criteo,  ///< 13 counts and 26 hashed categories, some with millions of values.
+};
+
+inline constexpr std::array<std::string_view, 2> shape_names = {"ads", "criteo"};
+
+struct TrafficSettings {
+  Shape shape = Shape::ads;
+  double ctr = 0.01;
+  std::uint64_t world = 0;  ///< Decides the true weights.
+  std::uint64_t seed = 0;   ///< Decides the events.
+  double upstream_r = 1;    ///< Only 1 in so many non-clicks is given out.
+  std::size_t fields = 0;   ///< 0 for the shape's own. More repeat it under new names.
+};
+
+/// Generates ad traffic whose true probabilities are known. Values follow Zipf's law, and the true
+/// logit is a sum of weights for single values and for the values of a few pairs of fields, which a
+/// model without those crosses cannot learn.
+class Generator {
+ public:
+  explicit Generator(const TrafficSettings& settings);
+
+  /// Makes the next event, and returns its true probability. Its views last until the next call.
+  double next(Event& event);
+
+ private:
+  struct Column {
+    std::string name;
+    std::string_view pattern;             ///< How a value is written, given its rank.
+    std::vector<std::string_view> words;  ///< The values, where they are listed.
+    double log_count;
+    double strength;  ///< The standard deviation of its weights.
+    std::uint64_t rank = 0;
+    std::string value;
+  };
+
+  void add_column(std::string name, double count, double strength, std::string_view pattern,
+                  std::vector<std::string_view> words = {});
+  double draw_logit(Random& random);
+  [[nodiscard]] double weight(std::uint64_t a, std::uint64_t b, std::uint64_t c) const;
+  static void write_value(Column& column, std::size_t index);
+
+  TrafficSettings settings_;
+  Random random_;
+  std::vector<Column> columns_;
+  double bias_ = 0;
+};
+
+}  // namespace clickodds
