@@ -88,9 +88,9 @@ void read_joiner(Reader& in, Joiner& joiner) {
 
 }  // namespace
 
-void write_state(const State& state, const ByteSink& sink, Contents contents) {
+void write_state(const State& state, const Model& model, const ByteSink& sink, Contents contents) {
   write_framed(model_format, sink, [&](Writer& out) {
-    write_model(out, state.model);
+    write_model(out, model);
     out(state.names, state.sampler, state.slices, state.guard, state.set_aside);
     write_quality(out, state.quality);
     if (contents == Contents::everything) {

@@ -17,8 +17,14 @@ enum class Contents : std::uint8_t {
   model_only,
 };
 
-void write_state(const State& state, const ByteSink& sink,
+/// With `model` in place of the state's own.
+void write_state(const State& state, const Model& model, const ByteSink& sink,
                  Contents contents = Contents::everything);
+
+inline void write_state(const State& state, const ByteSink& sink,
+                        Contents contents = Contents::everything) {
+  write_state(state, state.model, sink, contents);
+}
 
 /// Waiting impressions go into `spool`. Throws Damage.
 State read_state(const ByteSource& source,

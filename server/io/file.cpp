@@ -32,6 +32,16 @@ std::size_t File::read(std::span<char> out) {
   return done;
 }
 
+void File::read_at(std::uint64_t offset, std::span<char> out) const {
+  for (std::size_t done = 0; done < out.size();) {
+    const auto at = static_cast<off_t>(offset + done);
+    const ssize_t count = ::pread(descriptor_, &out[done], out.size() - done, at);
+    if (count == 0) throw Failure("{} ends early", path_.string());
+    if (count < 0 && errno != EINTR) fail("read");
+    if (count > 0) done += count;
+  }
+}
+
 std::string File::read_rest() {
   struct stat status{};
   if (::fstat(descriptor_, &status) != 0) fail("read");

@@ -19,6 +19,8 @@ class File {
 
   /// Fills `out`, unless the file ends first. Returns the number of bytes read.
   std::size_t read(std::span<char> out);
+  /// Fills `out` from that place, without moving the file's position.
+  void read_at(std::uint64_t offset, std::span<char> out) const;
   std::string read_rest();
   void write(std::string_view bytes);
   /// Returns once the contents are on the disk. For a directory, those are its names.

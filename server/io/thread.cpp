@@ -1,0 +1,41 @@
+#include "server/io/thread.hpp"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <cstdlib>
+
+#include "server/io/log.hpp"
+
+namespace clickodds {
+
+sigset_t stop_signals() {
+  sigset_t stops;
+  sigemptyset(&stops);
+  sigaddset(&stops, SIGINT);
+  sigaddset(&stops, SIGTERM);
+  return stops;
+}
+
+std::jthread start_thread(const char* name, Job body) {
+  const sigset_t stops = stop_signals();
+  sigset_t before;
+  pthread_sigmask(SIG_BLOCK, &stops, &before);  // The new thread inherits this.
+  std::jthread thread([name, body = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
+    try {
+      body();
+    } catch (const std::exception& error) {
+      log_line(Severity::error, "the {} thread cannot go on: {}", name, error.what());
+      std::_Exit(EXIT_FAILURE);
+    }
+  });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+double unix_time() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace clickodds

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <csignal>
+#include <functional>
+#include <thread>
+
+namespace clickodds {
+
+using Job = std::function<void()>;
+
+/// SIGINT and SIGTERM.
+sigset_t stop_signals();
+
+/// Starts a thread that leaves those to the main one. An exception that escapes `body` ends the
+/// process: what was acknowledged is on the disk, and what is in memory can no longer be trusted.
+std::jthread start_thread(const char* name, Job body);
+
+/// The time of day, in seconds.
+double unix_time();
+
+}  // namespace clickodds

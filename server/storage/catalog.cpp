@@ -1,0 +1,29 @@
+#include "server/storage/catalog.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace clickodds {
+
+std::string checkpoint_name(std::uint64_t number) {
+  return fmt::format("checkpoint-{:012}", number);
+}
+
+std::string log_name(std::uint64_t number) {
+  return fmt::format("log-{:012}", number);
+}
+
+Catalog Catalog::of(Directory& directory) {
+  Catalog catalog;
+  for (const Directory::Entry& entry : directory.list()) {
+    const std::string_view digits = std::string_view(entry.name).substr(entry.name.find('-') + 1);
+    std::uint64_t number = 0;
+    std::from_chars(digits.data(), digits.data() + digits.size(), number);
+    if (entry.name == checkpoint_name(number)) catalog.checkpoints.emplace(number, entry);
+    if (entry.name == log_name(number)) catalog.logs.emplace(number, entry);
+  }
+  return catalog;
+}
+
+}  // namespace clickodds

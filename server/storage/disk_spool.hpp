@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "core/join/spool.hpp"
+#include "server/io/file.hpp"
+#include "server/io/log.hpp"
+
+namespace clickodds {
+
+/// A spool that holds so much in memory, and the rest in files without names. The files need no
+/// syncing: checkpoints and the log are what keep waiting impressions across a crash.
+class DiskSpool final : public Spool {
+ public:
+  /// Runs a wait for the disk, letting others use the time.
+  using Wait = std::function<void(const std::function<void()>&)>;
+
+  DiskSpool(std::filesystem::path directory, std::size_t memory_bytes, Wait wait)
+      : directory_(std::move(directory)), room_(memory_bytes), wait_(std::move(wait)) {}
+
+  [[nodiscard]] bool empty() const override { return chunks_.empty(); }
+  void push(ExampleList chunk) override;
+  ExampleList pop() override;
+  void for_each(const Visit& visit) const override;
+
+ private:
+  struct Extent {
+    std::shared_ptr<File> file;  ///< Its space is freed with its last extent.
+    std::uint64_t offset;
+    std::size_t size;
+    std::uint64_t checksum;
+
+    [[nodiscard]] ExampleList read() const;
+  };
+
+  Extent write(const ExampleList& chunk);
+
+  std::filesystem::path directory_;
+  std::size_t room_;
+  Wait wait_;
+  std::deque<std::variant<ExampleList, Extent>> chunks_;
+  std::size_t in_memory_ = 0;
+  std::weak_ptr<File> file_;
+  std::uint64_t file_bytes_ = 0;
+  ThrottledLog failures_{Severity::error};
+};
+
+}  // namespace clickodds

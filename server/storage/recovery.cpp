@@ -1,0 +1,98 @@
+#include "server/storage/recovery.hpp"
+
+#include <ranges>
+
+#include "core/learning/learner.hpp"
+#include "proto/files/log_file.hpp"
+#include "proto/files/model_file.hpp"
+#include "server/io/log.hpp"
+#include "server/storage/catalog.hpp"
+
+namespace clickodds {
+namespace {
+
+/// Applies every record from `recovered.next` on. Returns the good bytes of the last file.
+std::size_t replay_log(Directory& directory, const Catalog::Files& logs, Recovered& recovered) {
+  Learner learner(recovered.state);
+  std::string bytes;
+  LogExtent extent{};
+  for (auto log = logs.lower_bound(recovered.next); log != logs.end(); ++log) {
+    const auto& [first, file] = *log;
+    if (first != recovered.next) {
+      throw Damage("the log lacks the records from {} to {}", recovered.next, first - 1);
+    }
+    bytes.resize(file.bytes);
+    bytes.resize(directory.open(file.name)->read(bytes));
+    // A write that failed was made again in the next file, and only that copy counts.
+    const std::uint64_t limit = std::next(log) == logs.end() ? UINT64_MAX : std::next(log)->first;
+    try {
+      extent = read_log(bytes, first, limit, [&](const Batch& batch) { learner.apply(batch); });
+    } catch (const Damage& damage) {
+      throw Damage("{}: {}", file.name, damage.what());
+    }
+    recovered.next = extent.next;
+  }
+  return extent.bytes;
+}
+
+void trim_tail(Directory& directory, const Directory::Entry& log, std::size_t good_bytes) {
+  const auto file = directory.open(log.name);
+  if (good_bytes < log.bytes) {
+    log_line(Severity::warning, "trimming {} bytes of an unfinished write from {}",
+             log.bytes - good_bytes, log.name);
+    file->truncate(good_bytes);
+  }
+  file->sync();
+}
+
+Recovered load_newest_whole(Directory& directory, const Catalog& catalog,
+                            const MakeSpool& make_spool) {
+  for (const auto& [number, file] : catalog.checkpoints | std::views::reverse) {
+    try {
+      return {read_checkpoint(directory, number, make_spool()), number, number};
+    } catch (const Damage& damage) {
+      log_line(Severity::error, "{} is damaged: {}", file.name, damage.what());
+    }
+  }
+  throw Failure(
+      "{} is damaged: it has no whole checkpoint. Restore it from a backup, or start afresh with "
+      "an empty --data-dir",
+      directory.path());
+}
+
+}  // namespace
+
+State read_checkpoint(Directory& directory, std::uint64_t number, std::unique_ptr<Spool> spool) {
+  const auto file = directory.open(checkpoint_name(number));
+  return read_state([&](std::span<char> out) { return file->read(out); }, std::move(spool));
+}
+
+std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spool) {
+  const Catalog catalog = Catalog::of(directory);
+  if (catalog.checkpoints.empty() && catalog.logs.empty()) return std::nullopt;
+
+  Recovered recovered = load_newest_whole(directory, catalog, make_spool);
+  try {
+    const std::size_t good_bytes = replay_log(directory, catalog.logs, recovered);
+    if (const auto& [newest, file] = *catalog.checkpoints.rbegin(); recovered.next < newest) {
+      throw Damage("{} is unreadable, and the log does not cover it", file.name);
+    }
+    if (catalog.logs.contains(recovered.checkpoint)) {
+      trim_tail(directory, catalog.logs.rbegin()->second, good_bytes);
+    }
+  } catch (const Damage& damage) {
+    throw Failure(
+        "{0} is damaged: {1}. Restore it from a backup. Or, to give up the events since the last "
+        "whole checkpoint, start with --model {0}/{2} and an empty --data-dir",
+        directory.path(), damage.what(), checkpoint_name(recovered.checkpoint));
+  }
+  for (const auto& [number, file] : catalog.checkpoints) {
+    if (number <= recovered.checkpoint) continue;
+    log_line(Severity::warning, "the log made up for {0}, which is now {0}.damaged", file.name);
+    directory.rename(file.name, file.name + ".damaged");
+  }
+  directory.sync();
+  return recovered;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,139 @@
+#include "server/storage/store.hpp"
+
+#include <ranges>
+
+#include "proto/files/log_file.hpp"
+#include "proto/files/model_file.hpp"
+#include "server/io/log.hpp"
+
+namespace clickodds {
+namespace {
+
+constexpr std::uint64_t log_file_bytes = 64 << 20;  // Recovery reads one at a time into memory.
+constexpr const char* unfinished_checkpoint = "checkpoint.unfinished";
+
+/// For a step that nothing acknowledged depends on.
+bool attempt(const auto& step) {
+  try {
+    step();
+    return true;
+  } catch (const Failure&) {
+    return false;
+  }
+}
+
+class DiscardingSpool final : public Spool {
+ public:
+  [[nodiscard]] bool empty() const override { return true; }
+  void push(ExampleList /*chunk*/) override {}
+  ExampleList pop() override { return {}; }
+  void for_each(const Visit& /*visit*/) const override {}
+};
+
+}  // namespace
+
+std::optional<State> Store::recover(const MakeSpool& make_spool) {
+  auto recovered = clickodds::recover(*directory_, make_spool);
+  if (!recovered) return std::nullopt;
+  next_ = recovered->next;
+  saved_ = recovered->checkpoint;
+  for (const auto& [first, file] : catalog().logs)
+    unsaved_bytes_ += first < saved_ ? 0 : file.bytes;
+  return std::move(recovered->state);
+}
+
+void Store::append(std::span<const Batch* const> batches) {
+  revoke_failed_amendment();
+  if (!log_) log_bytes_ = 0;
+  records_ = log_ ? "" : log_format.header();
+  try {
+    if (!log_) {
+      log_ = directory_->create(log_name(next_));
+      directory_->sync();
+    }
+    std::uint64_t bytes = 0;
+    for (std::uint64_t number = next_; const Batch* batch : batches) {
+      append_record(records_, number++, next_ - 1, *batch);
+      if (records_.size() < (256 << 10) && batch != batches.back()) continue;
+      log_->append(records_);  // While it is still in the cache.
+      bytes += records_.size();
+      records_.clear();
+    }
+    log_->sync();
+    log_bytes_ += bytes;
+    unsaved_bytes_ += bytes;
+  } catch (const Failure&) {
+    // After a failed sync the kernel may show bytes that the disk lacks, so leave this file.
+    if (log_) attempt([&] { log_->truncate(log_bytes_); });
+    log_.reset();
+    throw;
+  }
+  next_ += batches.size();
+
+  append_mark(records_, next_ - 1);
+  log_bytes_ += records_.size();
+  if (!attempt([&] { log_->append(records_); }) || log_bytes_ >= log_file_bytes) log_.reset();
+}
+
+std::uint64_t Store::checkpoint(const State& state) {
+  revoke_failed_amendment();
+  if (saved_ != next_) write_checkpoint(next_, state, state.model);
+  return saved_;
+}
+
+std::uint64_t Store::amend(const State& state, const Model& model) {
+  amendment_failed_ = true;
+  write_checkpoint(next_ + 1, state, model);
+  amendment_failed_ = false;
+  return ++next_;
+}
+
+/// Its file may be there all the same, and recovery would then skip the next record.
+void Store::revoke_failed_amendment() {
+  if (!amendment_failed_) return;
+  directory_->remove(checkpoint_name(next_ + 1));
+  directory_->sync();
+  amendment_failed_ = false;
+}
+
+void Store::write_checkpoint(std::uint64_t number, const State& state, const Model& model) {
+  log_.reset();  // Even if this fails, since recovery begins with a file's first record.
+  try {
+    const auto file = directory_->create(unfinished_checkpoint);
+    write_state(state, model, [&](std::string_view bytes) { file->append(bytes); });
+    file->sync();
+    directory_->rename(unfinished_checkpoint, checkpoint_name(number));
+    directory_->sync();
+  } catch (const Failure&) {
+    attempt([&] { directory_->remove(unfinished_checkpoint); });
+    throw;
+  }
+  saved_ = number;
+  unsaved_bytes_ = 0;
+  try {
+    delete_old_files();
+  } catch (const Failure& failure) {
+    log_line(Severity::warning, "old files are left for now: {}", failure.what());
+  }
+}
+
+/// The log goes back to the second newest checkpoint, which then stands in for a damaged newest.
+void Store::delete_old_files() {
+  const auto [checkpoints, logs] = catalog();
+  std::uint64_t fallback = saved_;
+  for (std::size_t age = 0; const auto& [number, file] : checkpoints | std::views::reverse) {
+    if (age >= keep_ && number != recalled_) directory_->remove(file.name);
+    if (age++ == 1) fallback = number;
+  }
+  for (const auto& [first, file] : logs) {
+    if (first < fallback) directory_->remove(file.name);
+  }
+}
+
+Model Store::recall(std::uint64_t checkpoint) {
+  State state = read_checkpoint(*directory_, checkpoint, std::make_unique<DiscardingSpool>());
+  recalled_ = checkpoint;
+  return std::move(state.model);
+}
+
+}  // namespace clickodds

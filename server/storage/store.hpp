@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/learning/state.hpp"
+#include "server/storage/catalog.hpp"
+#include "server/storage/recovery.hpp"
+
+namespace clickodds {
+
+/// Keeps a state durable, as checkpoints and a log of the batches since. After a Failure it is
+/// still sound, and the call may be repeated. One thread at a time, except where noted.
+class Store {
+ public:
+  Store(std::unique_ptr<Directory> directory, std::size_t checkpoints_to_keep)
+      : directory_(std::move(directory)), keep_(checkpoints_to_keep) {}
+
+  /// Call first. For a new directory there is no state yet: `amend` it with one.
+  std::optional<State> recover(const MakeSpool& make_spool);
+
+  /// Returns once the batches are on the disk.
+  void append(std::span<const Batch* const> batches);
+
+  /// Saves a state that has learned exactly the batches appended. Returns the checkpoint's number.
+  std::uint64_t checkpoint(const State& state);
+
+  /// The same for a change that is in no batch: new settings, or `model` in place of the state's.
+  /// It uses up a record number, so that recovery cannot take an older checkpoint for as good.
+  std::uint64_t amend(const State& state, const Model& model);
+
+  /// A checkpoint's model. That checkpoint is then kept, so that it can be gone back to again.
+  Model recall(std::uint64_t checkpoint);
+
+  // For any thread:
+  [[nodiscard]] Catalog catalog() const { return Catalog::of(*directory_); }
+  [[nodiscard]] std::uint64_t bytes_since_checkpoint() const { return unsaved_bytes_; }
+
+ private:
+  void write_checkpoint(std::uint64_t number, const State& state, const Model& model);
+  void revoke_failed_amendment();
+  void delete_old_files();
+
+  std::unique_ptr<Directory> directory_;
+  std::size_t keep_;
+  std::uint64_t next_ = 0;
+  std::uint64_t saved_ = 0;
+  std::uint64_t recalled_ = 0;
+  bool amendment_failed_ = false;
+  std::unique_ptr<Directory::Handle> log_;  ///< Empty until the next record needs one.
+  std::uint64_t log_bytes_ = 0;
+  std::atomic<std::uint64_t> unsaved_bytes_ = 0;
+  std::string records_;
+};
+
+}  // namespace clickodds
