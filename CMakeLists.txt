@@ -62,6 +62,11 @@ add_layer(server proto CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp:
           spdlog::spdlog ZLIB::ZLIB)
 target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
                            CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>)
+if(NOT CMAKE_UNITY_BUILD)
+  # Flags are parsed once, and optimizing CLI11 would take a fifth of the whole build.
+  file(GLOB flag_sources server/cli/*.cpp)
+  set_source_files_properties(${flag_sources} PROPERTIES COMPILE_OPTIONS -O0)
+endif()
 if(CLICKODDS_KAFKA)
   pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
   target_link_libraries(server PRIVATE PkgConfig::rdkafka)
@@ -74,6 +79,7 @@ function(embed path)
   file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"" @ONLY)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
 endfunction()
+embed(proto/openapi.yaml)
 target_include_directories(server SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 
 add_executable(clickodds server/main.cpp)

@@ -25,6 +25,7 @@ struct Field {
   Field* next = nullptr;         ///< The field that followed it last time.
   NamedValues* named = nullptr;  ///< The Namer's record of it, once that has looked it up.
   bool trained = false;          ///< Set once a query has found that the model knows it.
+  bool reported = false;         ///< Set once a query has found that it does not.
   bool marked = false;           ///< Scratch for finding repeats; false between uses.
 };
 

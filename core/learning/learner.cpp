@@ -160,7 +160,7 @@ void Learner::learn_set_aside() {
 
 void Learner::count_work(const Features& features) {
   constexpr std::size_t fixed_cost = 32;
-  constexpr std::size_t work_between_pauses = 4096;
+  constexpr std::size_t work_between_pauses = 1024;
   work_ += fixed_cost + features.hashes.size();
   if (work_ < work_between_pauses) return;
   work_ = 0;

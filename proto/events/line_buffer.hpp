@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -22,6 +23,13 @@ struct Line : Padded {
     return !too_long && text.find_first_not_of(" \t") == std::string_view::npos;
   }
 };
+
+/// Takes the first line off padded text, whose last line needs no newline.
+inline Line take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  return Line::of({line});
+}
 
 /// Cuts a stream of bytes into lines, in bounded memory. Lines expire at the next `space`.
 class LineBuffer {

@@ -41,13 +41,26 @@ Json join_json(const Joiner& joiner) {
           {"late_share", clicks.late_share()}};
 }
 
+/// Only what never falls, which leaves out the lines that are still waiting for their fate.
+Json events_json(const Counts& counts) {
+  return {{"learned",
+           {{"positive", counts.positives}, {"negative", counts.learned - counts.positives}}},
+          {"sampled_out", {{"negative", counts.sampled_out}}},
+          {"rejected", {{"any", counts.total_rejected()}}},
+          {"dropped_by_guard", {{"any", counts.dropped_in_hold}}},
+          {"click_line", {{"any", counts.click_lines}}}};
+}
+
 Json guard_json(const State& state) {
   const Guard& guard = state.guard;
-  return {{"enabled", guard.settings.enabled},
-          {"hold", Guard::hold_names[static_cast<std::size_t>(guard.hold)]},
-          {"holds", guard.holds},
-          {"set_aside", state.counts.set_aside},
-          {"dropped", state.counts.dropped_in_hold}};
+  return {
+      {"enabled", guard.settings.enabled},
+      {"hold", Guard::hold_names[static_cast<std::size_t>(guard.hold)]},
+      {"holding",
+       {{"stall", guard.hold == Guard::Hold::stall}, {"flood", guard.hold == Guard::Hold::flood}}},
+      {"holds", guard.holds},
+      {"set_aside", state.counts.set_aside},
+      {"dropped", state.counts.dropped_in_hold}};
 }
 
 }  // namespace
@@ -85,6 +98,7 @@ Json stats_json(const State& state) {
   for (std::size_t cause = 0; cause < cause_names.size(); ++cause) {
     json["rejected_by_cause"][std::string(cause_names[cause])] = counts.rejected[cause];
   }
+  json["events"] = events_json(counts);
   json["sampling"] = sampling_json(state.sampler);
   json["table"] = {{"slots", state.model.slots().size()}, {"used", state.model.slots_used()}};
   json["slices"] = slices_json(state.slices);

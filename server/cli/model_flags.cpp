@@ -12,23 +12,6 @@
 namespace clickodds {
 namespace {
 
-/// A flag that takes one of `names`, whose positions are the values of `T`.
-template <class T, std::size_t size>
-CLI::Option* add_choice(CLI::App& command, const std::string& flag, std::optional<T>& choice,
-                        const std::array<std::string_view, size>& names, const std::string& help) {
-  const auto choose = [&choice, names](const std::string& name) {
-    choice = static_cast<T>(std::ranges::find(names, name) - names.begin());
-  };
-  return command.add_option_function<std::string>(flag, choose, help)
-      ->check(CLI::IsMember(std::vector<std::string>(names.begin(), names.end())))
-      ->default_str(std::string(names[0]));
-}
-
-/// Repeatable, with commas between values, and never swallowing the file names that follow.
-CLI::Option* as_list(CLI::Option* option, const std::string& type) {
-  return option->delimiter(',')->allow_extra_args(false)->type_name(type)->default_str("");
-}
-
 void add_sampling_flags(CLI::App& command, ModelOptions& options) {
   command.option_defaults()->group("Sampling");
   const auto set_r = [&options](const std::string& text) {
@@ -45,10 +28,11 @@ void add_sampling_flags(CLI::App& command, ModelOptions& options) {
       .add_option("--negatives-per-click", options.negatives_per_click,
                   "How many non-clicks -r auto keeps for each click")
       ->default_str(fmt::to_string(SamplingSettings{}.negatives_per_click));
-  add_choice(command, "--sampling", options.adaptive, sampling_names,
-             "adaptive keeps more of the non-clicks that look like clicks");
-  add_choice(command, "--correction", options.correction, correction_names,
-             "How the model makes up for dropped non-clicks; none is only for comparison");
+  add_choice<bool>(command, "--sampling", options.adaptive, sampling_names,
+                   "adaptive keeps more of the non-clicks that look like clicks");
+  add_choice<Correction>(
+      command, "--correction", options.correction, correction_names,
+      "How the model makes up for dropped non-clicks; none is only for comparison");
   add_upstream_r_flag(command, options.upstream_r);
   command.add_option("--seed", options.seed, "Decides which non-clicks are kept")->default_str("0");
 }
@@ -78,6 +62,10 @@ void add_watch_flags(CLI::App& command, ModelOptions& options) {
 }
 
 }  // namespace
+
+CLI::Option* as_list(CLI::Option* option, const std::string& type) {
+  return option->delimiter(',')->allow_extra_args(false)->type_name(type)->default_str("");
+}
 
 CLI::Validator as_seconds() {
   const auto convert = [](std::string& text) -> std::string {
@@ -118,7 +106,8 @@ void add_feature_flags(CLI::App& command, FeatureOptions& options) {
 }
 
 void add_optimizer_flags(CLI::App& command, ModelOptions& options) {
-  add_choice(command, "--optimizer", options.optimizer, optimizer_names, "auto needs no tuning");
+  add_choice<Optimizer>(command, "--optimizer", options.optimizer, optimizer_names,
+                        "auto needs no tuning");
   command
       .add_option("--learning-rate", options.learning_rate,
                   "For sgd (default 0.02), adagrad and ftrl (0.1)")

@@ -1,0 +1,514 @@
+openapi: 3.1.0
+info:
+  title: clickodds
+  version: "1"
+  description: >
+    Click probabilities on the scale of the original traffic. `x-role` is the token that a route
+    needs when tokens are set; an admin token serves for all. Every GET also answers HEAD. Later
+    releases may add keys to any reply.
+  license: {name: Apache-2.0, identifier: Apache-2.0}
+servers:
+  - url: http://127.0.0.1:7601
+security:
+  - {}
+  - bearer: []
+paths:
+  /v1/predict:
+    post:
+      summary: The probability of a click
+      x-role: query
+      requestBody: {$ref: "#/components/requestBodies/Query"}
+      responses:
+        "200": {$ref: "#/components/responses/Prediction"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: The same, with the features in the URL
+      x-role: query
+      parameters: [{$ref: "#/components/parameters/Features"}]
+      responses:
+        "200": {$ref: "#/components/responses/Prediction"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/predict/batch:
+    post:
+      summary: Probabilities for many candidates, from one version of the model
+      x-role: query
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [items]
+              properties:
+                shared: {$ref: "#/components/schemas/Features"}
+                items:
+                  description: An item's field overrides a shared one.
+                  type: array
+                  maxItems: 10000
+                  items: {$ref: "#/components/schemas/Features"}
+            example: {shared: {site: news.example}, items: [{ad: 1}, {ad: 2}]}
+      responses:
+        "200":
+          description: One probability for each item.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [p, model_version]
+                properties:
+                  p: {type: array, items: {$ref: "#/components/schemas/Probability"}}
+                  model_version: {$ref: "#/components/schemas/Version"}
+                  warm: {$ref: "#/components/schemas/Warm"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/explain:
+    post:
+      summary: A probability and what makes it up
+      x-role: query
+      requestBody: {$ref: "#/components/requestBodies/Query"}
+      responses:
+        "200": {$ref: "#/components/responses/Explanation"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: The same, with the features in the URL
+      x-role: query
+      parameters: [{$ref: "#/components/parameters/Features"}]
+      responses:
+        "200": {$ref: "#/components/responses/Explanation"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/events:
+    post:
+      summary: Learn from event lines
+      description: The reply is an acknowledgement. A request that is sent twice is learned twice.
+      x-role: send
+      requestBody:
+        required: true
+        content:
+          text/plain:
+            schema: {type: string}
+            example: |
+              {"label":1,"features":{"site":"news.example","hour":14}}
+              0 |site shop.example |hour 9
+              2 |site shop.example
+      responses:
+        "200":
+          description: What became of the lines.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [accepted, rejected, errors]
+                properties:
+                  accepted: {type: integer}
+                  rejected: {type: integer}
+                  errors:
+                    description: The first 100.
+                    type: array
+                    items:
+                      type: object
+                      required: [line, error]
+                      properties: {line: {type: integer}, error: {type: string}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/stats:
+    get:
+      summary: Counts, quality and health
+      x-role: admin
+      responses:
+        "200":
+          description: A replica leaves out all that is about learning.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Stats"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/history:
+    get:
+      summary: The main figures over the last half hour
+      x-role: admin
+      responses:
+        "200":
+          description: Oldest first. The keys are those of /v1/stats, with quality from `recent`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [interval_seconds, samples]
+                properties:
+                  interval_seconds: {type: number}
+                  samples:
+                    type: array
+                    items: {type: object, additionalProperties: {type: [number, "null"]}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sampling:
+    get:
+      summary: How non-clicks are sampled
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/Sampling"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      summary: Change r, with no jump in predictions
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [r]
+              properties:
+                r: {oneOf: [{type: number, minimum: 1}, {const: auto}]}
+                negatives_per_click: {description: The target of `auto`., type: number}
+            example: {r: 50}
+      responses:
+        "200": {$ref: "#/components/responses/Sampling"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/guard/resume:
+    post:
+      summary: End the guard's hold, and learn the click rate as it now is
+      x-role: admin
+      responses:
+        "200":
+          description: False when there was no hold.
+          content:
+            application/json:
+              schema: {type: object, required: [resumed], properties: {resumed: {type: boolean}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/model:
+    get:
+      summary: The model file
+      x-role: admin
+      responses:
+        "200":
+          description: For --model. It has no resume points and no waiting impressions.
+          content: {application/octet-stream: {}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/coefficients:
+    get:
+      summary: Weights by name, the strongest first
+      x-role: admin
+      parameters:
+        - {name: top, in: query, schema: {type: integer, minimum: 0}}
+        - {name: field, in: query, description: "A cross is `a:b`.", schema: {type: string}}
+        - {name: format, in: query, schema: {enum: [json, csv], default: json}}
+      responses:
+        "200":
+          description: On the original scale.
+          content:
+            text/csv: {}
+            application/json:
+              schema:
+                type: object
+                required: [bias, coefficients, model_version]
+                properties:
+                  model_version: {$ref: "#/components/schemas/Version"}
+                  bias: {type: number}
+                  named: {type: integer}
+                  colliding: {description: Named features that share a slot., type: integer}
+                  unnamed_slots: {description: Weights whose names were not kept., type: integer}
+                  coefficients:
+                    type: array
+                    items:
+                      type: object
+                      required: [field, value, weight]
+                      properties:
+                        field: {type: string}
+                        value: {type: string}
+                        weight: {type: number}
+                        collides: {type: boolean}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/checkpoint:
+    post:
+      summary: Take a checkpoint
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/Checkpoint"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/checkpoints:
+    get:
+      summary: The checkpoints that are kept
+      x-role: admin
+      responses:
+        "200":
+          description: Oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [checkpoints]
+                properties:
+                  checkpoints:
+                    type: array
+                    items:
+                      type: object
+                      required: [checkpoint, time, bytes]
+                      properties:
+                        checkpoint: {type: integer}
+                        time: {$ref: "#/components/schemas/Time"}
+                        bytes: {type: integer}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/rollback:
+    post:
+      summary: Serve a checkpoint's weights again, as a new version
+      description: >
+        The events since are unlearned, not replayed. Counts, resume points and Kafka offsets stay.
+        The result is saved as a new checkpoint.
+      x-role: admin
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                checkpoint: {description: The newest if left out., type: integer}
+            example: {}
+      responses:
+        "200": {$ref: "#/components/responses/Checkpoint"}
+        default: {$ref: "#/components/responses/Problem"}
+  /healthz:
+    get:
+      summary: Whether the daemon answers
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+  /readyz:
+    get:
+      summary: Whether its predictions can be bid on
+      responses:
+        "200": {$ref: "#/components/responses/Status"}
+        "503": {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      summary: Prometheus metrics
+      responses:
+        "200": {description: The text format., content: {text/plain: {}}}
+  /openapi.yaml:
+    get:
+      summary: This document
+      responses:
+        "200": {description: This document., content: {application/yaml: {}}}
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+  parameters:
+    Features:
+      name: features
+      in: query
+      description: One parameter for each value. Repeat a field to give it several.
+      style: form
+      explode: true
+      schema: {type: object, additionalProperties: {type: string}}
+      example: {site: news.example, hour: "14"}
+  requestBodies:
+    Query:
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [features]
+            properties:
+              features: {$ref: "#/components/schemas/Features"}
+          example: {features: {site: news.example, hour: 14, tags: [a, b], topic: {cars: 0.7}}}
+  responses:
+    Prediction:
+      description: The probability.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [p, model_version]
+            properties:
+              p: {$ref: "#/components/schemas/Probability"}
+              model_version: {$ref: "#/components/schemas/Version"}
+              warm: {$ref: "#/components/schemas/Warm"}
+    Explanation:
+      description: logit p is the bias plus the contributions, which come largest first.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [p, q, r, bias, contributions, model_version]
+            properties:
+              p: {$ref: "#/components/schemas/Probability"}
+              q: {description: The probability among events sampled at r., type: number}
+              r: {type: number}
+              bias: {type: number}
+              contributions:
+                type: array
+                items:
+                  type: object
+                  required: [field, value, x, weight, contribution]
+                  properties:
+                    field: {type: string}
+                    value: {type: string}
+                    x: {type: number}
+                    weight: {type: number}
+                    contribution: {description: weight times x., type: number}
+              model_version: {$ref: "#/components/schemas/Version"}
+              warm: {$ref: "#/components/schemas/Warm"}
+    Sampling:
+      description: The settings in force.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Sampling"}
+    Checkpoint:
+      description: It is on the disk.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [checkpoint, model_version]
+            properties:
+              checkpoint: {type: integer}
+              model_version: {$ref: "#/components/schemas/Version"}
+    Status:
+      description: All is well.
+      content:
+        application/json:
+          schema: {type: object, required: [status], properties: {status: {type: string}}}
+    Problem:
+      description: An RFC 9457 problem document, whose detail names the cause.
+      content:
+        application/problem+json:
+          schema:
+            type: object
+            required: [type, title, status, detail]
+            properties:
+              type: {type: string}
+              title: {type: string}
+              status: {type: integer}
+              detail: {type: string}
+  schemas:
+    Probability: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+    Version: {description: It only ever rises., type: integer}
+    Warm: {description: Present until the model has learned enough clicks to bid on., const: false}
+    Time: {description: Unix seconds., type: number}
+    Figure: {description: Null until the events define it., type: [number, "null"]}
+    Counts: {type: object, additionalProperties: {type: integer}}
+    Features:
+      description: For each field, a value, an array of values, or an object of values and amounts.
+      type: object
+      additionalProperties: {type: [string, number, boolean, "null", array, object]}
+    Sampling:
+      type: object
+      required: [r, auto]
+      properties:
+        r: {type: number}
+        auto: {type: boolean}
+        negatives_per_click: {type: number}
+        sampling: {enum: [uniform, adaptive]}
+        correction: {enum: [offset, weight, none]}
+    Tally:
+      description: Sums on the original scale. `expected` is the sum of p.
+      type: object
+      properties:
+        events: {type: number}
+        clicks: {type: number}
+        expected: {type: number}
+        calibration: {$ref: "#/components/schemas/Figure"}
+    Stats:
+      description: received = learned + sampled_out + rejected + pending + click_lines + held.
+      type: object
+      required: [role, ready, version, start_time]
+      properties:
+        role: {enum: [learner, replica]}
+        ready: {type: boolean}
+        version: {description: Of the program., type: string}
+        start_time: {$ref: "#/components/schemas/Time"}
+        model_version: {$ref: "#/components/schemas/Version"}
+        received: {description: "Lines, other than blank ones.", type: integer}
+        learned: {type: integer}
+        sampled_out: {type: integer}
+        rejected: {type: integer}
+        pending: {description: Impressions waiting for their clicks., type: integer}
+        click_lines: {type: integer}
+        held: {description: Set aside or dropped by the guard., type: integer}
+        positives: {description: Among those learned., type: integer}
+        r: {type: number}
+        log_loss: {$ref: "#/components/schemas/Figure"}
+        normalized_entropy: {$ref: "#/components/schemas/Figure"}
+        auc: {$ref: "#/components/schemas/Figure"}
+        calibration: {$ref: "#/components/schemas/Figure"}
+        recent:
+          description: Over the last 2,000 to 4,000 clicks.
+          type: object
+          properties:
+            log_loss: {$ref: "#/components/schemas/Figure"}
+            normalized_entropy: {$ref: "#/components/schemas/Figure"}
+            auc: {$ref: "#/components/schemas/Figure"}
+            calibration: {$ref: "#/components/schemas/Figure"}
+            events: {type: number}
+            clicks: {type: number}
+            expected: {type: number}
+            reliability: {type: array, items: {$ref: "#/components/schemas/Tally"}}
+        events:
+          description: By outcome and label.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Counts"}
+        rejected_by_cause: {$ref: "#/components/schemas/Counts"}
+        sampling: {$ref: "#/components/schemas/Sampling"}
+        table: {type: object, properties: {slots: {type: integer}, used: {type: integer}}}
+        slices:
+          description: By --monitor field and value.
+          type: object
+          additionalProperties:
+            {type: object, additionalProperties: {$ref: "#/components/schemas/Tally"}}
+        join:
+          type: object
+          properties:
+            window_seconds: {type: number}
+            joined: {type: integer}
+            early: {type: integer}
+            duplicate: {type: integer}
+            late: {type: integer}
+            unmatched: {type: integer}
+            late_share: {$ref: "#/components/schemas/Figure"}
+        guard:
+          type: object
+          properties:
+            enabled: {type: boolean}
+            hold: {enum: [none, stall, flood]}
+            holding: {type: object, additionalProperties: {type: boolean}}
+            holds: {type: integer}
+            set_aside: {type: integer}
+            dropped: {type: integer}
+        learner:
+          type: object
+          properties: {lag_seconds: {type: number}, queued_bytes: {type: integer}}
+        storage:
+          description: With --data-dir.
+          type: object
+          properties:
+            log_failing: {type: boolean}
+            log_failures: {type: integer}
+            log_bytes: {description: Since the newest checkpoint., type: integer}
+            error: {type: string}
+            checkpoint: {type: integer}
+            checkpoint_age_seconds: {type: number}
+            checkpoint_failing: {type: boolean}
+            checkpoint_failures: {type: integer}
+        connections:
+          description: By port.
+          type: object
+          additionalProperties: {$ref: "#/components/schemas/Counts"}
+        predictions: {type: integer}
+        unknown_query_fields: {type: integer}
+        warnings: {$ref: "#/components/schemas/Counts"}
+        recent_warnings:
+          description: The last 20, newest first.
+          type: array
+          items:
+            type: object
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              kind: {type: string}
+              message: {type: string}
+        recent_rejections:
+          description: The last 20, newest first.
+          type: array
+          items:
+            type: object
+            properties:
+              time: {$ref: "#/components/schemas/Time"}
+              source: {type: string}
+              line: {description: An offset for a Kafka partition., type: integer}
+              cause: {type: string}
+              error: {type: string}

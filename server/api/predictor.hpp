@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/features/encoder.hpp"
+#include "proto/events/json_decoder.hpp"
+#include "server/daemon/served_model.hpp"
+#include "server/daemon/telemetry.hpp"
+
+namespace clickodds {
+
+/// Scores queries, each against one version of the model. For one thread. Throws HttpError.
+class Predictor {
+ public:
+  struct Answer {
+    ServedModel::Head head;
+    std::vector<double> logits;
+  };
+
+  struct Contribution {
+    FeatureName name;
+    float x;
+    double weight;
+  };
+
+  /// The most features in one batch, crosses included. It bounds how long the learner waits.
+  static constexpr std::size_t max_batch_features = 10'000'000;
+
+  Predictor(const ServedModel& model, Telemetry& telemetry)
+      : model_(model), telemetry_(telemetry) {}
+
+  // An answer expires at the next call.
+  const Answer& predict(std::span<const Term> terms, std::vector<Contribution>* parts = nullptr);
+  const Answer& predict(const BatchQuery& batch);
+
+ private:
+  void begin();
+  Features encode(std::span<const Term> terms);
+  void note_unknown_fields();
+  void keep_shared_terms(const BatchQuery& batch, std::span<const Term> item);
+  const Answer& finish();
+
+  const ServedModel& model_;
+  Telemetry& telemetry_;
+  std::shared_ptr<const FeatureSettings> settings_;
+  std::optional<Encoder> encoder_;
+  Answer answer_;
+  std::size_t features_ = 0;
+  std::vector<std::string> unknown_;
+  std::vector<std::string_view> overriding_;
+  std::vector<Term> terms_;
+};
+
+}  // namespace clickodds

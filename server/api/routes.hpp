@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "server/daemon/served_model.hpp"
+#include "server/daemon/telemetry.hpp"
+#include "server/http/exchange.hpp"
+#include "server/metrics/request_metrics.hpp"
+
+// The HTTP API, which proto/openapi.yaml describes. Each list is for one thread, and what it is
+// made from must outlive that thread.
+
+namespace clickodds {
+
+struct Trainer;
+
+std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry);
+
+/// `stats` gives the document of `/v1/stats`.
+std::vector<Route> status_routes(const ServedModel& model, std::function<Json()> stats,
+                                 const RequestMetrics& requests);
+
+/// Without a trainer, as on a replica, they all refuse. So does `/v1/events`, with those words,
+/// unless `no_events` is empty.
+std::vector<Route> learner_routes(Trainer* trainer, const std::string& no_events);
+
+}  // namespace clickodds

@@ -1,0 +1,47 @@
+#include "proto/reports/stats.hpp"
+#include "server/api/routes.hpp"
+#include "server/metrics/exposition.hpp"
+
+namespace clickodds {
+namespace {
+
+constexpr std::string_view openapi_text =
+#include "embedded/openapi.yaml.inc"
+    ;
+
+void answer_readiness(const ServedModel& model, Exchange& exchange) {
+  const auto lock = model.read_lock();
+  if (!model.features()) throw HttpError(503, "this replica has not caught up with a model yet");
+  if (!model.head().warm)
+    throw HttpError(503, "the model has not learned --ready-after clicks yet");
+  exchange.response.body = "{\"status\":\"ready\"}\n";
+}
+
+}  // namespace
+
+std::vector<Route> status_routes(const ServedModel& model, std::function<Json()> stats,
+                                 const RequestMetrics& requests) {
+  const auto answer_stats = [stats](Exchange& exchange) {
+    exchange.response.body = json_text(stats()) + '\n';
+  };
+  const auto answer_metrics = [stats, &requests](Exchange& exchange) {
+    exchange.response.content_type = "text/plain; version=0.0.4; charset=utf-8";
+    exchange.response.body = metrics_text(stats(), requests);
+  };
+  const auto answer_health = [](Exchange& exchange) {
+    exchange.response.body = "{\"status\":\"ok\"}\n";
+  };
+  const auto answer_openapi = [](Exchange& exchange) {
+    exchange.response.content_type = "application/yaml";
+    exchange.response.body = openapi_text;
+  };
+  return {
+      {"GET", "/v1/stats", Role::admin, answer_stats},
+      {"GET", "/metrics", Role::anyone, answer_metrics},
+      {"GET", "/healthz", Role::anyone, answer_health},
+      {"GET", "/readyz", Role::anyone, std::bind_front(answer_readiness, std::cref(model))},
+      {"GET", "/openapi.yaml", Role::anyone, answer_openapi},
+  };
+}
+
+}  // namespace clickodds

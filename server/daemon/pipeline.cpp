@@ -1,0 +1,150 @@
+#include "server/daemon/pipeline.hpp"
+
+#include "core/base/failure.hpp"
+#include "server/io/log.hpp"
+
+namespace clickodds {
+namespace {
+
+// With a log, enough for the learner to stay busy during a sync. Without, it should fit the cache.
+constexpr std::size_t queue_bytes_with_log = 32 << 20;
+constexpr std::size_t queue_bytes_without_log = 2 << 20;
+constexpr std::size_t max_spare_batches = 256;
+
+std::size_t queued_size(const Batch& batch) {
+  constexpr std::size_t overhead = 4096;
+  return overhead + batch.examples.bytes() + batch.names.text.size();
+}
+
+}  // namespace
+
+Pipeline::Pipeline(LiveState& live, Store* store)
+    : live_(live),
+      store_(store),
+      queue_limit_(store != nullptr ? queue_bytes_with_log : queue_bytes_without_log) {
+  learner_thread_ = start_thread("learner", [this] { run_learner(); });
+  if (store_ != nullptr) log_thread_ = start_thread("log", [this] { run_log(); });
+}
+
+Pipeline::~Pipeline() {
+  const std::scoped_lock lock(mutex_);
+  closed_ = true;
+  log_wanted_.notify_one();
+  learner_wanted_.notify_one();
+}
+
+void Pipeline::submit(std::unique_ptr<Batch>& batch, Job done) {
+  std::unique_lock lock(mutex_);
+  // Waiting for half to be free saves a wake-up for each batch.
+  if (queued_bytes_ >= queue_limit_) {
+    progress_.wait(lock, [&] { return queued_bytes_ <= queue_limit_ / 2 || abandoned_; });
+  }
+  if (abandoned_) return batch->clear();
+  queued_bytes_ += queued_.emplace_back(Clock::now(), queued_size(*batch)).bytes;
+  enqueue({std::move(batch), std::move(done)}, store_ != nullptr ? to_log_ : to_learn_);
+  if (spare_.empty()) spare_.push_back(std::make_unique<Batch>());
+  batch = std::move(spare_.back());
+  spare_.pop_back();
+}
+
+void Pipeline::after_learning(Job job) {
+  const std::scoped_lock lock(mutex_);
+  enqueue({nullptr, std::move(job)}, store_ != nullptr ? to_log_ : to_learn_);
+}
+
+void Pipeline::between_batches(Job job) {
+  const std::scoped_lock lock(mutex_);
+  enqueue({nullptr, std::move(job)}, to_learn_);
+}
+
+void Pipeline::enqueue(Step step, std::deque<Step>& queue) {
+  queue.push_back(std::move(step));
+  (&queue == &to_log_ ? log_wanted_ : learner_wanted_).notify_one();
+}
+
+void Pipeline::drain() {
+  std::unique_lock lock(mutex_);
+  progress_.wait(lock, [&] { return queued_.empty() || !disk_error_.empty(); });
+  if (!queued_.empty()) throw Failure("the log is failing: {}", disk_error_);
+}
+
+void Pipeline::stop_retrying() {
+  const std::scoped_lock lock(mutex_);
+  retrying_ = false;
+  log_wanted_.notify_one();
+}
+
+Pipeline::Status Pipeline::status() const {
+  const std::scoped_lock lock(mutex_);
+  const std::chrono::duration<double> lag =
+      queued_.empty() ? Clock::duration{} : Clock::now() - queued_.front().since;
+  return {queued_bytes_, lag.count(), disk_failures_, disk_error_};
+}
+
+void Pipeline::run_log() {
+  std::unique_lock lock(mutex_);
+  for (std::deque<Step> steps; !abandoned_; steps.clear()) {
+    log_wanted_.wait(lock, [&] { return closed_ || !to_log_.empty(); });
+    if (closed_) return;
+    steps.swap(to_log_);
+    lock.unlock();
+    const bool written = write_log_until_done(steps);
+    lock.lock();
+    abandoned_ = !written;
+    for (Step& step : steps) {
+      enqueue(std::move(step), written ? to_learn_ : to_log_);  // Not to be destroyed here.
+    }
+  }
+  progress_.notify_all();
+}
+
+bool Pipeline::write_log_until_done(const std::deque<Step>& steps) {
+  std::vector<const Batch*> batches;
+  for (const Step& step : steps) {
+    if (step.batch) batches.push_back(step.batch.get());
+  }
+  if (batches.empty()) return true;
+  for (std::string reported;;) {
+    try {
+      store_->append(batches);
+      if (!reported.empty()) log_line(Severity::info, "the log works again");
+      const std::scoped_lock lock(mutex_);
+      disk_error_.clear();
+      return true;
+    } catch (const Failure& failure) {
+      if (std::exchange(reported, failure.what()) != failure.what()) {
+        log_line(Severity::error, "no event is acknowledged until the log works: {}", reported);
+      }
+      std::unique_lock lock(mutex_);
+      ++disk_failures_;
+      disk_error_ = reported;
+      progress_.notify_all();
+      if (!retrying_ || closed_) return false;
+      log_wanted_.wait_for(lock, std::chrono::seconds(1), [&] { return !retrying_ || closed_; });
+    }
+  }
+}
+
+void Pipeline::run_learner() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    learner_wanted_.wait(lock, [&] { return closed_ || !to_learn_.empty(); });
+    if (closed_) return;
+    Step step = std::move(to_learn_.front());
+    to_learn_.pop_front();
+    lock.unlock();
+    if (step.batch) {
+      live_.learn(*step.batch);
+      step.batch->clear();
+    }
+    if (step.done) std::exchange(step.done, {})();
+    lock.lock();
+    if (!step.batch) continue;
+    queued_bytes_ -= queued_.front().bytes;
+    queued_.pop_front();
+    if (spare_.size() < max_spare_batches) spare_.push_back(std::move(step.batch));
+    if (queued_bytes_ <= queue_limit_ / 2) progress_.notify_all();
+  }
+}
+
+}  // namespace clickodds

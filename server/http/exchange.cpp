@@ -1,0 +1,61 @@
+#include "server/http/exchange.hpp"
+
+#include <fmt/format.h>
+
+#include "proto/events/event_writer.hpp"
+
+namespace clickodds {
+namespace {
+
+std::string_view reason_phrase(int status) {
+  switch (status) {
+    case 200: return "OK";
+    case 400: return "Bad Request";
+    case 401: return "Unauthorized";
+    case 403: return "Forbidden";
+    case 404: return "Not Found";
+    case 405: return "Method Not Allowed";
+    case 408: return "Request Timeout";
+    case 409: return "Conflict";
+    case 413: return "Content Too Large";
+    case 415: return "Unsupported Media Type";
+    case 431: return "Request Header Fields Too Large";
+    case 503: return "Service Unavailable";
+    default: return "Internal Server Error";
+  }
+}
+
+void append_number(std::string& out, std::size_t number) {
+  const fmt::format_int digits(number);
+  out.append(digits.data(), digits.size());
+}
+
+}  // namespace
+
+void Response::clear() {
+  status = 200;
+  content_type = json;
+  headers.clear();
+  body.clear();
+}
+
+void Response::problem(int problem_status, std::string_view detail) {
+  status = problem_status;
+  content_type = "application/problem+json";
+  body = fmt::format(R"({{"type":"about:blank","title":"{}","status":{},"detail":)",
+                     reason_phrase(status), status);
+  append_json_string(body, detail);
+  body += "}\n";
+}
+
+void Response::append_head(std::string& out, bool keep_alive) const {
+  append_number(out += "HTTP/1.1 ", status);
+  (out += ' ').append(reason_phrase(status));
+  out.append("\r\nContent-Type: ").append(content_type);
+  append_number(out += "\r\nContent-Length: ", body.size());
+  out += "\r\nX-Content-Type-Options: nosniff\r\n";
+  if (!keep_alive) out += "Connection: close\r\n";
+  out.append(headers).append("\r\n");
+}
+
+}  // namespace clickodds

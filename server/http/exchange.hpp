@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/base/failure.hpp"
+#include "server/io/thread.hpp"
+#include "server/net/tokens.hpp"
+
+namespace clickodds {
+
+/// The parts of a request that the daemon looks at. A header that was not sent is empty.
+struct Request {
+  std::string method;
+  std::string target;
+  std::string host;
+  std::string origin;
+  std::string authorization;
+  std::string body;
+
+  [[nodiscard]] std::string_view path() const {
+    return std::string_view(target).substr(0, target.find('?'));
+  }
+  [[nodiscard]] std::string_view query() const {
+    return std::string_view(target).substr(std::min(path().size() + 1, target.size()));
+  }
+};
+
+struct Response {
+  static constexpr std::string_view json = "application/json";
+
+  int status = 200;
+  std::string_view content_type = json;  ///< Of a string literal.
+  std::string headers;                   ///< Any others, each with its CRLF.
+  std::string body;
+
+  /// Keeps the memory.
+  void clear();
+  /// Makes it an RFC 9457 problem document.
+  void problem(int problem_status, std::string_view detail);
+  /// The status line and the headers.
+  void append_head(std::string& out, bool keep_alive) const;
+};
+
+/// Thrown by a handler, for a problem document with that status.
+class HttpError : public Failure {
+ public:
+  template <class... Args>
+  HttpError(int http_status, fmt::format_string<Args...> format, Args&&... args)
+      : Failure(format, std::forward<Args>(args)...), status(http_status) {}
+
+  int status;
+};
+
+/// One request and its response.
+struct Exchange {
+  Request request;
+  Response response;
+  /// Puts off the response until the job that this returns is called, once, on any thread. The
+  /// exchange belongs to the handler until then.
+  std::function<Job()> defer;
+};
+
+struct Route {
+  using Handler = std::function<void(Exchange&)>;
+
+  std::string_view method;
+  std::string_view path;
+  Role role;
+  Handler handle;
+  std::size_t max_body_bytes = 1 << 20;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+
+#include "server/http/router.hpp"
+#include "server/net/port.hpp"
+
+namespace clickodds {
+
+/// HTTP/1.1, with a router for each of the port's loops. They must outlive the loops' threads.
+Protocol http_protocol(std::span<const Router> routers);
+
+}  // namespace clickodds

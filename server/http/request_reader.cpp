@@ -1,0 +1,161 @@
+#include "server/http/request_reader.hpp"
+
+#include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/error.hpp>
+#include <optional>
+
+#include "core/base/text.hpp"
+#include "proto/ingest/messages.hpp"
+
+namespace clickodds {
+
+namespace http = boost::beast::http;
+
+class RequestReader::Parser final : public http::basic_parser<true> {
+ public:
+  explicit Parser(Request& request) : request_(request) {
+    header_limit(max_head_bytes);
+    body_limit(boost::none);  // It depends on the route.
+  }
+
+  void check_body_size(std::uint64_t bytes) const {
+    if (bytes <= max_body_bytes) return;
+    throw HttpError(413, "the body is longer than this route's limit of {} bytes", max_body_bytes);
+  }
+
+  std::size_t max_body_bytes = 0;
+  bool expects_continue = false;
+  bool is_http_1_0 = false;
+
+ private:
+  using Text = boost::beast::string_view;
+  using Error = boost::system::error_code;
+
+  void on_request_impl(http::verb, Text method, Text target, int version, Error&) override {
+    request_.method.assign(method.data(), method.size());
+    request_.target.assign(target.data(), target.size());
+    is_http_1_0 = version == 10;
+  }
+
+  // Newer versions of Beast have this, and older ones pass trailers as fields.
+  // NOLINTNEXTLINE(modernize-use-override)
+  virtual void on_trailer_field_impl(http::field, Text, Text, Error&) {}
+
+  void on_field_impl(http::field name, Text, Text value, Error&) override {
+    const std::string_view text(value.data(), value.size());
+    if (head_read_) return;
+    switch (name) {
+      case http::field::host: request_.host = text; break;
+      case http::field::origin: request_.origin = text; break;
+      case http::field::authorization: request_.authorization = text; break;
+      case http::field::expect:
+        expects_continue = boost::beast::iequals(value, "100-continue");
+        break;
+      case http::field::content_encoding:
+        if (boost::beast::iequals(value, "identity")) break;
+        throw HttpError(415, "the body must not be encoded, and is in {}", excerpt(text));
+      default: break;
+    }
+  }
+
+  std::size_t on_body_impl(Text bytes, Error&) override {
+    check_body_size(request_.body.size() + bytes.size());
+    request_.body.append(bytes.data(), bytes.size());
+    return bytes.size();
+  }
+
+  std::size_t on_chunk_body_impl(std::uint64_t, Text bytes, Error& error) override {
+    return on_body_impl(bytes, error);
+  }
+
+  void on_header_impl(Error&) override { head_read_ = true; }
+  void on_response_impl(int, Text, int, Error&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, Error&) override {}
+  void on_chunk_header_impl(std::uint64_t, Text, Error&) override {}
+  void on_finish_impl(Error&) override {}
+
+  Request& request_;
+  bool head_read_ = false;
+};
+
+/// A parser serves for one request.
+struct RequestReader::Current {
+  std::optional<Parser> parser;
+};
+
+RequestReader::RequestReader(Request& request)
+    : request_(request), current_(std::make_unique<Current>()), buffer_(4096, '\0') {
+  start_next_request();
+}
+
+RequestReader::~RequestReader() = default;
+
+void RequestReader::start_next_request() {
+  for (std::string* part : {&request_.method, &request_.target, &request_.host, &request_.origin,
+                            &request_.authorization, &request_.body}) {
+    part->clear();
+  }
+  if (request_.body.capacity() > 4 * max_head_bytes) request_.body.shrink_to_fit();
+  current_->parser.emplace(request_);
+}
+
+std::span<char> RequestReader::space() {
+  if (end_ == buffer_.size() && end_ <= max_head_bytes) buffer_.resize(2 * end_);
+  std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+  end_ -= std::exchange(begin_, 0);
+  return std::span(buffer_).subspan(end_);
+}
+
+RequestReader::Step RequestReader::advance() {
+  Parser& parser = *current_->parser;
+  while (!parser.is_done()) {
+    std::string_view bytes = std::string_view(buffer_).substr(begin_, end_ - begin_);
+    if (!parser.got_some()) {
+      // Some clients end a body with a line break that is no part of it.
+      bytes.remove_prefix(std::min(bytes.find_first_not_of("\r\n"), bytes.size()));
+      begin_ = end_ - bytes.size();
+      if (starts_tls(bytes)) throw HttpError(400, "this port does not use TLS");
+    }
+    if (bytes.empty()) return Step::need_bytes;
+
+    const bool had_head = parser.is_header_done();
+    boost::system::error_code error;
+    begin_ += parser.put(boost::asio::buffer(bytes.data(), bytes.size()), error);
+    const bool wants_more = error == http::error::need_more;
+    if (error == http::error::header_limit || (wants_more && end_ - begin_ > max_head_bytes)) {
+      throw HttpError(431, "the URL and headers are longer than the limit of {} bytes",
+                      max_head_bytes);
+    }
+    if (wants_more) return Step::need_bytes;
+    if (error) throw HttpError(400, "this is not an HTTP/1.1 request: {}", error.message());
+    if (!had_head && parser.is_header_done()) return Step::head;
+  }
+  return Step::whole;
+}
+
+void RequestReader::limit_body(std::size_t bytes) {
+  current_->parser->max_body_bytes = bytes;
+  current_->parser->check_body_size(current_->parser->content_length().value_or(0));
+}
+
+bool RequestReader::begun() const {
+  return current_->parser->got_some();
+}
+
+bool RequestReader::has_body() const {
+  return !current_->parser->is_done();
+}
+
+bool RequestReader::expects_continue() const {
+  return current_->parser->expects_continue;
+}
+
+bool RequestReader::keep_alive() const {
+  return current_->parser->keep_alive();
+}
+
+bool RequestReader::is_http_1_0() const {
+  return current_->parser->is_http_1_0;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "server/daemon/ingest.hpp"
+#include "server/net/port.hpp"
+#include "server/net/tokens.hpp"
+
+namespace clickodds {
+
+/// The protocol of the events port, which must run on the ingest loop. docs/protocol.md describes
+/// it. The arguments must outlive that loop's thread.
+Protocol events_protocol(Ingest& ingest, const Tokens& tokens, PortCounts& counts);
+
+/// For a daemon that takes no events over TCP, and tells each client why.
+Protocol refusing_protocol(const std::string& reason, PortCounts& counts);
+
+}  // namespace clickodds
