@@ -1,0 +1,7 @@
+module driver
+
+go 1.22
+
+require clickodds v0.0.0
+
+replace clickodds => ../../../../proto/clients/go

@@ -1,0 +1,244 @@
+"""The same tests for the Go and the Python client, against the real daemon."""
+
+import json
+import math
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from harness import ROOT, Daemon, event, free_port, run, wait_for
+
+SMALL = ["--bits", 14]
+
+
+class ClientError(Exception):
+    """Its text starts with the kind of error, which is the same in every language."""
+
+
+class Driver:
+    def __init__(self, command, settings):
+        env = {**os.environ, "PYTHONPATH": str(ROOT / "proto/clients/python")}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(command, env=env, text=True, **pipes)
+        print(json.dumps(settings), file=self.process.stdin)
+
+    def __call__(self, do, timeout=60, **arguments):
+        command = json.dumps({"do": do, "timeout": timeout, **arguments})
+        print(command, file=self.process.stdin, flush=True)
+        answer = json.loads(self.process.stdout.readline())
+        if "error" in answer:
+            raise ClientError(f"{answer['error']}: {answer['message']}")
+        return answer["result"]
+
+
+def go(folder, verb, *flags):
+    cgo = {"CC": "gcc", **os.environ, "CGO_ENABLED": "1"}  # The race detector needs it.
+    command = ["go", verb, "-race", "-buildvcs=false", *flags]
+    subprocess.run(command, cwd=ROOT / folder, env=cgo, check=True)
+
+
+@pytest.fixture(scope="module", params=["go", "python"])
+def program(request, tmp_path_factory):
+    if request.param == "python":
+        return [sys.executable, ROOT / "tests/peers/drivers/python.py"]
+    path = tmp_path_factory.mktemp("go") / "driver"
+    go("tests/peers/drivers/go", "build", "-o", path)
+    return [path]
+
+
+@pytest.fixture
+def connect(program):
+    drivers = []
+
+    def start(events, http, scheme="http", **settings):
+        drivers.append(Driver(program, {"events": events, "url": f"{scheme}://{http}", **settings}))
+        return drivers[-1]
+
+    yield start
+    for driver in drivers:
+        driver.process.communicate(timeout=60)
+        assert driver.process.returncode == 0  # Go's is not, after a data race.
+
+
+def events(count, rate=0.2):
+    draw = random.Random(1)
+    return [
+        {"clicked": draw.random() < rate, "features": {"site": f"s{draw.randrange(50)}"}}
+        for _ in range(count)
+    ]
+
+
+@contextmanager
+def frozen(daemon):
+    daemon.process.send_signal(signal.SIGSTOP)
+    os.waitpid(daemon.process.pid, os.WUNTRACED)
+    yield
+    daemon.process.send_signal(signal.SIGCONT)
+
+
+def test_the_go_client_writes_the_shared_vectors():
+    go("proto/clients/go", "test", "-count=1", "-vet=off")
+
+
+def test_each_event_is_learned_once_and_in_order_through_20_kills(connect, tmp_path):
+    ports = {"events": free_port(), "http": free_port()}
+    client = connect(*(f"127.0.0.1:{port}" for port in ports.values()), buffer_bytes=20_000)
+    stream, draw = events(60_000), random.Random(2)
+    flags = [*SMALL, "--data-dir", tmp_path / "data"]
+    with ThreadPoolExecutor(1) as pool:
+        for start in range(0, len(stream), 3000):
+            daemon = Daemon(*flags, **ports)
+            try:
+                # Each daemon dies once it has part of a batch, with more on its way.
+                sending = pool.submit(client, "send", events=stream[start : start + 3000])
+                target, deadline = start + draw.randrange(1, 2000), time.monotonic() + 60
+                while daemon.stats()["received"] < target:
+                    assert time.monotonic() < deadline
+            finally:
+                daemon.kill()
+        with Daemon(*flags, **ports) as daemon:
+            sending.result()
+            client("close")
+            assert daemon.stats()["received"] == len(stream)
+            (tmp_path / "killed").write_bytes(daemon.model())
+
+    lines = "".join(event(int(e["clicked"]), **e["features"]) + "\n" for e in stream)
+    run("train", "-", "--out", tmp_path / "unbroken", *SMALL, stdin=lines)
+    killed, unbroken = (
+        run("coefficients", "--model", tmp_path / m) for m in ("killed", "unbroken")
+    )
+    assert killed.stdout == unbroken.stdout
+
+
+def test_a_rejected_line_is_reported_and_the_stream_goes_on(connect):
+    with Daemon(*SMALL) as daemon:
+        client = connect(daemon.events, daemon.http)
+        for line in ["1 |site a", "2 |site b", "0 |site c"]:
+            client("send_line", line=line)
+        [(line, reason)] = client("flush")
+        assert line == "2 |site b" and "label" in reason
+        assert daemon.stats()["learned"] == 2
+        with pytest.raises(ClientError, match="newline"):
+            client("send_line", line="1 |site a\n1 |site b")
+
+
+def test_thinning_at_the_source_keeps_p_on_the_original_scale(connect):
+    stream = [{**e, "features": {"site": "a"}} for e in events(40_000, rate=0.02)]
+    clicks = sum(e["clicked"] for e in stream)
+    with Daemon(*SMALL) as daemon:
+        client = connect(daemon.events, daemon.http, upstream_r=10)
+        client("send", events=stream)
+        client("flush")
+        stats, expected = daemon.stats(), (len(stream) - clicks) / 10
+        assert stats["positives"] == clicks
+        assert abs(stats["received"] - clicks - expected) < 6 * math.sqrt(expected)
+        assert client("predict", shared={"site": "a"})["p"] == pytest.approx([0.02], rel=0.5)
+
+
+def test_a_full_buffer_makes_send_wait_and_is_delivered_later(connect):
+    port = free_port()
+    client = connect(f"127.0.0.1:{port}", f"127.0.0.1:{port}", buffer_bytes=100)
+    for _ in range(10):
+        client("send_line", line="1 |site a")
+    with pytest.raises(ClientError, match="^timeout"):
+        client("send_line", line="1 |site a", timeout=0.1)
+    with Daemon(*SMALL, events=port) as daemon:
+        client("flush")
+        assert daemon.stats()["received"] == 10
+
+
+def test_a_producer_comes_back_after_an_idle_timeout_and_after_a_clean_restart(connect, tmp_path):
+    flags = [*SMALL, "--data-dir", tmp_path, "--idle-timeout", "200ms"]
+    port = free_port()
+    client = connect(f"127.0.0.1:{port}", f"127.0.0.1:{port}")
+
+    def deliver_ten():
+        client("send", events=events(10))
+        client("flush")
+        return daemon.stats()["received"]
+
+    with Daemon(*flags, events=port) as daemon:
+        assert deliver_ten() == 10
+        wait_for(lambda: daemon.stats()["connections"]["events"]["timed_out"])
+        assert deliver_ten() == 20
+    with Daemon(*flags, events=port) as daemon:
+        assert deliver_ten() == 30
+
+
+def test_a_producer_gives_up_on_a_silent_connection_and_repeats_nothing(connect):
+    with Daemon(*SMALL) as daemon:
+        client = connect(daemon.events, daemon.http, timeout=0.2)
+        client("send", events=events(10))
+        client("flush")
+        with frozen(daemon):
+            client("send", events=events(10))
+            with pytest.raises(ClientError, match="^timeout"):
+                client("flush", timeout=1.5)
+        client("flush")
+        assert daemon.stats()["received"] == 20
+        assert daemon.stats()["connections"]["events"]["accepted"] > 1
+
+
+def test_a_daemon_that_lost_acknowledged_lines_stops_the_producer(connect):
+    port = free_port()
+    with Daemon(*SMALL, events=port) as daemon:
+        client = connect(daemon.events, daemon.http)
+        client("send", events=events(10))
+        client("flush")
+    with Daemon(*SMALL, events=port), pytest.raises(ClientError, match="^refused"):
+        client("send", events=events(1))
+        client("flush")
+
+
+def test_queries_get_the_daemons_answer_its_reason_or_a_timeout(connect):
+    port = free_port()
+    with Daemon(*SMALL, "--numeric", "price", http=port) as daemon:
+        client = connect(daemon.events, daemon.http)
+        assert client("predict", shared={})["warm"] is False
+        client("send", events=events(2000))
+        client("flush")
+        answer = client("predict", shared={"site": "s1"}, items=[{}, {"site": "s2"}])
+        assert answer["p"] == [daemon.predict(site="s1"), daemon.predict(site="s2")]
+        assert answer["warm"] and answer["model_version"] > 0
+        with pytest.raises(ClientError, match="^query.*price"):
+            client("predict", shared={"price": "dear"})
+    with Daemon(*SMALL, http=port) as daemon:
+        assert client("predict", shared={})["p"]  # Its idle connection was to the last daemon.
+        with frozen(daemon), pytest.raises(ClientError, match="^timeout"):
+            client("predict", shared={}, timeout=0.1)
+
+
+def certificate(folder, name):
+    key, public = folder / f"{name}.key", folder / f"{name}.pem"
+    command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    options = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", public]
+    subprocess.run([*command.split(), *options], check=True, capture_output=True)
+    return str(key), str(public)
+
+
+def test_tokens_and_tls(connect, tmp_path):
+    (key, trusted), (_, stranger) = certificate(tmp_path, "own"), certificate(tmp_path, "other")
+    token = "a-token-for-the-tests"
+    flags = ["--tls-cert", trusted, "--tls-key", key]
+    with Daemon(*SMALL, *flags, env={"CLICKODDS_ADMIN_TOKEN": token}) as daemon:
+        client = connect(daemon.events, daemon.http, "https", ca=trusted, token=token)
+        client("send", events=events(20_000))
+        client("flush")
+        assert client("predict", shared={"site": "s1"})["warm"]
+
+        for ca, sent, on_flush, on_query in [
+            (trusted, "a-wrong-token", "^refused", "^query.*401"),
+            (stranger, token, "^certificate", "^certificate"),
+        ]:
+            client = connect(daemon.events, daemon.http, "https", ca=ca, token=sent)
+            client("send", events=events(1))
+            with pytest.raises(ClientError, match=on_flush):
+                client("flush")
+            with pytest.raises(ClientError, match=on_query):
+                client("predict", shared={})
