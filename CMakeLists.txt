@@ -85,6 +85,8 @@ target_include_directories(server SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 add_executable(clickodds server/main.cpp)
 target_link_libraries(clickodds PRIVATE server)
 
+include(docker/packaging.cmake)
+
 if(CLICKODDS_TESTS)
   enable_testing()
   add_subdirectory(tests)
