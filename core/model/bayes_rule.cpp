@@ -29,7 +29,7 @@ Prior Prior::of_cross(std::size_t count) {
 }
 
 Prior Prior::of_bias() {
-  return {Lanes{} + 4, Lanes{} + 0.0005F};
+  return {Lanes{} + 4, Lanes{} + 0.0001F};
 }
 
 BayesRule::BayesRule(const LaneSums& z, Lanes total_variance, const Target& target,

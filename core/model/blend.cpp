@@ -52,7 +52,7 @@ void Blend::learn(const LaneSums& z, double q, const Target& target) {
       covariance[i][j] -= direction[i] * direction[j] * (h * k);
   }
   const double information = std::min(h, 1.0);
-  add_doubt(*this, 1e-5 * information, 5e-7 * information);
+  add_doubt(*this, 1e-5 * information, 1e-7 * information);
 
   intercept += direction[lane_count] * k * error;
   double total = 0;

@@ -17,7 +17,7 @@ struct Calibrator {
 
   /// `p` is the served probability, which includes `trim`.
   void learn(double p, const Target& target) {
-    constexpr double floor = 0.001;
+    constexpr double floor = 0.0005;
     const bool stands_for_more = !target.label && target.offset != 0;
     const double weight = target.weight * (stands_for_more ? std::exp(target.offset) : 1);
     const double h = weight * p * (1 - p);
