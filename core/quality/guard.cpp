@@ -15,7 +15,7 @@ constexpr double log_broken_odds = 3 * std::numbers::ln2;
 // that is frozen too soon cannot follow: hence the later suspicion of a flood, and the last level.
 constexpr double stall_suspected = 6;
 constexpr double slight = 12;
-constexpr double flood_suspected = 20;
+constexpr double flood_suspected = 15;
 constexpr double likely = 25;
 constexpr double certain = 150;
 
