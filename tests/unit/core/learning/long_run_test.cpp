@@ -1,0 +1,146 @@
+// What keeps an unattended learner right: the guard, `-r auto` and calibration by slice.
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "core/base/logistic.hpp"
+#include "core/learning/intake.hpp"
+#include "core/learning/learner.hpp"
+
+namespace clickodds {
+namespace {
+
+State long_run_state(const RunSettings& settings) {
+  State state{.model = Model({.bits = 10}, {})};
+  state.configure(settings);
+  return state;
+}
+
+/// Two sites, whose click rates are half and one and a half times the feed's.
+struct TwoSiteFeed {
+  static constexpr double usual_rate = 0.02;
+
+  explicit TwoSiteFeed(const RunSettings& settings = {.guard = {.patience = 1000}})
+      : state(long_run_state(settings)) {
+    send(150'000, usual_rate);
+  }
+
+  void send(int events, double rate) {
+    Event event;
+    for (int i = 0; i < events; ++i) {
+      const bool good = i % 2 == 0;
+      const bool click = random.uniform() < rate * (good ? 1.5 : 0.5);
+      event.kind = click ? EventKind::positive : EventKind::negative;
+      event.terms.assign(1, Term::category("site", good ? "good" : "poor"));
+      if (intake.add(event, source, batch)) FAIL("an event was rejected");
+    }
+    intake.seal(batch);
+    learner.apply(batch);
+    batch.clear();
+  }
+
+  [[nodiscard]] double mean_p() const {
+    Encoder encoder(state.model.features());
+    double sum = 0;
+    for (const char* site : {"good", "poor"}) {
+      REQUIRE_FALSE(encoder.resolve(std::array{Term::category("site", site)}));
+      sum += sigmoid(state.model.logit(encoder.hash()));
+    }
+    return sum / 2;
+  }
+
+  State state;
+  Intake intake{state};
+  Learner learner{state};
+  Source source;
+  Batch batch;
+  Random random = Random::seeded(1);
+  const Guard::Hold& hold = state.guard.hold;
+};
+
+TEST_CASE_FIXTURE(TwoSiteFeed, "a stall is held for as long as it lasts, and no longer") {
+  const double before = mean_p();
+  send(20'000, 0);
+  CHECK(hold == Guard::Hold::stall);
+  const double held = mean_p();
+  CHECK(held > 0.9 * before);
+
+  send(300'000, usual_rate / 200);  // Six times its patience, with next to no clicks.
+  CHECK(hold == Guard::Hold::stall);
+  CHECK(mean_p() == held);
+  CHECK(state.counts.received == state.counts.learned + state.counts.held());
+
+  send(15'000, usual_rate);
+  CHECK(hold == Guard::Hold::none);
+  CHECK(state.guard.holds == 1);
+}
+
+TEST_CASE("without the guard, a stall ruins the model") {
+  TwoSiteFeed feed({.guard = {.enabled = false}});
+  feed.send(100'000, 0);
+  CHECK(feed.mean_p() < TwoSiteFeed::usual_rate / 2);
+}
+
+TEST_CASE_FIXTURE(TwoSiteFeed, "a flood is held") {
+  const double before = mean_p();
+  send(1000, 25 * usual_rate);
+  CHECK(hold == Guard::Hold::flood);
+  const double held = mean_p();
+  CHECK(held < 1.25 * before);
+  send(20'000, 25 * usual_rate);
+  CHECK(mean_p() == held);
+}
+
+TEST_CASE_FIXTURE(TwoSiteFeed, "a lasting change is held only until the guard's patience ends") {
+  send(25'000, usual_rate / 10);
+  CHECK(hold == Guard::Hold::stall);
+  send(800'000, usual_rate / 10);
+  CHECK(hold == Guard::Hold::none);
+  CHECK(state.guard.holds == 1);
+  CHECK(std::abs(mean_p() / (usual_rate / 10) - 1) < 0.3);
+}
+
+TEST_CASE_FIXTURE(TwoSiteFeed, "an order ends a hold") {
+  send(20'000, 0);
+  batch.end_hold = true;
+  send(0, 0);
+  const std::uint64_t learned = state.counts.learned;
+  send(20'000, usual_rate / 10);
+  CHECK(state.counts.learned == learned + 20'000);
+}
+
+TEST_CASE_FIXTURE(TwoSiteFeed, "a rate that doubles or halves is learned without a hold") {
+  for (const double rate : {2 * usual_rate, usual_rate}) {
+    send(static_cast<int>(6000 / rate), rate);
+    CHECK(std::abs(mean_p() / rate - 1) < 0.1);
+  }
+  CHECK(state.guard.holds == 0);
+}
+
+TEST_CASE("-r auto keeps its number of non-clicks for each click as the rate changes") {
+  TwoSiteFeed feed({.sampling = {.auto_r = true, .negatives_per_click = 4}});
+  const Counts& counts = feed.state.counts;
+  for (const double rate : {TwoSiteFeed::usual_rate, 2 * TwoSiteFeed::usual_rate}) {
+    feed.send(static_cast<int>(4000 / rate), rate);
+    const Counts before = counts;
+    feed.send(static_cast<int>(4000 / rate), rate);
+    const double clicks = counts.positives - before.positives;
+    const double negatives = counts.learned - before.learned - clicks;
+    CHECK(std::abs(negatives / clicks / 4 - 1) < 4 / std::sqrt(clicks));
+    CHECK(std::abs(feed.mean_p() / rate - 1) < 0.1);
+  }
+}
+
+TEST_CASE("a monitored field's slices count the traffic as it was before sampling") {
+  const TwoSiteFeed feed({.sampling = {.r = 5}, .monitor = {"site"}});
+  const FieldSlices& slices = feed.state.slices.at(0);
+  REQUIRE(NameSet(slices.values.begin() + 2, slices.values.end()) == NameSet{"good", "poor"});
+  for (const Tally& tally : {slices.tallies[2], slices.tallies[3]}) {
+    CHECK(std::abs(tally.events - 75'000) < 4 * std::sqrt(5 * 75'000));
+    CHECK(std::abs(tally.calibration() - 1) < 4 / std::sqrt(tally.clicks));
+  }
+}
+
+}  // namespace
+}  // namespace clickodds
