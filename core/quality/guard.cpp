@@ -14,7 +14,7 @@ constexpr double log_broken_odds = 3 * std::numbers::ln2;
 // level L about once in exp(L) clicks. Real traffic has bursts of clicks, which a model
 // that is frozen too soon cannot follow: hence the later suspicion of a flood, and the last level.
 constexpr double stall_suspected = 6;
-constexpr double slight = 12;
+constexpr double slight = 8;
 constexpr double flood_suspected = 15;
 constexpr double likely = 25;
 constexpr double certain = 150;
