@@ -284,6 +284,11 @@ paths:
       summary: This document
       responses:
         "200": {description: This document., content: {application/yaml: {}}}
+  /:
+    get:
+      summary: The status page, which asks for the admin token if one is needed
+      responses:
+        "200": {description: One HTML document., content: {text/html: {}}}
 components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}

@@ -1,6 +1,7 @@
 #include "proto/reports/stats.hpp"
 #include "server/api/routes.hpp"
 #include "server/metrics/exposition.hpp"
+#include "server/status/page.hpp"
 
 namespace clickodds {
 namespace {
@@ -41,6 +42,7 @@ std::vector<Route> status_routes(const ServedModel& model, std::function<Json()>
       {"GET", "/healthz", Role::anyone, answer_health},
       {"GET", "/readyz", Role::anyone, std::bind_front(answer_readiness, std::cref(model))},
       {"GET", "/openapi.yaml", Role::anyone, answer_openapi},
+      status_page_route(),
   };
 }
 

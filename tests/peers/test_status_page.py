@@ -1,0 +1,109 @@
+"""The status page, in headless Chromium, against a live daemon."""
+
+import math
+import re
+
+import pytest
+from browser import Browser
+from harness import Daemon, event, wait_for
+from logs import SMALL, as_events, make_rows
+
+MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script>'
+TRAFFIC = as_events(make_rows(8000)).encode()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with Browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(chromium):
+    """Fails a test in which the page throws, or breaks its own content security policy."""
+    chromium.emulate(1280)
+    yield chromium
+    chromium.get("about:blank")
+    assert [entry for entry in chromium.get_log("browser") if entry["source"] != "network"] == []
+
+
+def visit(page, daemon, verdict):
+    page.get(f"http://{daemon.http}/")
+    wait_for_text(page, "#verdict", verdict)
+
+
+def wait_for_text(page, selector, text):
+    wait_for(lambda: text in page.text(selector), seconds=30)
+
+
+def test_an_empty_daemon_has_a_page_that_says_so(page):
+    with Daemon(*SMALL) as daemon:
+        visit(page, daemon, "No events have come yet")
+        wait_for_text(page, "#coefficients", "Nothing has been learned")
+        page.submit("#try", "site=x")
+        wait_for_text(page, "#explanation", "not warm yet")
+        assert not re.search("NaN|null|undefined|Infinity", page.text("body"))
+    wait_for_text(page, "#verdict", "No answer")
+
+
+def test_it_shows_what_the_daemon_knows_and_asks_nobody_else(page, tmp_path):
+    with Daemon(*SMALL, "-r", 2, "--monitor", "site", "--data-dir", tmp_path) as daemon:
+        daemon.send(TRAFFIC)
+        visit(page, daemon, "Healthy")
+        recent = daemon.stats()["recent"]
+        for figure in "calibration", "normalized_entropy", "auc":
+            assert f"{recent[figure]:.3f}" in page.text("#tiles")
+        assert re.search(r"Checkpoint\s+\d+ s old", page.text("#tiles"))
+        assert page.count("#reliability .dot") == len(recent["reliability"])
+        assert page.count("#slices .row") == 4
+        wait_for(lambda: page.count("#calibration .trace") and page.count("#rates .area"))
+        strongest = daemon.call("GET", "/v1/coefficients?top=1")["coefficients"][0]
+        assert strongest["value"] in page.text("#coefficients .row")
+
+        page.submit("#try", "site=news.example\nad=7")
+        wait_for_text(page, "#explanation", "news.example")
+        p = daemon.predict(site="news.example", ad=7)
+        shown = re.findall(r"([\d.]+)%", page.text("#explanation"))
+        assert list(map(float, shown)) == pytest.approx([100 * p, 200 * p / (1 + p)], rel=0.005)
+        terms = re.findall(r"[+−]\d\.\d\d", page.text("#explanation"))
+        z = sum(float(term.replace("−", "-")) for term in terms)
+        assert z == pytest.approx(math.log(p / (1 - p)), abs=0.015)
+        page.submit("#try", '{"site":')
+        wait_for_text(page, "#explanation", "JSON")
+
+        loaded = page.evaluate("performance.getEntriesByType('resource').map(e => e.name)")
+        assert all(url.startswith(f"http://{daemon.http}/v1/") for url in loaded)
+
+        daemon.send([event(0, site="news.example", ad=7)] * 5000)
+        wait_for_text(page, "#verdict", "the guard has stopped learning")
+        assert "Holding" in page.text("#tiles")
+
+
+def test_clients_text_stays_text_and_fits_a_phone_in_the_dark(page):
+    with Daemon(*SMALL, "--monitor", "site") as daemon:
+        daemon.send([event(1, site=MARKUP), event(0, **{MARKUP: "x" * 300}), event("<b>no</b>")])
+        page.emulate(360, scheme="dark")
+        visit(page, daemon, "were rejected")
+        page.submit("#try", f"site={MARKUP}")
+        for part in "#coefficients", "#slices", "#explanation":
+            wait_for_text(page, part, MARKUP)
+        assert "<b>no</b>" in page.text("#problems")
+        assert page.count("main img, main script") == 0
+        assert page.title == "Needs a look · clickodds"
+
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        background = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        assert max(map(int, re.findall(r"\d+", background))) < 64
+
+
+def test_it_asks_for_the_admin_token_and_keeps_it_over_a_reload(page):
+    admin, query = "the-admin-token-of-this-test", "the-query-token-of-this-test"
+    tokens = {"CLICKODDS_ADMIN_TOKEN": admin, "CLICKODDS_QUERY_TOKEN": query}
+    with Daemon(*SMALL, env=tokens) as daemon:
+        visit(page, daemon, "needs a token")
+        for token, verdict in ("guess", "is wrong"), (query, "role admin"), (admin, "Warming up"):
+            page.submit("#sign-in", token)
+            wait_for_text(page, "#verdict", verdict)
+        visit(page, daemon, "Warming up")
+        page.submit("#try", "site=x")
+        wait_for_text(page, "#explanation", "bias")
