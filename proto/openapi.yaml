@@ -490,6 +490,23 @@ components:
             checkpoint_age_seconds: {type: number}
             checkpoint_failing: {type: boolean}
             checkpoint_failures: {type: integer}
+        kafka:
+          description: By client, which is `events`, `publisher` or `replica`.
+          type: object
+          additionalProperties:
+            type: object
+            properties:
+              failing: {type: boolean}
+              errors: {type: integer}
+              error: {type: string}
+              lost_records: {type: integer}
+              partitions:
+                type: object
+                additionalProperties:
+                  type: object
+                  properties: {offset: {type: integer}, lag: {type: [integer, "null"]}}
+              model_version: {$ref: "#/components/schemas/Version"}
+              staleness_seconds: {type: number}
         connections:
           description: By port.
           type: object

@@ -80,6 +80,10 @@ void Learner::release_impressions(const Batch& batch) {
     const double ts = batch.examples.stamps.back().ts;
     horizon.heard(batch.origin.name, std::isnan(ts) ? horizon.latest : ts, joiner.clock);
   }
+  if (batch.origin.kind == Origin::Kind::partition &&
+      !horizon.sources.contains(batch.origin.name)) {
+    horizon.heard(batch.origin.name, horizon.latest, joiner.clock);  // Its records are yet to come.
+  }
   if (batch.origin.ended) horizon.sources.erase(batch.origin.name);
 
   const double now = horizon.advance(joiner.clock - joiner.window);

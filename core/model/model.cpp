@@ -7,17 +7,10 @@
 #include "core/base/logistic.hpp"
 #include "core/model/bayes_rule.hpp"
 #include "core/model/gradient_rule.hpp"
+#include "core/model/lane_sums.hpp"
 
 namespace clickodds {
 namespace {
-
-LaneSums widen(Lanes lanes) {
-  return {lanes[0], lanes[1], lanes[2], lanes[3]};
-}
-
-void add_scaled(LaneSums& sums, Lanes w, double x) {
-  for (std::size_t k = 0; k < lane_count; ++k) sums[k] += w[k] * x;
-}
 
 /// Calls `visit(i, prior)` for each of the features.
 template <class Visit>
@@ -61,16 +54,8 @@ double Model::weight(std::uint32_t hash) const {
 }
 
 double Model::sum(const Features& features) const {
-  if (features.values.empty()) {
-    Lanes sums{};
-    for (const std::uint32_t hash : features.hashes) sums += slots_[index_of(hash)].w;
-    return head.blend.mix(widen(sums));
-  }
-  LaneSums sums{};  // In doubles, which no weight times a value can overflow.
-  for (std::size_t i = 0; i < features.hashes.size(); ++i) {
-    add_scaled(sums, slots_[index_of(features.hashes[i])].w, features.values[i]);
-  }
-  return head.blend.mix(sums);
+  const auto weights_of = [&](std::uint32_t hash) { return slots_[index_of(hash)].w; };
+  return head.blend.mix(sum_lanes(features, weights_of));
 }
 
 Score Model::score(const Features& features) const {

@@ -55,7 +55,6 @@ void on_ingest_loop(Trainer& trainer, Exchange& exchange, std::function<void(con
 void between_batches(Trainer& trainer, Exchange& exchange, std::function<void(const State&)> read) {
   trainer.pipeline.between_batches(
       [&live = trainer.live, read = std::move(read), done = exchange.defer()] {
-        const auto lock = live.read_lock();
         read(live.state());
         done();
       });

@@ -32,7 +32,7 @@ std::uint64_t Checkpoints::roll_back(std::uint64_t checkpoint) {
   pipeline_.drain();
   model.head.version = live_.state().model.head.version + 1;
   const std::uint64_t number = store_.amend(live_.state(), model);
-  live_.swap_model(model);
+  pipeline_.call_between_batches([&] { live_.swap_model(model); });
   log_line(Severity::info, "rolled back to the weights of checkpoint {}", checkpoint);
   return saved_as(number);
 }

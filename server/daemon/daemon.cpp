@@ -30,10 +30,19 @@ Daemon::Daemon(ServeOptions options) : options_(std::move(options)), tokens_(opt
   check_options();
   std::signal(SIGPIPE, SIG_IGN);  // A closed log pipe is no reason to stop.
   for (std::size_t i = 0; i < options_.http_threads; ++i) http_loops_.emplace_back("http");
+  if (options_.kafka.used()) {
+    if constexpr (CLICKODDS_KAFKA) kafka_ = make_kafka(options_.kafka);
+    if (!kafka_) throw UsageError("this clickodds was built without Kafka");
+  }
 
-  trainer_.emplace(options_.trainer, ingest_loop_, telemetry_, Restore{});
-  // Not on the ingest loop, which stands still when the disk does.
-  http_loops_.front().every(Watch::interval, [this] { trainer_->watch.look(); });
+  if (!options_.kafka.replica) {
+    const Restore restore = [this](std::optional<State>& state, const MakeSpool& make_spool) {
+      return kafka_ && kafka_->restore(state, make_spool);
+    };
+    trainer_.emplace(options_.trainer, ingest_loop_, telemetry_, restore);
+    // Not on the ingest loop, which stands still when the disk does.
+    http_loops_.front().every(Watch::interval, [this] { trainer_->watch.look(); });
+  }
   open_ports();
 }
 
@@ -55,8 +64,16 @@ void Daemon::check_options() {
   }
 }
 
+std::string Daemon::why_no_events() const {
+  const KafkaOptions& kafka = options_.kafka;
+  if (kafka.replica) return "this is a replica, which learns nothing: send events to the learner";
+  if (kafka.events_topic.empty() || kafka.model_topic.empty()) return {};
+  return fmt::format("events must go to the Kafka topic {}, from which they can be recovered",
+                     kafka.events_topic);
+}
+
 void Daemon::open_ports() {
-  const std::string no_events;
+  const std::string no_events = why_no_events();
   std::vector<Loop*> loops;
   for (Loop& loop : http_loops_) {
     std::vector<Route> routes = query_routes(model(), telemetry_);
@@ -78,12 +95,13 @@ void Daemon::open_ports() {
 }
 
 const ServedModel& Daemon::model() const {
-  return trainer_->live;
+  return trainer_ ? trainer_->live : *kafka_->replica();
 }
 
 Json Daemon::stats() const {
   Json stats = Json::object();
   if (trainer_) trainer_->report(stats);
+  if (kafka_) kafka_->report(stats);
   {
     const auto lock = model().read_lock();
     stats["ready"] = model().features() && model().head().warm;
@@ -100,9 +118,10 @@ std::string Daemon::url() const {
 }
 
 void Daemon::run(const Job& started) {
+  ingest_loop_.start();
+  if (kafka_) kafka_->start(trainer_ ? &*trainer_ : nullptr);
   const sigset_t stops = stop_signals();
   ::pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-  ingest_loop_.start();
   for (Loop& loop : http_loops_) loop.start();
   fmt::print("ready events={} http={}\n", events_port_->address(), http_port_->address());
   std::fflush(stdout);
@@ -118,6 +137,7 @@ void Daemon::shut_down() {
   if (trainer_) trainer_->pipeline.stop_retrying();
   events_port_->close();
   http_port_->close();
+  if (kafka_) kafka_->stop_reading();
   // Long enough for acknowledgements to go out. A client that is not reading is not waited for.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
   while (telemetry_.events_port.open + telemetry_.http_port.open > 0 &&
@@ -126,9 +146,11 @@ void Daemon::shut_down() {
   }
   stop_threads();
   if (trainer_) trainer_->finish();
+  if (kafka_) kafka_->finish();
 }
 
 void Daemon::stop_threads() {
+  if (kafka_) kafka_->stop_reading();
   ingest_loop_.stop();
   for (Loop& loop : http_loops_) loop.stop();
 }

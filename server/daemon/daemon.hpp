@@ -7,12 +7,14 @@
 
 #include "server/daemon/trainer.hpp"
 #include "server/http/router.hpp"
+#include "server/kafka/kafka.hpp"
 #include "server/net/port.hpp"
 
 namespace clickodds {
 
 struct ServeOptions {
   TrainerOptions trainer;
+  KafkaOptions kafka;
   std::string events = "127.0.0.1:7600";
   std::string http = "127.0.0.1:7601";
   PortOptions ports;
@@ -38,6 +40,7 @@ class Daemon {
  private:
   [[nodiscard]] const ServedModel& model() const;
   [[nodiscard]] Json stats() const;
+  [[nodiscard]] std::string why_no_events() const;
   void check_options();
   void open_ports();
   void shut_down();
@@ -51,7 +54,8 @@ class Daemon {
   std::vector<Router> routers_;
   Loop ingest_loop_{"ingest"};
   std::deque<Loop> http_loops_;
-  std::optional<Trainer> trainer_;
+  std::optional<Trainer> trainer_;  ///< Empty on a replica.
+  std::unique_ptr<Kafka> kafka_;
   std::optional<Port> events_port_;
   std::optional<Port> http_port_;
 };

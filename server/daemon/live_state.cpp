@@ -16,11 +16,13 @@ void LiveState::learn(const Batch& batch) {
   const std::scoped_lock lock(lock_);
   note_fields(batch.names);
   learner_.apply(batch);
+  if (batch.new_sampling || batch.end_hold) ++orders_;
 }
 
 void LiveState::swap_model(Model& model) {
   const std::scoped_lock lock(lock_);
   std::swap(state_.model, model);
+  ++orders_;
 }
 
 ServedModel::Head LiveState::head() const {

@@ -8,7 +8,7 @@
 
 namespace clickodds {
 
-/// A state that is being learned while queries read it. One thread at a time may change it.
+/// A state that is being learned while queries read it. Only the learner's thread changes it.
 class LiveState final : public ServedModel {
  public:
   /// Makes the state. Its spool is to wait for the disk through the argument, so no query does.
@@ -16,12 +16,15 @@ class LiveState final : public ServedModel {
 
   LiveState(const Open& open, std::uint64_t ready_after);
 
-  /// For the writer, or under `read_lock`.
+  /// For that thread, or under `read_lock`.
   [[nodiscard]] const State& state() const { return state_; }
 
   void learn(const Batch& batch);
   /// Swaps, so that the caller frees the old table while queries go on.
   void swap_model(Model& model);
+
+  /// Counts the changes that an operator has ordered, which no stream of events would bring back.
+  [[nodiscard]] std::uint64_t orders() const { return orders_; }
 
   [[nodiscard]] Head head() const override;
   [[nodiscard]] double sum(const Features& features) const override {
@@ -34,6 +37,7 @@ class LiveState final : public ServedModel {
   State state_;
   Learner learner_;
   std::uint64_t ready_after_;
+  std::atomic<std::uint64_t> orders_ = 0;
 };
 
 }  // namespace clickodds

@@ -37,6 +37,9 @@ class Pipeline {
   void after_learning(Job job);
   /// The same, but without waiting for the log.
   void between_batches(Job job);
+  void call_between_batches(const Job& job) {
+    post_and_wait(job, [this](Job posted) { between_batches(std::move(posted)); });
+  }
 
   /// Waits until all that was submitted has been learned. Throws Failure if the log is failing.
   void drain();

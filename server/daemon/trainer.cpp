@@ -22,7 +22,7 @@ State starting_state(const TrainerOptions& options, Store* store, const Restore&
   };
   std::optional<State> state = store != nullptr ? store->recover(make_spool) : std::nullopt;
   const std::string where = state ? "the model in " + options.data_dir : "the model in Kafka";
-  bool changed = restore && restore(state, make_spool);
+  bool changed = restore(state, make_spool);
 
   if (state) {
     log_line(Severity::info, "recovered model version {}, after {} lines{}",

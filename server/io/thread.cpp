@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdlib>
+#include <future>
 
 #include "server/io/log.hpp"
 
@@ -32,6 +33,13 @@ std::jthread start_thread(const char* name, Job body) {
   });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;
+}
+
+void post_and_wait(const Job& job, const std::function<void(Job)>& post) {
+  const auto task = std::make_shared<std::packaged_task<void()>>(job);
+  std::future<void> done = task->get_future();
+  post([task] { (*task)(); });
+  done.get();
 }
 
 double unix_time() {

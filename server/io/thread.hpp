@@ -15,6 +15,9 @@ sigset_t stop_signals();
 /// process: what was acknowledged is on the disk, and what is in memory can no longer be trusted.
 std::jthread start_thread(const char* name, Job body);
 
+/// Hands a job to another thread through `post`, and waits for it. It throws what the job throws.
+void post_and_wait(const Job& job, const std::function<void(Job)>& post);
+
 /// The time of day, in seconds.
 double unix_time();
 

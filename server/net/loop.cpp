@@ -2,7 +2,6 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
-#include <future>
 
 #include "server/net/asio.hpp"
 
@@ -42,10 +41,7 @@ void Loop::post(Job job) {
 }
 
 void Loop::call(const Job& job) {
-  const auto task = std::make_shared<std::packaged_task<void()>>(job);
-  std::future<void> done = task->get_future();
-  post([task] { (*task)(); });
-  done.get();
+  post_and_wait(job, [this](Job posted) { post(std::move(posted)); });
 }
 
 void Loop::every(std::chrono::milliseconds interval, Job job) {

@@ -1,0 +1,185 @@
+#include "server/kafka/client.hpp"
+
+#include <fcntl.h>
+
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "server/io/file.hpp"
+
+namespace clickodds {
+namespace {
+
+using Conf = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
+using ErrorText = std::array<char, 512>;
+
+constexpr std::array own_settings = {"auto.offset.reset",    "enable.auto.commit",
+                                     "enable.partition.eof", "enable.idempotence",
+                                     "isolation.level",      "transactional.id"};
+
+std::string without_blanks(std::string_view text) {
+  const std::size_t begin = text.find_first_not_of(" \t\r");
+  if (begin == text.npos) return {};
+  return std::string(text.substr(begin, text.find_last_not_of(" \t\r") + 1 - begin));
+}
+
+Conf make_conf(const KafkaSettings& settings) {
+  Conf conf(rd_kafka_conf_new());
+  for (ErrorText error{}; const auto& [key, value] : settings) {
+    if (rd_kafka_conf_set(conf.get(), key.c_str(), value.c_str(), error.data(), error.size()) !=
+        RD_KAFKA_CONF_OK) {
+      throw UsageError("Kafka: {}", error.data());
+    }
+  }
+  return conf;
+}
+
+/// The user's settings, and for the rest, these.
+KafkaSettings with_defaults(const KafkaConfig& config, const KafkaSettings& defaults) {
+  KafkaSettings settings = config.settings;
+  settings.insert(defaults.begin(), defaults.end());
+  settings.insert({{"client.id", "clickodds"},
+                   {"log_level", "3"},
+                   {"log.connection.close", "false"},
+                   {"reconnect.backoff.max.ms", "2000"},
+                   {"socket.keepalive.enable", "true"},
+                   {"topic.metadata.refresh.interval.ms", "2000"}});
+  return settings;
+}
+
+void on_client_error(rd_kafka_t* /*client*/, int /*code*/, const char* reason, void* health) {
+  static_cast<Health*>(health)->fail(reason);
+}
+
+void on_client_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facility,
+                   const char* text) {
+  // A failed connection is also an error event.
+  if (std::string_view(facility) != "FAIL") log_line(Severity::info, "librdkafka: {}", text);
+}
+
+void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* /*health*/) {
+  // One that failed has also failed its transaction.
+  if (message->_private == nullptr || message->err != RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  *static_cast<std::atomic<std::int64_t>*>(message->_private) = message->offset;
+}
+
+void require_done(const KafkaError& error) {
+  if (error) throw Failure("Kafka: {}", rd_kafka_error_string(error.get()));
+}
+
+}  // namespace
+
+Partitions partition_at(const std::string& topic, std::int32_t partition, std::int64_t offset) {
+  Partitions list(rd_kafka_topic_partition_list_new(1));
+  rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset = offset;
+  return list;
+}
+
+KafkaConfig::KafkaConfig(const KafkaOptions& options) {
+  // A message never repeats a line, which may hold a password.
+  const auto add = [&](std::string_view line, std::string_view where) {
+    const std::size_t equals = line.find('=');
+    if (equals == line.npos) throw UsageError("{} must be KEY=VALUE", where);
+    const std::string key = without_blanks(line.substr(0, equals));
+    if (std::ranges::count(own_settings, key) > 0) {
+      throw UsageError("{} cannot set {}: exactly-once learning depends on it", where, key);
+    }
+    settings[key] = without_blanks(line.substr(equals + 1));
+  };
+  if (!options.config_file.empty()) {
+    std::istringstream lines(File(options.config_file, O_RDONLY).read_rest());
+    std::string line;
+    for (int number = 1; std::getline(lines, line); ++number) {
+      line = without_blanks(line);
+      if (line.empty() || line.starts_with('#')) continue;
+      add(line, fmt::format("{} line {}", options.config_file, number));
+    }
+  }
+  for (const std::string& setting : options.settings) add(setting, "--kafka-option");
+  if (!options.brokers.empty()) settings["bootstrap.servers"] = options.brokers;
+  if (!settings.contains("bootstrap.servers")) throw UsageError("Kafka needs --kafka-brokers");
+  make_conf(settings);
+}
+
+void Health::fail(std::string_view error) {
+  const std::scoped_lock lock(mutex_);
+  ++errors_;
+  if (error != error_) log_("Kafka {}: {}", name_, error);
+  error_ = error;
+}
+
+void Health::recover() {
+  const std::scoped_lock lock(mutex_);
+  if (!std::exchange(error_, {}).empty())
+    log_line(Severity::info, "Kafka {}: it works again", name_);
+}
+
+bool Health::failing() const {
+  const std::scoped_lock lock(mutex_);
+  return !error_.empty();
+}
+
+Json Health::report() const {
+  const std::scoped_lock lock(mutex_);
+  Json json = {{"failing", !error_.empty()}, {"errors", errors_}};
+  if (!error_.empty()) json["error"] = error_;
+  return json;
+}
+
+KafkaClient::KafkaClient(rd_kafka_type_t type, const KafkaSettings& settings, Health& health) {
+  Conf conf = make_conf(settings);
+  rd_kafka_conf_set_opaque(conf.get(), &health);
+  rd_kafka_conf_set_error_cb(conf.get(), on_client_error);
+  rd_kafka_conf_set_log_cb(conf.get(), on_client_log);
+  if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
+  ErrorText error{};
+  handle_.reset(rd_kafka_new(type, conf.get(), error.data(), error.size()));
+  if (!handle_) throw UsageError("Kafka: {}", error.data());
+  std::ignore = conf.release();  // The client has it, but only on success.
+  if (type == RD_KAFKA_CONSUMER) rd_kafka_poll_set_consumer(get());
+}
+
+KafkaClient KafkaClient::consumer(const KafkaConfig& config, Health& health,
+                                  const char* offset_reset) {
+  // A full queue stops fetching for up to a second, so it must hold a second of work.
+  const KafkaSettings own = {
+      {"queued.min.messages", "1000000"},  {"queued.max.messages.kbytes", "262144"},
+      {"fetch.wait.max.ms", "100"},        {"group.id", "clickodds"},
+      {"auto.offset.reset", offset_reset}, {"enable.auto.commit", "false"},
+      {"enable.partition.eof", "true"},    {"isolation.level", "read_committed"}};
+  return {RD_KAFKA_CONSUMER, with_defaults(config, own), health};
+}
+
+KafkaClient KafkaClient::producer(const KafkaConfig& config, Health& health,
+                                  const std::string& id) {
+  const KafkaSettings own = {{"queue.buffering.max.kbytes", "262144"}, {"transactional.id", id}};
+  return {RD_KAFKA_PRODUCER, with_defaults(config, own), health};
+}
+
+void KafkaClient::assign(const std::string& topic, std::int32_t partition,
+                         std::int64_t offset) const {
+  const Partitions list = partition_at(topic, partition, offset);
+  require_done(KafkaError(rd_kafka_incremental_assign(get(), list.get())));
+}
+
+void KafkaClient::unassign(const std::string& topic, std::int32_t partition) const {
+  const Partitions list = partition_at(topic, partition, RD_KAFKA_OFFSET_INVALID);
+  require_done(KafkaError(rd_kafka_incremental_unassign(get(), list.get())));
+}
+
+KafkaMessage KafkaClient::poll(int milliseconds) const {
+  KafkaMessage message(rd_kafka_consumer_poll(get(), milliseconds));
+  if (message && message->err == RD_KAFKA_RESP_ERR__FATAL) {
+    throw Failure("Kafka: {}", rd_kafka_message_errstr(message.get()));
+  }
+  return message;
+}
+
+std::int64_t KafkaClient::known_end(const std::string& topic, std::int32_t partition) const {
+  std::int64_t low = RD_KAFKA_OFFSET_INVALID;
+  std::int64_t high = RD_KAFKA_OFFSET_INVALID;
+  rd_kafka_get_watermark_offsets(get(), topic.c_str(), partition, &low, &high);
+  return high;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "server/kafka/client.hpp"
+
+namespace clickodds {
+
+/// Feeds every partition of a topic to the ingest loop. Offsets travel in the batches, so they are
+/// saved with the model and with nothing else, and Kafka's own record of them is not used.
+class EventConsumer {
+ public:
+  EventConsumer(const KafkaConfig& config, std::string topic)
+      : topic_(std::move(topic)), client_(KafkaClient::consumer(config, health_, "error")) {}
+  ~EventConsumer() { stop(); }
+
+  void start(Trainer& trainer);
+  void stop();
+
+  /// For any thread.
+  [[nodiscard]] Json report() const;
+
+ private:
+  struct Record {
+    std::int64_t offset;
+    std::size_t size;
+  };
+
+  struct Partition {
+    Stream stream;
+    std::atomic<std::int64_t> next = RD_KAFKA_OFFSET_BEGINNING;
+    std::int64_t goal = INT64_MAX;  ///< Where it ended when it was last caught up.
+    bool out_of_range = false;
+    bool stranded = false;  ///< It no longer reaches `next`, and is not read.
+    bool changed = true;    ///< Since it was last fed.
+    std::string text;       ///< Of the records that have not been fed yet.
+    std::vector<Record> records;
+  };
+
+  void run();
+  void look_at_cluster();
+  void add_partition();
+  void find_way_back(std::int32_t id);
+  void gather();
+  void feed();
+  void feed_records(Partition& partition);
+
+  std::string topic_;
+  Health health_{"events"};
+  KafkaClient client_;
+  Trainer* trainer_ = nullptr;
+  mutable std::mutex mutex_;  ///< For adding partitions while others report.
+  std::deque<Partition> partitions_;
+  std::atomic<std::uint64_t> lost_records_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::jthread thread_;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,211 @@
+#include "server/kafka/publisher.hpp"
+
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "server/kafka/topic_reader.hpp"
+
+namespace clickodds {
+namespace {
+
+/// The last learner served versions that it never published. This is hours' worth of them.
+constexpr std::uint64_t version_leap = std::uint64_t{1} << 36;
+
+std::uint64_t random_id() {
+  std::random_device device;
+  return std::uniform_int_distribution<std::uint64_t>()(device);
+}
+
+Piece await_piece(TopicReader& reader) {
+  for (;;) {
+    if (const auto piece = reader.next()) return *piece;
+  }
+}
+
+}  // namespace
+
+Publisher::Publisher(const KafkaConfig& config, const KafkaOptions& options)
+    : config_(config), options_(options), id_(random_id()) {
+  writer_.emplace(config_, health_, options_.model_topic);
+}
+
+bool Publisher::take_over(std::optional<State>& state, const MakeSpool& make_spool) {
+  writer_->create_topic();
+  // Reading a piece throws if the topic is someone else's, before anything is written to it.
+  for (TopicReader first(config_, health_, options_.model_topic);
+       !first.next() && !first.caught_up();) {
+  }
+  claim();
+
+  const Survey found = survey();
+  // What a learner published is on its disk, so a disk that is behind has had a successor.
+  if (!found.version || (state && state->model.head.version >= *found.version)) return false;
+  if (!found.state) {
+    throw Failure("the topic {} has lost its last snapshot. To start afresh, delete it",
+                  options_.model_topic);
+  }
+  log_line(Severity::info, "taking over from the model in the topic {}", options_.model_topic);
+  state.reset();
+  state = read_published_state(*found.state, make_spool);
+  state->model.head.version = *found.version + version_leap;
+  return true;
+}
+
+void Publisher::claim() {
+  writer_->fence_others();
+  const auto write = [&] { writer_->send({.publisher = id_}, [](const ByteSink&) {}); };
+  while (!writer_->transact(write)) std::this_thread::sleep_for(std::chrono::seconds(1));
+}
+
+/// Reads up to this learner's claim, which all that others committed comes before.
+Publisher::Survey Publisher::survey() {
+  Survey found;
+  TopicReader reader(config_, health_, options_.model_topic);
+  for (Piece piece; (piece = await_piece(reader)).publisher != id_;) {
+    if (piece.kind != Piece::Kind::claim) found.version = piece.version;
+    if (piece.index == 0 && piece.kind == Piece::Kind::state) found.state = reader.offset();
+    if (piece.index == 0 && piece.kind == Piece::Kind::snapshot) snapshot_offset_ = reader.offset();
+  }
+  return found;
+}
+
+State Publisher::read_published_state(std::int64_t offset, const MakeSpool& make_spool) {
+  TopicReader reader(config_, health_, options_.model_topic, offset);
+  Piece piece = await_piece(reader);
+  const auto source = [&](std::span<char> out) {
+    std::size_t done = 0;
+    while (done < out.size() && !(piece.last && piece.bytes.empty())) {
+      if (piece.bytes.empty()) piece = await_piece(reader);
+      const std::size_t copied = piece.bytes.copy(&out[done], out.size() - done);
+      piece.bytes.remove_prefix(copied);
+      done += copied;
+    }
+    return done;
+  };
+  try {
+    return read_state(source, make_spool());
+  } catch (const Damage& damage) {
+    throw Failure("the model at offset {} of {} is damaged: {}", offset, options_.model_topic,
+                  damage.what());
+  }
+}
+
+void Publisher::start(Trainer& trainer) {
+  trainer_ = &trainer;
+  // Before any query is answered, so that the next learner's versions start above this one's.
+  while (!publish(true)) std::this_thread::sleep_for(std::chrono::seconds(1));
+  thread_ = start_thread("kafka-publish", [this] { run(); });
+}
+
+void Publisher::run() {
+  const std::chrono::duration<double> interval(options_.publish_interval);
+  for (bool last = false, lost = false; !last && !superseded_;) {
+    last = stop_.try_acquire_for(interval);
+    try {
+      if (std::exchange(lost, false)) {
+        writer_.emplace(config_, health_, options_.model_topic);
+        claim();
+      }
+      publish(last || snapshot_due());
+    } catch (const ProducerLost& error) {
+      health_.fail(error.what());
+      weights_.reset();
+      lost = true;
+      superseded_ = has_successor();
+    }
+  }
+  stopped_.release();
+  if (superseded_) ::kill(::getpid(), SIGTERM);
+}
+
+/// A broker also fences a producer whose transaction timed out, as in a long outage. Only another
+/// learner's claim, which follows its fencing at once, shows that this one has been replaced.
+bool Publisher::has_successor() {
+  std::this_thread::sleep_for(std::chrono::seconds(3));
+  std::uint64_t latest = id_;
+  for (TopicReader reader(config_, health_, options_.model_topic); !reader.caught_up();) {
+    if (const auto piece = reader.next()) latest = piece->publisher;
+  }
+  return latest != id_;
+}
+
+/// The rule on bytes bounds the topic, and the time that a replica takes to catch up.
+bool Publisher::snapshot_due() const {
+  constexpr std::size_t little = 16 << 20;
+  const std::chrono::duration<double> age = Clock::now() - snapshot_time_;
+  return !weights_ || age.count() >= options_.snapshot_interval ||
+         delta_bytes_ > std::max(little, 4 * snapshot_bytes_) || trainer_->live.orders() != orders_;
+}
+
+bool Publisher::publish(bool snapshot) {
+  const auto write = [&] {
+    const WeightUpdate update = next_update(snapshot);
+    Piece piece{snapshot ? Piece::Kind::snapshot : Piece::Kind::delta, id_, ++serial_, version_};
+    const std::size_t bytes = writer_->send(piece, [&](auto& sink) { write_update(update, sink); });
+    delta_bytes_ = snapshot ? 0 : delta_bytes_ + bytes;
+    if (!snapshot) return;
+
+    // Lines that came over TCP cannot be had again, so their resume points would mislead.
+    const auto contents =
+        options_.events_topic.empty() ? Contents::model_only : Contents::everything;
+    piece.kind = Piece::Kind::state;
+    snapshot_bytes_ = bytes + writer_->send(piece, [&](auto& sink) {
+      write_state(trainer_->live.state(), sink, contents);
+    });
+    orders_ = trainer_->live.orders();
+  };
+  const auto offset = writer_->transact([&] { trainer_->pipeline.call_between_batches(write); });
+  if (!offset) {
+    weights_.reset();
+    return false;
+  }
+  committed_version_ = version_;
+  if (!snapshot) return true;
+  snapshot_time_ = Clock::now();
+  // The one before stays, so that a replica which is reading it can finish.
+  if (const auto before = std::exchange(snapshot_offset_, offset)) writer_->delete_before(*before);
+  return true;
+}
+
+/// On the learner's thread.
+WeightUpdate Publisher::next_update(bool snapshot) {
+  const LiveState& live = trainer_->live;
+  const Model& model = live.state().model;
+  const auto [version, bias, r, warm] = live.head();
+  WeightUpdate update{.time = unix_time(),
+                      .version = version,
+                      .bias = bias,
+                      .r = r,
+                      .warm = warm,
+                      .share = model.head.blend.share};
+  if (snapshot) {
+    update.features = model.features();
+    weights_.emplace(model.features().bits);
+  }
+  if (std::exchange(fields_, live.fields().size()) != live.fields().size() || snapshot) {
+    update.fields = live.fields();
+  }
+  if (std::exchange(version_, version) != version || snapshot) weights_->copy(model, update);
+  return update;
+}
+
+void Publisher::finish() {
+  stop_.release();
+  if (!stopped_.try_acquire_for(std::chrono::seconds(10))) {
+    // Nothing can interrupt a commit, and the next learner will abort it.
+    log_line(Severity::warning, "leaving without a last snapshot, since Kafka does not answer");
+    std::_Exit(EXIT_SUCCESS);
+  }
+  if (superseded_)
+    throw Failure("another learner has taken over the topic {}", options_.model_topic);
+}
+
+Json Publisher::report() const {
+  Json json = health_.report();
+  json["model_version"] = committed_version_.load();
+  return json;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,135 @@
+#include "server/kafka/topic_writer.hpp"
+
+namespace clickodds {
+
+TopicWriter::TopicWriter(const KafkaConfig& config, Health& health, std::string topic)
+    : health_(health),
+      topic_(std::move(topic)),
+      client_(KafkaClient::producer(config, health, "clickodds-" + topic_)) {}
+
+TopicWriter::Event TopicWriter::administer(
+    const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask) {
+  constexpr int milliseconds = 5000;
+  const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue(rd_kafka_queue_new(client_.get()));
+  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
+      rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY));
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), milliseconds, nullptr, 0);
+  ask(options.get(), queue.get());
+  Event result(rd_kafka_queue_poll(queue.get(), -1));  // A request that times out has one too.
+  rd_kafka_poll(client_.get(), 0);
+  return result;
+}
+
+void TopicWriter::create_topic() {
+  constexpr int broker_default = -1;
+  const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic(
+      rd_kafka_NewTopic_new(topic_.c_str(), 1, broker_default, nullptr, 0));
+  // The learner deletes old records itself, which frees the disk a segment at a time.
+  for (const auto& [key, value] :
+       {std::pair("cleanup.policy", "delete"), std::pair("retention.ms", "-1"),
+        std::pair("retention.bytes", "-1"), std::pair("segment.bytes", "67108864")}) {
+    rd_kafka_NewTopic_set_config(topic.get(), key, value);
+  }
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
+    const Event event = administer([&](auto* options, auto* queue) {
+      rd_kafka_NewTopic_t* topics = topic.get();
+      rd_kafka_CreateTopics(client_.get(), &topics, 1, options, queue);
+    });
+    if (rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      health_.fail(
+          fmt::format("waiting for a broker: {}", rd_kafka_event_error_string(event.get())));
+      continue;
+    }
+    std::size_t count = 0;
+    const auto error = rd_kafka_topic_result_error(*rd_kafka_CreateTopics_result_topics(
+        rd_kafka_event_CreateTopics_result(event.get()), &count));
+    if (error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION)
+      throw UsageError("{} is no name for a topic", topic_);
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR && error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
+      log_("cannot create the topic {}, so it must exist already: {}", topic_,
+           rd_kafka_err2str(error));
+    }
+    return;
+  }
+}
+
+void TopicWriter::fence_others() {
+  constexpr int milliseconds_between_messages = 5000;
+  if (!settle(rd_kafka_init_transactions, milliseconds_between_messages)) {
+    throw ProducerLost("transactions cannot be started");
+  }
+}
+
+/// Takes a step of a transaction, again while it may be retried. False if it must be aborted.
+bool TopicWriter::settle(rd_kafka_error_t* (*step)(rd_kafka_t*, int), int milliseconds) {
+  for (;; rd_kafka_poll(client_.get(), 100)) {
+    const KafkaError error(step(client_.get(), milliseconds));
+    if (!error) return true;
+    health_.fail(rd_kafka_error_string(error.get()));
+    if (rd_kafka_error_txn_requires_abort(error.get()) != 0) return false;
+    if (rd_kafka_error_is_retriable(error.get()) == 0) {
+      throw ProducerLost("{}", rd_kafka_error_string(error.get()));
+    }
+  }
+}
+
+std::optional<std::int64_t> TopicWriter::transact(const Job& write) {
+  if (const KafkaError error{rd_kafka_begin_transaction(client_.get())}) {
+    throw ProducerLost("{}", rd_kafka_error_string(error.get()));
+  }
+  sent_any_ = send_failed_ = false;
+  write();
+  if (!send_failed_ && settle(rd_kafka_commit_transaction)) {
+    rd_kafka_poll(client_.get(), 0);  // Errors from before this success.
+    health_.recover();
+    return first_offset_.load();
+  }
+  if (!settle(rd_kafka_abort_transaction)) throw ProducerLost("a transaction cannot be aborted");
+  return std::nullopt;
+}
+
+std::size_t TopicWriter::send(const Piece& piece,
+                              const std::function<void(const ByteSink&)>& fill) {
+  std::size_t bytes = 0;
+  write_pieces(piece, fill, [&](std::string_view record) {
+    bytes += record.size();
+    produce(record);
+  });
+  return bytes;
+}
+
+void TopicWriter::produce(std::string_view record) {
+  std::array<rd_kafka_vu_t, 5> arguments = {{
+      {RD_KAFKA_VTYPE_TOPIC, {.cstr = topic_.c_str()}},
+      {RD_KAFKA_VTYPE_PARTITION, {.i32 = 0}},
+      {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
+      {RD_KAFKA_VTYPE_VALUE, {.mem = {const_cast<char*>(record.data()), record.size()}}},
+      {RD_KAFKA_VTYPE_OPAQUE, {.ptr = std::exchange(sent_any_, true) ? nullptr : &first_offset_}},
+  }};
+  while (!send_failed_) {
+    const KafkaError error(rd_kafka_produceva(client_.get(), arguments.data(), arguments.size()));
+    if (!error) return;
+    // A full queue empties as records are delivered or time out, once their reports are taken.
+    send_failed_ = rd_kafka_error_code(error.get()) != RD_KAFKA_RESP_ERR__QUEUE_FULL;
+    if (send_failed_) health_.fail(rd_kafka_error_string(error.get()));
+    rd_kafka_poll(client_.get(), 10);
+  }
+}
+
+void TopicWriter::delete_before(std::int64_t offset) {
+  const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> records(
+      rd_kafka_DeleteRecords_new(partition_at(topic_, 0, offset).get()));
+  const Event event = administer([&](auto* options, auto* queue) {
+    rd_kafka_DeleteRecords_t* list = records.get();
+    rd_kafka_DeleteRecords(client_.get(), &list, 1, options, queue);
+  });
+  auto error = rd_kafka_event_error(event.get());
+  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+    const auto* result = rd_kafka_event_DeleteRecords_result(event.get());
+    error = rd_kafka_DeleteRecords_result_offsets(result)->elems[0].err;
+  }
+  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  log_("{} grows, since its old records cannot be deleted: {}", topic_, rd_kafka_err2str(error));
+}
+
+}  // namespace clickodds

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "proto/files/model_topic.hpp"
+#include "server/kafka/client.hpp"
+
+namespace clickodds {
+
+/// The producer is of no more use, most likely because Kafka has given its place to another.
+class ProducerLost : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+/// Writes a model topic in transactions. All learners of a topic share one transactional id, so the
+/// broker takes writes from the newest alone. One thread at a time.
+class TopicWriter {
+ public:
+  TopicWriter(const KafkaConfig& config, Health& health, std::string topic);
+
+  /// Makes the topic if there is none. It waits for as long as the brokers are away.
+  void create_topic();
+  /// Waits likewise. Throws ProducerLost.
+  void fence_others();
+
+  /// Commits what `write` sends, and returns its first offset, or nothing if it had to be aborted.
+  /// Throws ProducerLost.
+  std::optional<std::int64_t> transact(const Job& write);
+  /// Returns the document's size.
+  std::size_t send(const Piece& piece, const std::function<void(const ByteSink&)>& fill);
+
+  void delete_before(std::int64_t offset);
+
+ private:
+  using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+
+  void produce(std::string_view record);
+  bool settle(rd_kafka_error_t* (*step)(rd_kafka_t*, int), int milliseconds = -1);
+  Event administer(const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask);
+
+  Health& health_;
+  std::string topic_;
+  std::atomic<std::int64_t> first_offset_ = -1;
+  KafkaClient client_;
+  bool sent_any_ = false;
+  bool send_failed_ = false;
+  ThrottledLog log_;
+};
+
+}  // namespace clickodds
