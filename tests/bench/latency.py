@@ -1,0 +1,86 @@
+"""Query latency at a fixed rate: idle, during ingest, and during checkpoints."""
+
+import argparse
+import itertools
+import multiprocessing
+import socket
+import tempfile
+import time
+from pathlib import Path
+from statistics import quantiles
+
+from figures import table
+from harness import Daemon
+from load import generate, stream
+
+QUERY_RATE = 2000
+
+
+def query_latencies(daemon, bodies, seconds):
+    """Microseconds, and when each ended. One that could not be sent on time counts its wait."""
+    head = b"POST /v1/predict HTTP/1.1\r\nContent-Length: %d\r\n\r\n"
+    requests = itertools.cycle([head % len(body) + body for body in bodies])
+    samples, start, answered = [], time.monotonic(), 0
+    with socket.create_connection(("127.0.0.1", daemon.http_port)) as connection:
+        for due in (start + i / QUERY_RATE for i in range(seconds * QUERY_RATE)):
+            time.sleep(max(0, due - time.monotonic()))
+            sent = time.monotonic() if answered < due else due
+            connection.sendall(next(requests))
+            assert connection.recv(4096).startswith(b"HTTP/1.1 200")
+            answered = time.monotonic()
+            samples.append((1e6 * (answered - sent), answered))
+    return samples
+
+
+def feed(daemon, path, rate):
+    lines = path.read_bytes().splitlines(keepends=True)
+    step = rate // 1000
+    parts = [b"".join(lines[at : at + step]) for at in range(0, len(lines), step)]
+    with daemon.connect() as connection:
+        start = time.monotonic()
+        for millisecond, part in enumerate(itertools.cycle(parts)):
+            time.sleep(max(0, start + millisecond / 1000 - time.monotonic()))
+            connection.sendall(part)
+
+
+def take_checkpoints(daemon, spans):
+    while True:
+        daemon.send(["0 |a b"])
+        start = time.monotonic()
+        daemon.call("POST", "/v1/checkpoint")
+        spans.put((start, time.monotonic()))
+        time.sleep(0.2)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=15)
+    parser.add_argument("--rate", type=int, default=300_000, help="events a second during ingest")
+    options = parser.parse_args()
+    forks = multiprocessing.get_context("fork")
+    spans, rows = forks.SimpleQueue(), []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        bodies = generate(folder / "queries", 5000, "jsonl", "--seed", 1).read_bytes().splitlines()
+        with Daemon("--data-dir", folder / "data", "--checkpoint-log-size", "1TB") as daemon:
+            stream(daemon, generate(folder / "text", 3_000_000, "vw"))
+            text = generate(folder / "text", 500_000, "vw", "--seed", 2)
+            for title, target, arguments in (
+                ("Idle", time.sleep, [3600]),
+                (f"Ingest of {options.rate:,} events a second", feed, [daemon, text, options.rate]),
+                ("Within a checkpoint", take_checkpoints, [daemon, spans]),
+            ):
+                beside = forks.Process(target=target, args=arguments)
+                beside.start()
+                time.sleep(2)
+                samples = query_latencies(daemon, bodies, options.seconds)
+                beside.kill()
+                during = [spans.get() for _ in iter(spans.empty, True)] or [(0, float("inf"))]
+                kept = [took for took, at in samples if any(a <= at <= b for a, b in during)]
+                cuts = quantiles(kept, n=100)
+                rows.append([title, f"{len(kept):,}", f"{cuts[49]:,.0f}", f"{cuts[98]:,.0f}"])
+    table([f"At {QUERY_RATE:,} queries a second", "Queries", "p50, µs", "p99, µs"], rows)
+
+
+if __name__ == "__main__":
+    main()

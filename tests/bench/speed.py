@@ -1,0 +1,128 @@
+"""Events and predictions per CPU-second, beside Vowpal Wabbit and a bare Asio server."""
+
+import argparse
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import median
+
+from figures import table
+from harness import PROGRAM, Daemon
+from load import generate, ingest_cost, program_cost, requests_per_cpu_second, stream
+
+
+def vowpal_wabbit(path, *flags):
+    """CPU-seconds, less those that Python takes to start it."""
+    command = [
+        sys.executable,
+        "-m",
+        "vowpalwabbit",
+        "-b",
+        22,
+        "--loss_function",
+        "logistic",
+        "--quiet",
+    ]
+    return program_cost([*command, *flags, path]).cpu - program_cost([*command, "/dev/null"]).cpu
+
+
+def fwumious_wabbit(binary, path, crossed=False):
+    with open(path) as file:
+        fields = [word[1:] for word in file.readline().split() if word[0] == "|"]
+    path.with_name("vw_namespace_map.csv").write_text("".join(f"{f},{f}\n" for f in fields))
+    pairs = map(",".join, itertools.combinations(fields, 2)) if crossed else []
+    features = [word for term in [*fields, *pairs] for word in ("--linear", term)]
+    flags = "-b 22 -l 0.1 --adaptive --sgd --loss_function logistic --link logistic --hash all"
+    return program_cost([binary, "--data", path, *flags.split(), *features]).cpu
+
+
+def compare_ingest(folder, options):
+    count, few = options.events, options.events // 4
+    text = generate(folder / "text", count, "vw")
+    lines = generate(folder / "json", count, "jsonl")
+    short = generate(folder / "short", few, "vw")
+    work = {
+        "vw": lambda: count / vowpal_wabbit(text),
+        "vw crossed": lambda: few / vowpal_wabbit(short, "-q", "::"),
+        "Text, r = 1": lambda: count / ingest_cost(text).cpu,
+        "Text, r = 100": lambda: count / ingest_cost(text, "-r", 100).cpu,
+        "Text, `--cross all`": lambda: few / ingest_cost(short, "--cross", "all").cpu,
+        "JSON, r = 1": lambda: count / ingest_cost(lines).cpu,
+        "JSON, r = 100": lambda: count / ingest_cost(lines, "-r", 100).cpu,
+    }
+    if options.fwumious:
+        work["fw"] = lambda: count / fwumious_wabbit(options.fwumious, text)
+        work["fw crossed"] = lambda: few / fwumious_wabbit(options.fwumious, short, crossed=True)
+    rounds = [{name: run() for name, run in work.items()} for _ in range(options.rounds)]
+    rates = {name: median(one[name] for one in rounds) for name in work}
+
+    rows = []
+    for name in (name for name in work if name[0].isupper()):
+        peers = [peer + " crossed" * ("cross" in name) for peer in ("vw", "fw")]
+        against = [
+            f"{rates[p]:,.0f}; {rates[name] / rates[p]:.1f} ×" if p in rates else "" for p in peers
+        ]
+        rows.append([name, f"{rates[name]:,.0f}", *against])
+    table(["Events per CPU-second", "clickodds", "Vowpal Wabbit", "Fwumious Wabbit"], rows)
+
+
+def compare_queries(folder, options):
+    queries = generate(folder / "queries", 10_000, "jsonl", "--seed", 1).read_text().splitlines()
+    ads = [list(json.loads(line)["features"].items()) for line in queries]
+    singles = [{"features": dict(ad)} for ad in ads]
+    batches = [
+        {"shared": dict(ads[at][:30]), "items": [dict(ad[30:]) for ad in ads[at : at + 100]]}
+        for at in range(0, len(ads), 100)
+    ]
+    bare_server = Path(PROGRAM).parent / "tests" / "bare_server"
+    with Daemon() as daemon, subprocess.Popen([bare_server], stdout=subprocess.PIPE) as bare:
+        try:
+            stream(daemon, generate(folder / "text", options.events // 4, "vw"))
+            ours = daemon.process.pid, daemon.http_port
+            work = [
+                (bare.pid, int(bare.stdout.readline()), "/v1/predict", singles),
+                (*ours, "/v1/predict", singles),
+                (*ours, "/v1/predict/batch", batches),
+            ]
+            rounds = [
+                [requests_per_cpu_second(*one, folder) for one in work]
+                for _ in range(options.rounds)
+            ]
+        finally:
+            bare.kill()
+    ceiling, single, batch = map(median, zip(*rounds, strict=True))
+    table(
+        ["Predictions per CPU-second", "clickodds", "Ratio"],
+        [
+            [
+                "Single, 39 fields",
+                f"{single:,.0f}",
+                f"{single / ceiling:.0%} of bare Asio's {ceiling:,.0f}",
+            ],
+            [
+                "Batches of 100, 30 shared and 9 own",
+                f"{100 * batch:,.0f}",
+                f"{100 * batch / single:.1f} × single",
+            ],
+        ],
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--events", type=int, default=4_000_000)
+    parser.add_argument("--rounds", type=int, default=3, help="each figure is their median")
+    parser.add_argument(
+        "--fwumious", type=Path, help="the binary of Fwumious Wabbit, if there is one"
+    )
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        compare_ingest(Path(folder), options)
+        compare_queries(Path(folder), options)
+
+
+if __name__ == "__main__":
+    main()
