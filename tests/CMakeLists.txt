@@ -21,3 +21,18 @@ foreach(script ${scripts})
   set_tests_properties(${script} PROPERTIES LABELS ${label} TIMEOUT 600 ENVIRONMENT
                        "CLICKODDS=$<TARGET_FILE:clickodds>;SANITIZE=${CLICKODDS_SANITIZE}")
 endforeach()
+
+# Built on request, by `./dev fuzz` with Clang and by `./dev bench`.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_custom_target(fuzzers)
+foreach(source ${fuzz_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(fuzz_${name} PRIVATE proto)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
+target_sources(fuzz_messages PRIVATE ../server/http/request_reader.cpp)
+
+add_executable(bare_server EXCLUDE_FROM_ALL bench/bare_server.cpp)
+target_link_libraries(bare_server PRIVATE Boost::headers Threads::Threads)

@@ -148,3 +148,38 @@ class Daemon:
         lines = self.request("GET", "/metrics")[2].decode().splitlines()
         samples = (line.rsplit(" ", 1) for line in lines if line and line[0] != "#")
         return {name: float(value) for name, value in samples}
+
+
+class Producer:
+    """A connection in acknowledged mode. The keywords are those of its hello."""
+
+    def __init__(self, daemon, **hello):
+        self.socket = daemon.connect()
+        self.replies = self.socket.makefile("rb")
+        self.send([json.dumps({"hello": hello})])
+        self.acked = self.resume = self._expect_reply()["resume"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.replies.close()
+        self.socket.close()
+
+    def send(self, lines):
+        self.socket.sendall(as_bytes(lines))
+
+    def reply(self):
+        """None once the daemon has closed the connection."""
+        line = self.replies.readline()
+        return json.loads(line) if line.endswith(b"\n") else None
+
+    def await_ack(self, line):
+        while self.acked < line:
+            self.acked = self._expect_reply()["ack"]
+        return self.acked
+
+    def _expect_reply(self):
+        if (reply := self.reply()) is None:
+            raise ConnectionError("the daemon has closed the connection")
+        return reply

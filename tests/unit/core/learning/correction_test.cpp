@@ -1,0 +1,83 @@
+#include <doctest/doctest.h>
+
+#include "core/base/logistic.hpp"
+#include "core/learning/learner.hpp"
+#include "core/model/weights.hpp"
+#include "tests/unit/streams.hpp"
+
+namespace clickodds {
+namespace {
+
+TEST_CASE("training with an offset is the plain recipe, and both give q / (q + r (1 - q))") {
+  constexpr double r = 20;
+  for (const Optimizer kind :
+       {Optimizer::automatic, Optimizer::sgd, Optimizer::adagrad, Optimizer::ftrl}) {
+    INFO(optimizer_names[static_cast<std::size_t>(kind)]);
+    // The same seed keeps the same events. Both start at q = 1/2.
+    const auto trained = [&](Correction correction) {
+      State state = small_state(
+          {.sampling = {.r = r, .correction = correction}, .guard = {.enabled = false}}, {kind});
+      for (const Batch& batch : generated_batches(state, 1, 5000)) Learner(state).apply(batch);
+      state.model.head.calibrator.trim = 0;  // What `auto` adds to either recipe afterwards.
+      return state;
+    };
+    const State offset = trained(Correction::offset);
+    const State plain = trained(Correction::none);
+    CHECK(offset.counts.sampled_out > 3000);
+    CHECK(offset.model.bias() == doctest::Approx(plain.model.bias() - std::log(r)).epsilon(1e-3));
+
+    const ExampleList events = generated_batches(small_state(), 1, 50)[0].examples;
+    for (ExampleList::Cursor at; events.has(at);) {
+      const Features features = events.next(at).features;
+      const double q = sigmoid(plain.model.logit(features));
+      const double p = sigmoid(offset.model.logit(features));
+      CHECK(p / sigmoid(plain.model.logit(features) - std::log(r)) ==
+            doctest::Approx(1).epsilon(1e-3));
+      CHECK(p / (q / (q + r * (1 - q))) == doctest::Approx(1).epsilon(1e-3));
+    }
+  }
+}
+
+TEST_CASE("what is kept does not depend on how events are cut into batches") {
+  const auto learned = [](std::size_t batches) {
+    State state = small_state({.sampling = {.r = 7}});
+    for (const Batch& batch : generated_batches(state, batches, 6000 / batches))
+      Learner(state).apply(batch);
+    state.positions = {};
+    const double negatives = 6000.0 - state.counts.positives;
+    CHECK(std::abs(negatives * 6 / 7 - state.counts.sampled_out) <
+          4 * std::sqrt(negatives * 6 / 49));
+    return bytes_of(state);
+  };
+  CHECK((learned(1) == learned(600)));
+}
+
+TEST_CASE("the table of producers forgets the one that has been silent for longest") {
+  Positions positions;
+  for (std::size_t i = 0; i <= Positions::max_producers; ++i) {
+    positions.advance({Origin::Kind::producer, std::to_string(i), 5});
+    positions.advance({Origin::Kind::producer, "0", 6});
+  }
+  CHECK(positions.producers.size() == Positions::max_producers);
+  CHECK(positions.lines_of("0") == 6);
+  CHECK(positions.lines_of("1") == 0);
+  CHECK(positions.lines_of("2") == 5);
+}
+
+TEST_CASE("a table that follows the updates scores exactly as the model does") {
+  State state = small_state();
+  WeightTable sent(10);
+  WeightTable replica(10);
+  for (const Batch& batch : generated_batches(state, 20, 30)) {
+    Learner(state).apply(batch);
+    WeightUpdate update;
+    sent.copy(state.model, update);
+    CHECK(update.slots.size() <= batch.examples.features.hashes.size());
+    replica.apply(update);
+    const Features all{batch.examples.features.hashes};
+    CHECK(replica.sum(all) == state.model.sum(all));
+  }
+}
+
+}  // namespace
+}  // namespace clickodds

@@ -1,0 +1,87 @@
+#include <doctest/doctest.h>
+
+#include "core/base/random.hpp"
+#include "proto/events/line_decoder.hpp"
+#include "proto/events/query_string.hpp"
+#include "proto/events/scan.hpp"
+
+namespace clickodds {
+namespace {
+
+std::string terms_text(std::span<const Term> terms) {
+  std::string text;
+  for (const Term& term : terms) {
+    if (term.x != 0) text += fmt::format(" {}={}*{}", term.field, term.value, term.x);
+  }
+  return text;
+}
+
+std::string decoded(std::string line) {
+  LineDecoder decoder;
+  Event event;
+  if (const Verdict rejection = decoder.decode(Line::of(Padded::of(line)), event))
+    return rejection->message;
+  return fmt::format("{} w{} '{}{}", static_cast<int>(event.kind), event.weight, event.id,
+                     terms_text(event.terms));
+}
+
+TEST_CASE("Vowpal Wabbit text is read as it was meant") {
+  CHECK(decoded("1 2 tag|a x y:0.5 |b:2 z") == "1 w2 'tag a=x*1 a=y*0.5 b=z*2");
+  CHECK(decoded("-1 'tag |a x x y:0") == "0 w1 'tag a=x*1 a=x*1");
+  CHECK(decoded("1|a x") == "1 w1 ' a=x*1");
+  CHECK(decoded("1 | x:info") == "1 w1 ' x=info*1");
+  CHECK(decoded("1 | t:12:30 z") == "1 w1 ' t=12:30*1 =z*1");
+  CHECK(decoded("0\t|a\tx|b  y ") == "0 w1 ' a=x*1 b=y*1");
+  CHECK(decoded("1 2 0.3 |a x") == "a base prediction (0.3) is not supported");
+}
+
+TEST_CASE("JSON values are named by their text") {
+  CHECK(
+      decoded(
+          R"( {"x":[{}],"features":{"a":14,"b":"007","c":[true,null,""],"d":{"e":2}},"label":-1})") ==
+      "0 w1 ' a=14*1 b=007*1 c=true*1 d=e*2");
+  CHECK(
+      decoded(
+          R"({"label":true,"id":9,"features":{"\u00e3" : "\"" , "n":123456789012345678901234}})") ==
+      "1 w1 '9 ã=\"*1 n=123456789012345678901234*1");
+  CHECK(decoded(R"({"label":1,"label":0,"features":{}})") == "the key label appears twice");
+  CHECK(decoded(R"({"label":1,"features":{},"x":tru})") ==
+        "invalid JSON: an ignored key has the value tru");
+}
+
+TEST_CASE("a query string gives a term for each pair") {
+  std::string text;
+  std::vector<Term> terms;
+  REQUIRE(!decode_query_string("a=b+c&&a=%C3%a3%26&d=&e=f=g", text, terms));
+  CHECK(terms_text(terms) == " a=b c*1 a=ã&*1 e=f=g*1");
+  for (const char* wrong : {"a", "a=%", "a=%4", "a=%-4", "%C3=%A3"}) {
+    CHECK(decode_query_string(wrong, text, terms));
+  }
+}
+
+TEST_CASE("lines come out the same wherever their bytes are split") {
+  const std::string_view bytes = "\xEF\xBB\xBFone\r\n\ntwo\nlast";
+  for (std::size_t size = 1; size <= bytes.size(); ++size) {
+    LineBuffer buffer;
+    std::string seen;
+    for (std::size_t at = 0; at < bytes.size(); at += size) {
+      buffer.commit(bytes.copy(buffer.space().data(), size, at));
+      while (const auto line = buffer.next()) seen.append(line->text) += ';';
+    }
+    CHECK(seen.append(buffer.last()->text) == "one;;two;last");
+  }
+}
+
+TEST_CASE("the vector scan finds what the plain one does") {
+  Random random = Random::seeded(1);
+  for (std::string text(Block::size, ' '); random.uniform() > 0.001;) {
+    for (char& c : text) c = static_cast<char>(random.next());
+    const Block vector(text.data());
+    const PlainBlock plain(text.data());
+    CHECK((vector.find<' ', '|'>() == plain.find<' ', '|'>()));
+    CHECK(vector.find_unusual() == plain.find_unusual());
+  }
+}
+
+}  // namespace
+}  // namespace clickodds

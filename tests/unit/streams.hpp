@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+
+#include "core/learning/intake.hpp"
+#include "core/traffic/generator.hpp"
+#include "proto/files/model_file.hpp"
+
+namespace clickodds {
+
+inline State small_state(const RunSettings& settings = {}, OptimizerSettings optimizer = {}) {
+  State state{.model = Model({.bits = 10}, optimizer)};
+  state.configure(settings);
+  return state;
+}
+
+inline std::string bytes_of(const State& state) {
+  std::string bytes;
+  write_state(state, [&](std::string_view more) { bytes += more; });
+  return bytes;
+}
+
+/// Batches of generated events from the producer `test`, whose position counts the batches.
+inline std::vector<Batch> generated_batches(const State& state, std::size_t count,
+                                            std::size_t events_each) {
+  Generator generator({.ctr = 0.2, .fields = 3});
+  Intake intake(state);
+  Source source;
+  Event event;
+  std::vector<Batch> batches(count);
+  for (std::uint64_t position = 0; Batch & batch : batches) {
+    for (std::size_t i = 0; i < events_each; ++i) {
+      generator.next(event);
+      intake.add(event, source, batch);
+    }
+    batch.origin = {Origin::Kind::producer, "test", ++position};
+    intake.seal(batch);
+  }
+  return batches;
+}
+
+}  // namespace clickodds
