@@ -125,7 +125,8 @@ void Learner::take_labelled(ExampleView view) {
   constexpr std::size_t max_set_aside_bytes = 64 << 20;
   const bool can_wait = state_.set_aside.bytes() < max_set_aside_bytes;
   const double odds = sampler.settings.correction == Correction::none ? 1 : thinning(example);
-  switch (state_.guard.observe(rescale(score.p, 1 / odds), label, example.weight, can_wait)) {
+  const double q = rescale(score.p, 1 / odds);
+  switch (state_.guard.observe(q, label, example.weight, share, can_wait)) {
     case Guard::Ruling::learn:
       if (state_.set_aside.examples.empty()) return learn(view, score);
       set_aside(view);

@@ -153,6 +153,7 @@ def test_public_data_sets_train_as_they_stand(tmp_path):
         "adult.data": (adult, 32_561, 7841),
         "adult.test": (adult, 16_281, 3846),
         "adult-coded-train.csv": ((), 32_561, 7841),
+        "bank-coded-train.csv": ((), 32_951, 3705),  # It has bursts, which must not trip the guard.
     }
     for name, (flags, rows, clicks) in logs.items():
         stats = results("train", SHARED / "data" / name, *flags, "--out", tmp_path / "m")

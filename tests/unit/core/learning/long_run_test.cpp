@@ -101,6 +101,21 @@ TEST_CASE_FIXTURE(TwoSiteFeed, "a lasting change is held only until the guard's 
   CHECK(std::abs(mean_p() / (usual_rate / 10) - 1) < 0.3);
 }
 
+TEST_CASE("a return to the usual rate is no stall, whatever a burst has taught the model") {
+  Guard guard;
+  const auto send = [&](int clicks, int negatives_per_click, double q) {
+    for (int i = 0; i < clicks * (1 + negatives_per_click); ++i) {
+      guard.observe(q, i % (1 + negatives_per_click) == 0, 1, 1, true);
+    }
+  };
+  send(2000, 49, 0.02);
+  send(100, 1, 0.5);
+  send(100, 49, 0.5);
+  CHECK(guard.holds == 0);
+  send(1, 20'000, 0.02);
+  CHECK(guard.hold == Guard::Hold::stall);
+}
+
 TEST_CASE_FIXTURE(TwoSiteFeed, "an order ends a hold") {
   send(20'000, 0);
   batch.end_hold = true;
