@@ -21,6 +21,13 @@ Target target_of(const Example& example, Correction correction) {
           .offset = factor == 1 ? 0 : std::log(factor)};
 }
 
+/// The share of clicks that recent traffic would have, sampled as it now is.
+double usual_q(const State& state, const Example& example) {
+  Tally recent = state.quality.previous.total;
+  recent += state.quality.current.total;
+  return rescale(recent.clicks / recent.events, 1 / (state.sampler.r * example.upstream_r));
+}
+
 }  // namespace
 
 void Learner::apply(const Batch& batch) {
@@ -125,13 +132,15 @@ void Learner::take_labelled(ExampleView view) {
   constexpr std::size_t max_set_aside_bytes = 64 << 20;
   const bool can_wait = state_.set_aside.bytes() < max_set_aside_bytes;
   const double odds = sampler.settings.correction == Correction::none ? 1 : thinning(example);
-  const double q = rescale(score.p, 1 / odds);
-  switch (state_.guard.observe(q, label, example.weight, share, can_wait)) {
+  switch (state_.guard.observe(rescale(score.p, 1 / odds), label, example.weight, can_wait)) {
     case Guard::Ruling::learn:
       if (state_.set_aside.examples.empty()) return learn(view, score);
       set_aside(view);
       return learn_set_aside();
-    case Guard::Ruling::suspect: set_aside(view); break;
+    case Guard::Ruling::suspect:
+      set_aside(view);
+      if (label && state_.guard.clear_if_usual(usual_q(state_, example))) return learn_set_aside();
+      break;
     case Guard::Ruling::hold:
       state_.counts.dropped_in_hold += 1 + std::exchange(state_.counts.set_aside, 0);
       state_.set_aside.clear();

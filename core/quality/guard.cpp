@@ -26,29 +26,14 @@ double Guard::Span::odds_ratio() const {
   return clicks / std::max(events - clicks, tiny) * (events - expected) / std::max(expected, tiny);
 }
 
-// With clicks as a Poisson process among the negatives, the log likelihood ratio is ln rho for a
-// click, and (1 - rho) times the usual odds for a negative.
-void Guard::UsualRate::observe(bool label, double weight) {
-  constexpr double fade = 1 - 1.0 / 1000;
-  if (label) {
-    clicks = clicks * fade + weight;
-    negatives *= fade;
-    stall_evidence = std::max(0.0, stall_evidence - weight * log_broken_odds);
-  } else {
-    negatives += weight;
-    stall_evidence += (1 - 1 / broken_odds) * weight * clicks / negatives;
-  }
-}
-
-Guard::Ruling Guard::observe(double q, bool label, double weight, double share, bool can_wait) {
+Guard::Ruling Guard::observe(double q, bool label, double weight, bool can_wait) {
   if (!settings.enabled) return Ruling::learn;
   if (label && hold == Hold::none) click_weight += (weight - click_weight) / 64;
-  weight /= click_weight;
-  if (hold == Hold::none) usual.observe(label, weight * share);
   if (clicks_until_armed > 0) {
     clicks_until_armed -= label ? 1 : 0;
     return Ruling::learn;
   }
+  weight /= click_weight;
   span = {span.events + weight, span.clicks + (label ? weight : 0), span.expected + weight * q};
   return hold == Hold::none ? watch(q, label, weight, can_wait) : wait_for_recovery();
 }
@@ -61,7 +46,6 @@ Guard::Ruling Guard::watch(double q, bool label, double weight, bool can_wait) {
     evidence = std::max(0.0, evidence + std::clamp(ratio, -heaviest_event, heaviest_event));
   };
   add(stall_evidence, 1 / broken_odds, -log_broken_odds);
-  stall_evidence = std::min(stall_evidence, usual.stall_evidence);
   if (label || flood_evidence > 0) add(flood_evidence, broken_odds, log_broken_odds);
 
   if (stall_evidence < stall_suspected && flood_evidence < flood_suspected) {
@@ -102,6 +86,12 @@ Guard::Ruling Guard::wait_for_recovery() {
   return Ruling::learn;
 }
 
+bool Guard::clear_if_usual(double usual_q) {
+  const bool usual = stall_evidence > flood_evidence && 3 * span.clicks > usual_q * span.events;
+  if (usual) start_watching();
+  return usual;
+}
+
 bool Guard::suspicion_is_slight() const {
   return std::max(stall_evidence, flood_evidence) < slight;
 }
@@ -109,12 +99,11 @@ bool Guard::suspicion_is_slight() const {
 void Guard::accept_change() {
   start_watching();
   clicks_until_armed = 200;
-  usual = {};
 }
 
 void Guard::start_watching() {
   hold = Hold::none;
-  stall_evidence = flood_evidence = usual.stall_evidence = 0;
+  stall_evidence = flood_evidence = 0;
   span = {};
 }
 

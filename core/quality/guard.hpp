@@ -16,8 +16,6 @@ struct GuardSettings {
 
 /// Watches for a click rate far from what the model expects, with two CUSUM tests: that the odds
 /// of a click are 1/8 of the model's (a stall), and that they are 8 times the model's (a flood).
-/// A stall must also be far below the feed's usual rate, or else the end of a burst that the model
-/// has followed would look like one.
 struct Guard {
   enum class Hold : std::uint8_t { none, stall, flood };
   static constexpr std::array<std::string_view, 3> hold_names = {"none", "stall", "flood"};
@@ -38,15 +36,6 @@ struct Guard {
     [[nodiscard]] double odds_ratio() const;
   };
 
-  /// The test for a stall again, against the odds of the last thousand clicks or so.
-  struct UsualRate {
-    double clicks = 0;
-    double negatives = 1;
-    double stall_evidence = 0;
-
-    void observe(bool label, double weight);
-  };
-
   GuardSettings settings;
   Hold hold = Hold::none;
   std::uint64_t holds = 0;
@@ -54,14 +43,16 @@ struct Guard {
   double click_weight = 1;          ///< A running mean.
   double stall_evidence = 0;        ///< In nats.
   double flood_evidence = 0;
-  UsualRate usual;
   Span span;                  ///< Since suspicion began, or since the last look during a hold.
   double changed_clicks = 0;  ///< How long a hold has seen a rate that could be a real one.
 
-  /// `q` is the model's probability for the event as sampled, and `share` how many events sampling
-  /// makes it stand for. `can_wait` is false when there is no room to set more events aside, which
-  /// forces a decision.
-  Ruling observe(double q, bool label, double weight, double share, bool can_wait);
+  /// `q` is the model's probability for the event as sampled. `can_wait` is false when there is
+  /// no room to set more events aside, which forces a decision.
+  Ruling observe(double q, bool label, double weight, bool can_wait);
+
+  /// Drops the suspicion of a stall, and says so, if clicks are coming at anything like their usual
+  /// share of the sampled events. It is then the model that expects too many, as after a burst.
+  bool clear_if_usual(double usual_q);
 
   /// Whether events set aside may be learned when their stream ends.
   [[nodiscard]] bool suspicion_is_slight() const;

@@ -89,7 +89,7 @@ void transfer(auto& io, Is<FieldSlices> auto& s) {
 void transfer(auto& io, Is<Guard> auto& g) {
   io(g.settings.enabled, g.settings.patience, g.hold, g.holds, g.clicks_until_armed, g.click_weight,
      g.stall_evidence, g.flood_evidence, g.span.events, g.span.clicks, g.span.expected,
-     g.changed_clicks, g.usual.clicks, g.usual.negatives, g.usual.stall_evidence);
+     g.changed_clicks);
 }
 
 void transfer(auto& io, Is<Counts> auto& c) {

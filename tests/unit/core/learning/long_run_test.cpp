@@ -101,19 +101,12 @@ TEST_CASE_FIXTURE(TwoSiteFeed, "a lasting change is held only until the guard's 
   CHECK(std::abs(mean_p() / (usual_rate / 10) - 1) < 0.3);
 }
 
-TEST_CASE("a return to the usual rate is no stall, whatever a burst has taught the model") {
-  Guard guard;
-  const auto send = [&](int clicks, int negatives_per_click, double q) {
-    for (int i = 0; i < clicks * (1 + negatives_per_click); ++i) {
-      guard.observe(q, i % (1 + negatives_per_click) == 0, 1, 1, true);
-    }
-  };
-  send(2000, 49, 0.02);
-  send(100, 1, 0.5);
-  send(100, 49, 0.5);
-  CHECK(guard.holds == 0);
-  send(1, 20'000, 0.02);
-  CHECK(guard.hold == Guard::Hold::stall);
+TEST_CASE_FIXTURE(TwoSiteFeed,
+                  "the usual rate is no stall, whatever the model has come to expect") {
+  state.model.head.calibrator.trim += std::log(10);
+  send(100'000, usual_rate);
+  CHECK(state.guard.holds == 0);
+  CHECK(mean_p() < 2 * usual_rate);
 }
 
 TEST_CASE_FIXTURE(TwoSiteFeed, "an order ends a hold") {
