@@ -67,11 +67,12 @@ void Chains::sweep(std::size_t threads) {
         gibbs_step(conditional, blocks_[i]);
       }
     }
-    redraw_labels(blocks_[i], visits_[i]);
+    score(blocks_[i], visits_[i]);
   });
+  redraw_labels();
 }
 
-void Chains::redraw_labels(ChainBlock& block, Visits& visits) const {
+void Chains::score(const ChainBlock& block, Visits& visits) const {
   ChainBlock::Column<float> z{};
   z.fill(bias_);
   for (std::size_t t = 0; t < problem_->tables.size(); ++t) {
@@ -86,9 +87,40 @@ void Chains::redraw_labels(ChainBlock& block, Visits& visits) const {
     }
     for (std::size_t m = 0; m < ChainBlock::size; ++m) z[m] += theta_[t][slots[m]];
   }
-  for (std::size_t m = 0; m < ChainBlock::size; ++m) {
-    visits.p[m] = 1 / (1 + std::exp(-z[m]));
-    block.y[m] = block.uniform() < visits.p[m] ? 1 : 0;
+  std::ranges::transform(z, visits.odds.begin(),
+                         [](float logit) { return std::exp(std::min(logit, 50.0F)); });
+}
+
+/// The k for which p = k odds / (1 + k odds) has the tables' mean, by Newton's method on ln k.
+float Chains::odds_factor() const {
+  float k = 1;
+  for (int step = 0; step < 3; ++step) {
+    double shortfall = problem_->rate() * static_cast<double>(size());
+    double slope = 1e-9;
+    for (const Visits& visits : visits_) {
+      for (const float odds : visits.odds) {
+        const auto p = static_cast<double>(k * odds / (1 + k * odds));
+        shortfall -= p;
+        slope += p * (1 - p);
+      }
+    }
+    k *= static_cast<float>(std::exp(std::clamp(shortfall / slope, -1.0, 1.0)));
+  }
+  return k;
+}
+
+/// Where the fields tell much about the label, chains rarely change theirs, so their click rate
+/// would follow θ only after many sweeps. Momentum turns that lag into growing swings, above all
+/// when few pairs are given. Solving for b holds the rate still, and leaves nothing to lag.
+void Chains::redraw_labels() {
+  const float k = odds_factor();
+  bias_ += std::log(k);
+  for (std::size_t i = 0; i < blocks_.size(); ++i) {
+    for (std::size_t m = 0; m < ChainBlock::size; ++m) {
+      const float odds = k * visits_[i].odds[m];
+      visits_[i].p[m] = odds / (1 + odds);
+      blocks_[i].y[m] = blocks_[i].uniform() < visits_[i].p[m] ? 1 : 0;
+    }
   }
 }
 

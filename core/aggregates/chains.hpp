@@ -29,7 +29,7 @@ class Chains {
 
   [[nodiscard]] std::size_t size() const { return blocks_.size() * ChainBlock::size; }
 
-  /// The intercept b: the log-odds of the overall rate. The single cells take up the rest.
+  /// The intercept b, which each sweep sets so that the chains have the tables' click rate.
   [[nodiscard]] float bias() const { return bias_; }
 
   /// Sets the parameters of a table's listed cells.
@@ -49,10 +49,13 @@ class Chains {
   /// Where a block's chains stood after the last sweep.
   struct Visits {
     std::vector<ChainBlock::Column<std::uint32_t>> slots;  ///< For each table.
+    ChainBlock::Column<float> odds{};                      ///< exp(z), before b was settled.
     ChainBlock::Column<float> p{};
   };
 
-  void redraw_labels(ChainBlock& block, Visits& visits) const;
+  void score(const ChainBlock& block, Visits& visits) const;
+  [[nodiscard]] float odds_factor() const;
+  void redraw_labels();
 
   const FitProblem* problem_;
   float bias_;

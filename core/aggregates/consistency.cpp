@@ -87,11 +87,13 @@ void require_possible_cells(const CountTables& tables) {
     for (const std::vector<TableCell>& cells : table.folds) {
       for (const auto& [a, b, counts] : cells) {
         if (counts.positives >= 0 && counts.positives <= counts.count * (1 + 1e-9)) continue;
+        const double sigma = apparent_sigma(tables);
         throw Failure(
             "table {} has a cell with count {:g} and positives {:g}, which no rows can "
-            "give. If noise was added, declare it with --noise-sigma; the differences "
-            "between the tables suggest {:.2g}",
-            tables.name(table.fields), counts.count, counts.positives, apparent_sigma(tables));
+            "give. If noise was added, declare it with --noise-sigma{}",
+            tables.name(table.fields), counts.count, counts.positives,
+            sigma > 0 ? fmt::format("; the differences between the tables suggest {:.2g}", sigma)
+                      : "");
       }
     }
   }

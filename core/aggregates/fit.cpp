@@ -46,6 +46,11 @@ FitSize fit_size(const CountTables& tables, const FitOptions& options, std::size
   return size;
 }
 
+std::size_t count_pairs(const CountTables& tables) {
+  return std::ranges::count_if(tables.tables,
+                               [](const CountTable& table) { return !table.fields.is_single(); });
+}
+
 std::size_t default_chains(std::size_t cells) {
   return std::clamp<std::size_t>(cells / 16, 4096, 40960);
 }
@@ -97,12 +102,10 @@ std::vector<std::size_t> judging_folds(const CountTables& tables) {
 
 Penalties settle_penalties(const CountTables& tables, const FitOptions& options,
                            const SolverOptions& solver, bool is_small) {
-  const bool has_pairs = std::ranges::any_of(
-      tables.tables, [](const CountTable& table) { return !table.fields.is_single(); });
   PenaltySearch search{.solver = solver,
                        .held_out = judging_folds(tables),
                        .vary_single = !options.l2_single,
-                       .vary_pair = !options.l2_pair && has_pairs,
+                       .vary_pair = !options.l2_pair && count_pairs(tables) > 0,
                        .observer = {}};
   if (!search.vary_single && !search.vary_pair) return solver.penalties;
   if (search.held_out.empty()) {
@@ -130,6 +133,13 @@ Penalties settle_penalties(const CountTables& tables, const FitOptions& options,
 
 TableFit fit_tables(const CountTables& tables, const FitOptions& options) {
   require_memory(tables, options);
+  const std::size_t all_pairs = tables.fields.size() * (tables.fields.size() - 1) / 2;
+  if (count_pairs(tables) < all_pairs) {
+    options.on_progress(fmt::format(
+        "note: only {} of the {} pairs of fields have a table. Related fields without one are "
+        "counted twice, as in naive Bayes",
+        count_pairs(tables), all_pairs));
+  }
 
   const std::size_t cells = fit_size(tables, options, max_field_values).cells;
   const bool is_small = cells <= small_problem_cells;

@@ -16,12 +16,14 @@ constexpr int max_penalty_moves = 5;
 struct FoldSplit {
   FitProblem training;
   std::vector<std::vector<CellCounts>> held_out;  ///< Parallel to the training tables and cells.
+  CellCounts held_out_total;
 };
 
 FoldSplit split_off(const CountTables& tables, double sigma, std::size_t fold) {
-  FoldSplit split{FitProblem(tables, sigma, {.held_out = fold}), {}};
+  FoldSplit split{FitProblem(tables, sigma, {.held_out = fold}), {}, {}};
   // As the rest of the whole, the held-out fold has its noise reconciled too.
   const FitProblem whole(tables, sigma);
+  split.held_out_total = whole.total - split.training.total;
   for (std::size_t t = 0; t < whole.tables.size(); ++t) {
     std::vector<CellCounts>& cells = split.held_out.emplace_back();
     cells.reserve(split.training.tables[t].cells.size());
@@ -41,6 +43,9 @@ struct LossChange {
 
 void add_loss_change(LossChange& change, const FoldSplit& split, const Solution& from,
                      const Solution& to) {
+  // The bias is the θ of a cell that holds every row.
+  const auto [rows, clicks] = split.held_out_total;
+  change.value += (rows * split.training.rate() - clicks) * (to.bias - from.bias);
   for (std::size_t t = 0; t < split.held_out.size(); ++t) {
     for (std::size_t k = 0; k < split.held_out[t].size(); ++k) {
       const auto [c, s] = split.held_out[t][k];

@@ -43,9 +43,10 @@ struct Solution {
 using IterationObserver = std::function<void(std::size_t iteration, double misfit)>;
 
 /// Fits the Markov random field of Gilotte et al., "Learning a logistic model from aggregated
-/// data" (AdKDD 2021), to counts c and label sums s of N rows. It maximizes the concave
+/// data" (AdKDD 2021), to counts c and label sums s of N rows with S clicks. It maximizes the
+/// concave
 ///
-///     c·μ + s·θ - N log Z(μ, θ) - Σ λ θ²/2 - |μ - μ0|²/2,
+///     c·μ + s·θ + S b - N log Z(μ, θ, b) - Σ λ θ²/2 - |μ - μ0|²/2,
 ///
 /// whose gradients are c - ĉ and s - ŝ less the penalties, with ĉ and ŝ estimated by `Chains`.
 /// The result depends on the seed but not on the threads. Throws Failure if the fit diverges.

@@ -23,7 +23,7 @@ import generated_ads
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import CategoricalNB
 from threadpoolctl import threadpool_limits
@@ -136,21 +136,20 @@ def exact_mrf(data: DataSet, penalties: Penalties) -> Result:
     state = np.ravel_multi_index(tuple(data.x.T), sizes)
     y, ones = data.y[data.train], np.ones((len(cells), 1))
 
-    # A Poisson regression on the count of each row and label. Its weights are -log Z, mu and theta.
-    design = np.block([[ones, cells, 0 * cells], [ones, cells, cells]])
+    # A Poisson regression on the count of each row and label. Its weights: -log Z, mu, b, theta.
+    design = np.block([[ones, cells, 0 * ones, 0 * cells], [ones, cells, ones, cells]])
     counts = np.bincount(state[data.train] + y * len(cells), minlength=len(design))
-    offset = np.repeat([0, logit(y.mean())], len(cells))
     share = (design.T @ counts)[1 : 1 + len(is_single)].clip(0.01) / len(y)
-    centre = np.concatenate([[np.log(len(y))], is_single * np.log(share), 0 * share])
-    penalty = np.concatenate([[0], 0 * share + 1, np.where(is_single, *penalties)])
+    centre = np.concatenate([[np.log(len(y))], is_single * np.log(share), [0], 0 * share])
+    penalty = np.concatenate([[0], 0 * share + 1, [0], np.where(is_single, *penalties)])
     weights, longest = centre.copy(), 1.0
     while longest > 1e-6:
-        expected = np.exp(design @ weights + offset)
+        expected = np.exp(design @ weights)
         gradient = design.T @ (counts - expected) - penalty * (weights - centre)
         step = np.linalg.solve((design.T * expected) @ design + np.diag(penalty), gradient)
         longest = np.abs(step).max()
         weights += step / max(1, longest)
-    p = expit(offset[-1] + cells @ weights[-len(is_single) :])
+    p = expit((design[len(cells) :] - design[: len(cells)]) @ weights)
     return data.score(p[state], time.process_time() - start, penalties)
 
 

@@ -9,13 +9,14 @@
 namespace clickodds {
 
 /// Maximizes the solver's objective by Newton's method, with expectations summed over every row
-/// and label in place of chains. The unknowns are a free log-normalizer, then μ and θ of each cell.
+/// and label in place of chains. The unknowns are a log-normalizer, b, then μ and θ of each cell.
 class ExactSolution {
  public:
   ExactSolution(const SmallWorld& world, const FitProblem& problem, Penalties penalties)
       : problem_(&problem) {
     add_unknown(problem.total.count, 0, 0);
     w_[0] = std::log(problem.total.count - problem.total.positives);
+    add_unknown(problem.total.positives, 0, logit(problem.rate()));
     for (const TargetTable& table : problem.tables) {
       first_.push_back(w_.size());
       const bool is_single = table.fields.is_single();
@@ -44,6 +45,7 @@ class ExactSolution {
 
   [[nodiscard]] std::vector<std::size_t> unknowns(const std::vector<std::size_t>& x, bool y) const {
     std::vector<std::size_t> found{0};
+    if (y) found.push_back(1);
     for (std::size_t t = 0; t < first_.size(); ++t) {
       found.push_back(first_[t] + 2 * SmallWorld::slot(problem_->tables[t], x));
       if (y) found.push_back(found.back() + 1);
@@ -52,7 +54,7 @@ class ExactSolution {
   }
 
   [[nodiscard]] double log_weight(const std::vector<std::size_t>& x, bool y) const {
-    double sum = y ? logit(problem_->rate()) : 0;
+    double sum = 0;
     for (const std::size_t i : unknowns(x, y)) sum += w_[i];
     return sum;
   }

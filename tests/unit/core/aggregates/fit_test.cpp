@@ -60,6 +60,21 @@ TEST_CASE("with a pair missing the fit is the exact solution for the rest") {
   CHECK(std::abs(world.nllh(fit) - world.nllh(exact)) < 0.0005);
 }
 
+TEST_CASE("many telling fields without any pair give naive Bayes, and no growing swings") {
+  // Each field is "on" for 3 in 4 of the clicks and 1 in 4 of the rest, which triples the odds.
+  constexpr std::size_t fields = 12;
+  TableBuilder builder;
+  for (std::size_t i = 0; i < fields; ++i) {
+    const std::string field = std::to_string(i);
+    builder.add({field, "off"}, {}, "", {70'000, 2'500});
+    builder.add({field, "on"}, {}, "", {30'000, 7'500});
+  }
+  const TableFit fit = fit_tables(std::move(builder).finish(), {});
+  std::vector<std::size_t> x(fields, 0);
+  std::fill_n(x.begin(), fields / 2 + 1, 1);
+  CHECK(std::abs(SmallWorld::predict(fit, x) - 0.5) < 0.05);  // Odds of 1/9, tripled twice.
+}
+
 TEST_CASE("a fit depends on its seed and not on its threads") {
   const SmallWorld world({70, 3, 2});
   const CountTables tables = world.count(2000);
