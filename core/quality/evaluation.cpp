@@ -119,6 +119,7 @@ EvaluationReport Evaluation::report(std::size_t slices_per_field) const {
   EvaluationReport report{rows_, quality_.summary(), total_, reliability()};
   for (const FieldSamples& samples : fields_) {
     std::vector<NamedSample> slices;
+    slices.reserve(samples.values.size());
     for (const auto& [value, sample] : samples.values) slices.push_back({value, sample});
     std::ranges::stable_sort(slices, std::greater{},
                              [](const NamedSample& slice) { return slice.sample.tally().events; });

@@ -139,6 +139,7 @@ overbidding. Bars are 95% intervals, and <span class="off">orange</span> ones le
 calibration, as 1 in 20 will by chance.</p>
 )";
   std::vector<NamedSample> groups;
+  groups.reserve(report.reliability.size() + 1);
   for (const Sample& group : report.reliability) {
     groups.push_back({fmt::to_string(groups.size() + 1), group});
   }

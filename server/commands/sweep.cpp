@@ -63,10 +63,9 @@ std::set<double> usual_rates(const HashedLog& log) {
 
 /// Learns the log at one r, and scores each event of its second half before learning it. Dropped
 /// events are scored too, so that every trial is judged on the same ones.
-SweepTrial run_trial(HashedLog& log, ModelOptions options, double r, std::uint64_t seed) {
-  options.r = r;
-  options.seed = seed;
+SweepTrial run_trial(HashedLog& log, const ModelOptions& options, double r, std::uint64_t seed) {
   State state = open_state(options);
+  state.sampler.configure({.r = r, .seed = seed});
   // Pages are zeroed when first written, which is no part of the time that r saves.
   constexpr std::size_t slots_per_page = 4096 / sizeof(Slot);
   for (std::size_t i = 0; i < state.model.slots().size(); i += slots_per_page) {

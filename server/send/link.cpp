@@ -6,6 +6,7 @@
 #include <boost/asio/ssl.hpp>
 #include <boost/asio/write.hpp>
 #include <optional>
+#include <tuple>
 
 #include "core/base/failure.hpp"
 
@@ -27,7 +28,7 @@ class Link::Socket {
     const auto endpoints = Tcp::resolver(io_).resolve(host, to.address.substr(colon + 1), error);
     if (!error)
       error = await([&](auto done) { boost::asio::async_connect(tcp_, endpoints, done); });
-    if (!error) tcp_.set_option(Tcp::no_delay(true), error);
+    if (!error) std::ignore = tcp_.set_option(Tcp::no_delay(true), error);
     if (error) throw LinkBroken(error.message());
     if (to.tls || !to.tls_ca.empty()) start_tls(host, to.tls_ca);
     read_more();
@@ -57,7 +58,7 @@ class Link::Socket {
 
   void close() {
     Error ignored;
-    tcp_.shutdown(Tcp::socket::shutdown_send, ignored);
+    std::ignore = tcp_.shutdown(Tcp::socket::shutdown_send, ignored);
     while (!read_error_) run_one();
   }
 
@@ -67,8 +68,8 @@ class Link::Socket {
     ssl::context context(ssl::context::tls_client);
     SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
     Error error;
-    if (ca_file.empty()) context.set_default_verify_paths(error);
-    if (!ca_file.empty()) context.load_verify_file(ca_file, error);
+    if (ca_file.empty()) std::ignore = context.set_default_verify_paths(error);
+    if (!ca_file.empty()) std::ignore = context.load_verify_file(ca_file, error);
     if (error) throw Failure("cannot read certificates from {}: {}", ca_file, error.message());
     context.set_verify_mode(ssl::verify_peer);
 
