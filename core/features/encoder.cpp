@@ -1,9 +1,11 @@
 #include "core/features/encoder.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
+#include "core/base/cloned.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
 #include "core/features/values.hpp"
@@ -36,6 +38,24 @@ Verdict too_many_features(std::size_t count) {
                 max_features);
 }
 
+/// One comparison, where that of floats takes two.
+bool is_one(float x) {
+  return std::bit_cast<std::uint32_t>(x) == std::bit_cast<std::uint32_t>(1.0F);
+}
+
+constexpr std::size_t overrun = 8;
+
+/// Reads and writes up to `overrun` numbers too many, which spares it a loop for the last few.
+CLICKODDS_CLONED std::uint32_t* multiply_row(std::uint32_t factor,
+                                             std::span<const std::uint32_t> later,
+                                             std::uint32_t* out) {
+  using Eight = std::uint32_t __attribute__((vector_size(4 * overrun), aligned(4), may_alias));
+  for (std::size_t i = 0; i < later.size(); i += overrun) {
+    *reinterpret_cast<Eight*>(out + i) = *reinterpret_cast<const Eight*>(&later[i]) * factor;
+  }
+  return out + later.size();
+}
+
 /// Buffers only grow, so that an event pays for neither an allocation nor a zero-fill.
 template <class T>
 void grow_to(std::vector<T>& buffer, std::size_t size) {
@@ -50,8 +70,8 @@ FeatureKey single_key(std::string_view field, std::string_view value) {
 
 FeatureName cross_name(const Single& a, const Single& b) {
   if (b.field->name < a.field->name) return cross_name(b, a);
-  return {fmt::format("{}:{}", a.field->name, b.field->name),
-          fmt::format("{}:{}", a.value, b.value)};
+  return {(a.field->name + ':').append(b.field->name),
+          (std::string(a.value) + ':').append(b.value)};
 }
 
 Encoder::Encoder(FeatureSettings settings)
@@ -68,18 +88,19 @@ Verdict Encoder::resolve(std::span<const Term> terms) {
   Field* field = &fields_.start();
   for (const Term& term : terms) {
     field = &fields_.after(*field, term.field);
-    *out = {field, category_name(term.value), term.x, 0};
-    if (field->kind != Field::Kind::category && term.x != 0) [[unlikely]] {
-      if (field->kind == Field::Kind::ignored) continue;
-      if (auto rejection = read_number(*out)) return rejection;
-    }
-    if (out->x != 1) [[unlikely]] {
-      if (out->x == 0) continue;
-      valued = true;
-    }
-    if (field->vocabulary != nullptr && !field->vocabulary->values.contains(out->value)) {
-      if (out->value != field->vocabulary->other) newcomers_.push_back(*out);
-      out->value = field->vocabulary->other;
+    out->field = field;
+    out->value = category_name(term.value);
+    out->x = term.x;
+    if (!field->plain || !is_one(term.x)) [[unlikely]] {
+      if (term.x == 0 || field->kind == Field::Kind::ignored) continue;
+      if (field->kind != Field::Kind::category) {
+        if (auto rejection = read_number(*out)) return rejection;
+        if (out->x == 0) continue;
+      }
+      valued |= out->x != 1;
+      if (field->vocabulary != nullptr && !field->vocabulary->values.contains(out->value)) {
+        out->value = field->vocabulary->other;
+      }
     }
     ++out;
   }
@@ -150,9 +171,9 @@ Verdict Encoder::plan_crosses() {
   return verdict;
 }
 
-Features Encoder::hash() {
+[[gnu::flatten]] Features Encoder::hash() {
   const std::size_t total = size_ + crosses_;
-  grow_to(store_.hashes, total);
+  grow_to(store_.hashes, total + overrun);
   std::uint32_t* hash = store_.hashes.data();
   for (Single& single : std::span(singles_).first(size_)) {
     single.key = hash_text(single.value, single.field->seed);
@@ -174,16 +195,13 @@ Features Encoder::hash() {
 
 /// `cross_key` for every pair, over a packed array so that the inner loop is vector multiplies.
 void Encoder::hash_all_pairs() {
-  factors_.clear();
-  for (const Single& single : singles().first(crossable_)) {
-    factors_.push_back(static_cast<std::uint32_t>(single.key | 1));
-  }
+  grow_to(factors_, size_ + overrun);
+  for (std::size_t i = 0; i < size_; ++i)
+    factors_[i] = static_cast<std::uint32_t>(singles_[i].key | 1);
   std::uint32_t* hash = store_.hashes.data() + size_;
   for (const Run run : runs_) {
-    const std::span later = std::span(factors_).subspan(run.end);
-    for (std::size_t i = run.begin; i < run.end; ++i) {
-      hash = std::ranges::transform(later, hash, [a = factors_[i]](auto b) { return a * b; }).out;
-    }
+    const std::span later = std::span(factors_).first(size_).subspan(run.end);
+    for (std::size_t i = run.begin; i < run.end; ++i) hash = multiply_row(factors_[i], later, hash);
   }
 }
 

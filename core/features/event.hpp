@@ -27,6 +27,11 @@ struct Term {
   }
 };
 
+/// `terms.push_back(Term::category(...))`, without a temporary whose copying would stall.
+inline void append_term(std::vector<Term>& terms, std::string_view field, std::string_view value) {
+  terms.emplace_back(field, value, value.empty() ? 0.0F : 1.0F);
+}
+
 enum class EventKind : std::uint8_t {
   negative,
   positive,

@@ -71,9 +71,11 @@ struct ExampleList {
   ExampleView next(Cursor& cursor) const {
     const Example& example = examples[cursor.example++];
     const std::size_t values = example.valued != 0 ? example.size : 0;
-    const Features view{std::span(features.hashes).subspan(cursor.hash, example.size),
-                        std::span(features.values).subspan(cursor.value, values), example.singles};
+    Features view{std::span(features.hashes).subspan(cursor.hash, example.size),
+                  std::span(features.values).subspan(cursor.value, values), example.singles};
     cursor.hash += example.size;
+    if (cursor.hash + example.size <= features.hashes.size())
+      view.upcoming = features.hashes.data() + cursor.hash;
     cursor.value += values;
     return {example, view, example.stamped() ? stamps[cursor.stamp++] : Stamp{}};
   }

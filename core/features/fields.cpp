@@ -15,6 +15,7 @@ Field describe_field(const FeatureSettings& settings, std::string_view name) {
   if (const auto found = settings.vocabularies.find(name); found != settings.vocabularies.end()) {
     field.vocabulary = &found->second;
   }
+  field.plain = field.kind == Field::Kind::category && field.vocabulary == nullptr;
   for (const auto& [a, b] : settings.crosses) {
     if (a == name) field.partners.push_back(hash_text(b));
     if (b == name) field.partners.push_back(hash_text(a));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -19,11 +20,13 @@ struct Field {
   std::string name;
   std::uint64_t seed = 0;  ///< The hash of the name, which seeds the hashes of its values.
   Kind kind = Kind::category;
+  bool plain = true;  ///< A category without a vocabulary.
   const Vocabulary* vocabulary = nullptr;
   std::vector<std::uint64_t> partners;  ///< The sorted seeds of the fields it is crossed with.
 
   Field* next = nullptr;         ///< The field that followed it last time.
   NamedValues* named = nullptr;  ///< The Namer's record of it, once that has looked it up.
+  bool fully_named = false;      ///< Set once the Namer has no room for more of its values.
   bool trained = false;          ///< Set once a query has found that the model knows it.
   bool reported = false;         ///< Set once a query has found that it does not.
   bool marked = false;           ///< Scratch for finding repeats; false between uses.
@@ -48,13 +51,18 @@ class FieldCache {
   }
 
  private:
-  /// Names are short, and this loop beats a call to memcmp.
+  /// Names are short, and overlapping loads beat both a loop and a call to memcmp.
   static bool same_name(std::string_view a, std::string_view b) {
-    if (a.size() != b.size()) return false;
-    for (std::size_t i = 0; i < a.size(); ++i) {
-      if (a[i] != b[i]) return false;
-    }
-    return true;
+    const std::size_t size = a.size();
+    const auto same_ends = [&](std::size_t bytes) {
+      return std::memcmp(a.data(), b.data(), bytes) == 0 &&
+             std::memcmp(&a[size - bytes], &b[size - bytes], bytes) == 0;
+    };
+    if (size != b.size()) return false;
+    if (size >= 2 && size <= 4) return same_ends(2);
+    if (size >= 4 && size <= 8) return same_ends(4);
+    if (size >= 8 && size <= 16) return same_ends(8);
+    return a == b;
   }
 
   Field& find(Field& previous, std::string_view name);

@@ -1,9 +1,11 @@
 #include "core/features/namer.hpp"
 
+#include <bit>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <unordered_map>
 
 #include "core/base/hash.hpp"
+#include "core/base/huge_array.hpp"
 #include "core/base/text.hpp"
 
 namespace clickodds {
@@ -23,13 +25,16 @@ constexpr std::size_t continuous_after = 100;
 struct NamedValues {
   KeySet keys;
   std::size_t fractions = 0;
-  bool full = false;
 };
 
 struct Namer::Known {
   std::unordered_map<std::uint64_t, NamedValues> fields;
-  NamedValues no_room{.full = true};
+  NamedValues no_room;
   KeySet crosses;
+  /// The upper halves of keys that were lately looked up, by their lower bits. Most are found here,
+  /// with one load from one huge page.
+  static constexpr std::size_t recent_size = 1 << 19;
+  HugeArray<std::uint32_t> recent{recent_size};
 };
 
 Namer::Namer(const NameList& known) : known_(std::make_unique<Known>()) {
@@ -51,10 +56,22 @@ void Namer::count_bytes(const NameList::Name& name) {
 }
 
 void Namer::add_new(const Encoder& encoder, NameList& names) {
-  for (const Single& single : encoder.singles()) {
-    NamedValues*& named = single.field->named;
-    if (named == nullptr) named = &values_of(single.field->seed);
-    if (!named->full && !named->keys.contains(single.key)) add_single(single, names);
+  std::uint32_t* const recent = known_->recent.span().data();
+  // The loads come first and no branch waits for them, so that their cache misses overlap.
+  const std::span singles = encoder.singles();
+  for (std::size_t begin = 0; begin < singles.size(); begin += 64) {
+    std::uint64_t unseen = 0;
+    for (std::size_t i = std::min(begin + 64, singles.size()); i-- > begin;) {
+      const FeatureKey key = singles[i].key;
+      unseen <<= 1;
+      if (!singles[i].field->fully_named)
+        unseen |= recent[key % Known::recent_size] != (hash_of(key) | 1);
+    }
+    for (; unseen != 0; unseen &= unseen - 1) {
+      const Single& single = singles[begin + std::countr_zero(unseen)];
+      recent[single.key % Known::recent_size] = hash_of(single.key) | 1;
+      add_single(single, names);
+    }
   }
 
   const auto crosses_fit = [&] {
@@ -72,10 +89,14 @@ void Namer::add_new(const Encoder& encoder, NameList& names) {
 }
 
 void Namer::add_single(const Single& single, NameList& names) {
-  NamedValues& named = *single.field->named;
+  Field& field = *single.field;
+  if (field.named == nullptr) field.named = &values_of(field.seed);
+  NamedValues& named = *field.named;
+  if (named.keys.contains(single.key)) return;
   // A field's first value is named whatever the room, since names tell which fields were trained.
-  named.full = named.keys.size() >= max_per_field || (bytes_ >= max_bytes && !named.keys.empty());
-  if (named.full) return;
+  field.fully_named = &named == &known_->no_room || named.keys.size() >= max_per_field ||
+                      (bytes_ >= max_bytes && !named.keys.empty());
+  if (field.fully_named) return;
   named.keys.insert(single.key);
   const NameList::Name name{single.key, single.field->name, single.value, false};
   names.add(name);

@@ -54,9 +54,7 @@ void Learner::apply(const Batch& batch) {
 
 void Learner::take_examples(const Batch& batch) {
   const ExampleList& list = batch.examples;
-  const std::span hashes = list.features.hashes;
   Joiner& joiner = state_.joiner;
-  std::size_t prefetched = 0;
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     const ExampleView view = list.next(cursor);
     ++state_.counts.received;
@@ -70,11 +68,6 @@ void Learner::take_examples(const Batch& batch) {
       if (view.stamp.ts > joiner.horizon.latest) joiner.horizon.latest = view.stamp.ts;
       continue;
     }
-    // Keep the table's cache misses in flight well ahead of the arithmetic.
-    constexpr std::size_t lookahead = 64;
-    const std::size_t ahead = std::min<std::size_t>(cursor.hash + lookahead, hashes.size());
-    state_.model.prefetch(hashes.subspan(prefetched, ahead - prefetched));
-    prefetched = ahead;
     take_labelled(view);
   }
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/cloned.hpp"
 #include "core/base/logistic.hpp"
 #include "core/model/bayes_rule.hpp"
 #include "core/model/gradient_rule.hpp"
@@ -22,6 +23,37 @@ void with_priors(const Features& features, Visit visit) {
   if (singles == total) return;
   const Prior cross = Prior::of_cross(total - singles);
   for (std::size_t i = singles; i < total; ++i) visit(i, cross);
+}
+
+// The two loops that an event spends most of its time in, when all of its values are 1.
+
+/// The sums of the weights and of their variances.
+CLICKODDS_CLONED Slot sum_slots(const Slot* slots, std::uint32_t shift, const Features& features) {
+  Slot sums{};
+  with_priors(features, [&](std::size_t i, const Prior& prior) {
+    const Slot& slot = slots[features.hashes[i] >> shift];
+    sums.w += slot.w;
+    sums.state += prior.variance_of(slot);
+  });
+  return sums;
+}
+
+/// Returns how many slots it was the first to use. Fetching the next event's slots between the
+/// updates lets memory and arithmetic work at once.
+template <class Rule>
+CLICKODDS_CLONED std::size_t update_slots(Slot* slots, std::uint32_t shift,
+                                          const Features& features, const Rule& given) {
+  const Rule rule = given;  // A copy that no store to a slot can alias.
+  const std::uint32_t* const hashes = features.hashes.data();
+  const std::uint32_t* const upcoming = features.upcoming != nullptr ? features.upcoming : hashes;
+  LaneBits fresh{};
+  with_priors(features, [&](std::size_t i, const Prior& prior) {
+    __builtin_prefetch(&slots[upcoming[i] >> shift], 1);
+    Slot& slot = slots[hashes[i] >> shift];
+    fresh -= slot.state == 0;
+    rule(slot, 1.0F, prior);
+  });
+  return fresh[0];
 }
 
 Slot fitted_slot(double weight, double variance) {
@@ -63,14 +95,8 @@ Score Model::score(const Features& features) const {
     const double z = logit(features);
     return {.z = z, .p = sigmoid(z)};  // fit_scales makes the sums.
   }
-  Lanes sums{};
-  Lanes variance = Prior::of_bias().variance_of(head.bias);
-  with_priors(features, [&](std::size_t i, const Prior& prior) {
-    const Slot& slot = slots_[index_of(features.hashes[i])];
-    sums += slot.w;
-    variance += prior.variance_of(slot);
-  });
-  return finish(widen(sums), variance);
+  const Slot sums = sum_slots(slots_.span().data(), shift_, features);
+  return finish(widen(sums.w), sums.state + Prior::of_bias().variance_of(head.bias));
 }
 
 Score Model::finish(const LaneSums& lanes, Lanes variance) const {
@@ -92,28 +118,23 @@ void Model::learn(const Features& features, const Score& given, const Target& ta
   if (!scales_.empty()) score = fit_scales(features);
 
   // Each rule sees a feature at x / scale, which is at most 1, whatever the field's unit.
-  const auto apply = [&](auto rule) {
-    Slot* const slots = slots_.span().data();
-    const std::uint32_t* const hashes = features.hashes.data();
-    const std::uint32_t shift = shift_;
-    std::size_t fresh = 0;
+  const auto apply = [&](const auto& rule) {
     if (scales_.empty()) {
-      with_priors(features, [&](std::size_t i, const Prior& prior) {
-        Slot& slot = slots[hashes[i] >> shift];
-        fresh += slot.used() ? 0 : 1;
-        rule(slot, 1.0F, prior);
-      });
-    } else {
-      with_priors(features, [&](std::size_t i, const Prior& prior) {
-        Slot& slot = slots[hashes[i] >> shift];
-        const float scale = scales_[hashes[i] >> shift];
-        fresh += slot.used() ? 0 : 1;
-        slot.w *= scale;
-        rule(slot, features.x(i) / scale, prior);
-        slot.w /= scale;
-      });
+      slots_used_ += update_slots(slots_.span().data(), shift_, features, rule);
+      return;
     }
-    slots_used_ += fresh;
+    with_priors(features, [&](std::size_t i, const Prior& prior) {
+      if (features.upcoming != nullptr) {
+        __builtin_prefetch(&slots_[index_of(features.upcoming[i])], 1);
+        __builtin_prefetch(&scales_[index_of(features.upcoming[i])]);
+      }
+      Slot& slot = slots_[index_of(features.hashes[i])];
+      const float scale = scales_[index_of(features.hashes[i])];
+      slots_used_ += slot.used() ? 0 : 1;
+      slot.w *= scale;
+      rule(slot, features.x(i) / scale, prior);
+      slot.w /= scale;
+    });
   };
 
   const float dither = nth_dither(head.updates);

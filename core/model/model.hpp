@@ -54,11 +54,6 @@ class Model {
   [[nodiscard]] double bias() const;
   [[nodiscard]] double weight(std::uint32_t hash) const;
 
-  /// Starts fetching the features' slots. Call it an event or two ahead.
-  void prefetch(std::span<const std::uint32_t> hashes) const {
-    for (const std::uint32_t hash : hashes) __builtin_prefetch(&slots_[index_of(hash)], 1);
-  }
-
   [[nodiscard]] Score score(const Features& features) const;
   /// `score` must be these features' score under the model as it now stands.
   void learn(const Features& features, const Score& score, const Target& target);

@@ -71,7 +71,8 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
   return reject(Cause::syntax, "invalid JSON: {} has the value {}", excerpt(name), excerpt(token));
 }
 
-Verdict JsonWalk::field(std::string_view name, Value value, std::vector<Term>& terms) {
+[[gnu::noinline]] Verdict JsonWalk::field(std::string_view name, Value value,
+                                          std::vector<Term>& terms) {
   const auto add_category = [&](Value category) {
     std::string_view text;
     Verdict verdict = scalar(name, category, text);
@@ -93,9 +94,17 @@ Verdict JsonWalk::field(std::string_view name, Value value, std::vector<Term>& t
   });
 }
 
-Verdict JsonWalk::features(std::string_view name, Value value, std::vector<Term>& terms) {
-  return members(name, value,
-                 [&](std::string_view key, Value member) { return field(key, member, terms); });
+// Flattened, so that simdjson's iterators stay in registers. Copying them through memory, wider
+// than they were stored, costs three times as much as the rest of the parsing.
+[[gnu::flatten]] Verdict JsonWalk::features(std::string_view name, Value value,
+                                            std::vector<Term>& terms) {
+  return members(name, value, [&](std::string_view key, Value& member) {
+    const std::string_view token = member.raw_json_token();
+    if (escapes_ || token[0] != '"') return field(key, member, terms);
+    if (const auto error = member.get_raw_json_string().error()) return malformed(error);
+    append_term(terms, key, unquote(token));
+    return Verdict{};
+  });
 }
 
 Verdict JsonWalk::skip(Value value, int depth) {

@@ -82,9 +82,9 @@ class JsonWalk {
 
   template <class Visit>
   Verdict members_of(simdjson::ondemand::object& object, Visit& visit) {
-    for (auto result : object) {
+    for (auto&& result : object) {
       if (result.error()) return malformed(result.error());
-      simdjson::ondemand::field member = result.value_unsafe();
+      simdjson::ondemand::field& member = result.value_unsafe();
       std::string_view key;
       if (!escapes_) {
         // The key ends at the last quote before its value.

@@ -22,11 +22,6 @@ class PlainBlock {
     return where([](char c) { return ((c == wanted) || ...); });
   }
 
-  /// Control characters and bytes beyond ASCII.
-  [[nodiscard]] std::uint64_t find_unusual() const {
-    return where([](char c) { return static_cast<signed char>(c) < ' '; });
-  }
-
  private:
   template <class Test>
   [[nodiscard]] std::uint64_t where(Test test) const {
@@ -49,10 +44,6 @@ class Block {
   template <char... wanted>
   [[nodiscard]] std::uint64_t find() const {
     return where([](__m128i c) { return (_mm_cmpeq_epi8(c, _mm_set1_epi8(wanted)) | ...); });
-  }
-
-  [[nodiscard]] std::uint64_t find_unusual() const {
-    return where([](__m128i c) { return _mm_cmplt_epi8(c, _mm_set1_epi8(' ')); });
   }
 
  private:

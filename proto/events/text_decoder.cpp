@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/base/cloned.hpp"
 #include "core/base/text.hpp"
 #include "proto/events/scan.hpp"
 #include "proto/events/values.hpp"
@@ -47,13 +48,19 @@ Verdict read_head(std::string_view head, Event& event) {
 }
 
 /// Whether text holds only ASCII words without values, which nothing can be wrong with.
-bool is_simple(std::string_view text) {
-  std::uint64_t found = 0;
-  for (std::size_t i = 0; i < text.size(); i += Block::size) {
-    const Block block(text.data() + i);
-    found |= (block.find<':'>() | block.find_unusual()) & bits_within(text.size() - i);
+CLICKODDS_CLONED bool is_simple(std::string_view text) {
+  using Bytes = signed char __attribute__((vector_size(32), aligned(1), may_alias));
+  if (text.size() < sizeof(Bytes)) {
+    return std::ranges::none_of(text, [](signed char c) { return c == ':' || c < ' '; });
   }
-  return found == 0;
+  Bytes found{};
+  const std::size_t last = text.size() - sizeof(Bytes);
+  for (std::size_t at = 0; at < text.size(); at += sizeof(Bytes)) {
+    const Bytes bytes = *reinterpret_cast<const Bytes*>(&text[std::min(at, last)]);
+    found |= (bytes == ':') | (bytes < ' ');
+  }
+  const auto words = std::bit_cast<std::array<std::uint64_t, 4>>(found);
+  return (words[0] | words[1] | words[2] | words[3]) == 0;
 }
 
 /// Calls `visit(word, opens_namespace)` for the words of text that starts at a pipe. A pipe

@@ -156,7 +156,7 @@ class EventsSession : public std::enable_shared_from_this<EventsSession> {
 
   void submit() {
     submitted_ = stream_.origin.position;
-    ingest_.submit(stream_.origin, acknowledgement());
+    ingest_.submit(stream_.origin, acknowledged_mode_ ? acknowledgement() : Job{});
   }
 
   Job acknowledgement() {
@@ -198,6 +198,7 @@ class EventsSession : public std::enable_shared_from_this<EventsSession> {
   }
 
   Task<> say_last_words() {
+    if (admitted_ && refusal_.empty()) ingest_.when_learned(acknowledgement());
     while (unanswered_ > 0 || writing_) co_await changed_.wait();
     if (!acknowledged_mode_ && refusal_.empty()) {
       append_reply(unsent_, {.kind = Reply::Kind::ack, .line = learned_});

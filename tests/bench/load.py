@@ -49,7 +49,8 @@ def stream(daemon, path, connections=1):
 
     def send_part(begin, end):
         with daemon.connect() as connection, open(path, "rb") as file:
-            connection.sendfile(file, begin, end - begin)
+            for at in range(file.seek(begin), end, 1 << 17):  # As `cat` does it.
+                connection.sendall(file.read(min(1 << 17, end - at)))
             connection.shutdown(socket.SHUT_WR)
             assert "ack" in json.loads(connection.makefile().readline())
 

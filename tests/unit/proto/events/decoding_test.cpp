@@ -79,7 +79,6 @@ TEST_CASE("the vector scan finds what the plain one does") {
     const Block vector(text.data());
     const PlainBlock plain(text.data());
     CHECK((vector.find<' ', '|'>() == plain.find<' ', '|'>()));
-    CHECK(vector.find_unusual() == plain.find_unusual());
   }
 }
 
