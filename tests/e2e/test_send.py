@@ -121,3 +121,21 @@ def test_it_knows_the_http_port_from_the_events_port():
     with Daemon(*SMALL) as daemon:
         done = run("send", "-", "--to", daemon.http, stdin="1 |a x\n", status=1)
     assert "not the events port" in done.stderr
+
+
+def test_over_tls_it_checks_the_certificate_and_gives_its_token(tmp_path):
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -keyout key -out cert"
+    request += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(request.split(), cwd=tmp_path, check=True, capture_output=True)
+    cert, token = tmp_path / "cert", "the-send-token-of-this-test"
+    tls = ("--tls-cert", cert, "--tls-key", tmp_path / "key")
+    with Daemon(*SMALL, *tls, env={"CLICKODDS_SEND_TOKEN": token}) as daemon:
+
+        def send(address, *flags, token=token, status=1):
+            options = {"stdin": "1 |a x\n", "env": {"CLICKODDS_TOKEN": token}, "status": status}
+            return run("send", "-", "--to", address, "--json", *flags, **options)
+
+        assert '"accepted":1' in send(daemon.events, "--tls-ca", cert, status=0).stdout
+        assert "token" in send(daemon.events, "--tls-ca", cert, token="wrong").stderr
+        assert "not trusted" in send(daemon.events, "--tls").stderr
+        assert "not trusted" in send(f"localhost:{daemon.events_port}", "--tls-ca", cert).stderr
