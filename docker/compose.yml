@@ -40,6 +40,64 @@ services:
       - ./grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/clickodds.yml:ro
       - ./grafana/datasources.yml:/etc/grafana/provisioning/datasources/clickodds.yml:ro
 
+  # With --profile kafka: a second model, learned from a topic and served by two replicas.
+
+  kafka:
+    profiles: [kafka]
+    image: apache/kafka:4.1.0
+    restart: unless-stopped
+    environment:
+      KAFKA_NODE_ID: "1"
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: PLAINTEXT://:9092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
+    volumes: ["kafka:/var/lib/kafka/data"]
+
+  topic:
+    profiles: [kafka]
+    image: apache/kafka:4.1.0
+    depends_on: [kafka]
+    restart: on-failure  # Until the broker is up.
+    command: >-
+      /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:9092
+      --create --if-not-exists --topic events --partitions 4
+
+  learner:
+    <<: *clickodds
+    profiles: [kafka]
+    depends_on: [kafka]
+    environment:
+      CLICKODDS_ALLOW_UNAUTHENTICATED: "true"
+      CLICKODDS_KAFKA_BROKERS: kafka:9092
+      CLICKODDS_KAFKA_TOPIC: events
+      CLICKODDS_KAFKA_MODEL_TOPIC: model
+      CLICKODDS_R: "10"
+    ports: ["127.0.0.1:7611:7601"]
+    volumes: ["learner:/var/lib/clickodds"]
+
+  replica:
+    <<: *clickodds
+    profiles: [kafka]
+    depends_on: [kafka]
+    deploy: {replicas: 2}
+    command: [serve, --replica]
+    environment:
+      CLICKODDS_ALLOW_UNAUTHENTICATED: "true"
+      CLICKODDS_ALLOW_HOST: replica
+      CLICKODDS_KAFKA_BROKERS: kafka:9092
+      CLICKODDS_KAFKA_MODEL_TOPIC: model
+    ports: ["127.0.0.1:7621-7622:7601"]
+
 volumes:
   clickodds:
+  kafka:
+  learner:
   prometheus:

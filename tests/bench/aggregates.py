@@ -1,9 +1,9 @@
 """Compares `fit`, which sees only count tables, with models that see the rows.
 
-    python tests/bench/aggregates.py DATA_DIR [adult bank exact large]
+    ./dev bench aggregates DATA_DIR [adult bank exact large]
 
 DATA_DIR holds NAME-coded-train.csv and NAME-coded-test.csv for Adult and Bank: a `label` column,
-and then one whole number for each field. Needs scikit-learn. Prints Markdown tables.
+and then one whole number for each field. Prints Markdown tables.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 """Learners and replicas against a real broker."""
 
 import json
+import re
 import shutil
 import signal
 import threading
@@ -8,8 +9,10 @@ import time
 from contextlib import ExitStack
 
 import pytest
+import yaml
 from broker import PASSWORD, Broker
-from harness import Daemon, event, run, wait_for
+from harness import ROOT, Daemon, event, run, wait_for
+from prometheus import RULES, Prometheus, dashboard_queries
 
 FOUR = range(4)
 QUERY = {"site": "site1.example", "ad": "ad2", "device": "phone", "topic": {"cars": 0.5}}
@@ -29,8 +32,8 @@ def serve(broker):
     with ExitStack() as stack:
         daemons = []
 
-        def start(*flags):
-            daemons.append(Daemon("--kafka-brokers", broker.address, *flags))
+        def start(*flags, env=None):
+            daemons.append(Daemon("--kafka-brokers", broker.address, *flags, env=env))
             return stack.enter_context(daemons[-1])
 
         yield start
@@ -269,3 +272,15 @@ def test_settings_pass_through_and_are_checked(broker, tmp_path):
     assert "--bits" in refusal("--replica", "--kafka-model-topic", "m", "--bits", 20)
     assert "no part of a model" in refusal("--kafka-model-topic", "private", status=1)
     assert broker.offsets("private") == (0, 1)
+
+
+def test_the_compose_files_learner_and_replica_fill_the_dashboard(broker, serve, tmp_path):
+    services = yaml.safe_load((ROOT / "docker/compose.yml").read_text())["services"]
+    broker.create("watched", 4)
+    model = ["--kafka-model-topic", "watched-model"]
+    learner = serve(*model, "--kafka-topic", "watched", env=services["learner"]["environment"])
+    replica = serve(*model, "--replica", env=services["replica"]["environment"])
+    selectors = re.findall(r"clickodds_(?:kafka|replica)\w+", RULES.read_text())
+    with Prometheus(tmp_path, learner, replica) as prometheus:
+        queries = dashboard_queries()["Kafka"] + selectors
+        prometheus.await_data(queries, lambda: broker.send("watched", ["1 |a b"] * 4, FOUR))

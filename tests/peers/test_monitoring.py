@@ -55,7 +55,7 @@ def test_a_scraped_daemon_fills_the_dashboard_and_feeds_the_rules(daemon, traffi
         daemon.request("GET", "/no-such-route")
 
     rows = dashboard_queries()
-    del rows["Kafka"]  # tests/kafka has a broker for those.
+    del rows["Kafka"]  # test_kafka.py has a broker for those.
     selectors = re.findall(r"(?<!:)clickodds_(?!kafka|replica)\w+(?:{.*?})?", RULES.read_text())
     with Prometheus(tmp_path, daemon) as prometheus:
         prometheus.await_data(sum(rows.values(), []), keep_busy)
