@@ -20,8 +20,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
                     -fno-math-errno $<$<BOOL:${CLICKODDS_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # GCC 12 raises these falsely inside the standard library and Asio.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-tsan)
+  # GCC 12 raises these falsely: inside the standard library and Asio, and in unity builds.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage -Wno-tsan)
 endif()
 if(CLICKODDS_SANITIZE)
   add_compile_options(-fsanitize=${CLICKODDS_SANITIZE} -fno-sanitize-recover=all)

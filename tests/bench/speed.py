@@ -26,7 +26,10 @@ def vowpal_wabbit(path, *flags):
         "logistic",
         "--quiet",
     ]
-    return program_cost([*command, *flags, "-d", path]).cpu - program_cost([*command, "-d", "/dev/null"]).cpu
+    return (
+        program_cost([*command, *flags, "-d", path]).cpu
+        - program_cost([*command, "-d", "/dev/null"]).cpu
+    )
 
 
 def fwumious_wabbit(binary, path, crossed=False):
