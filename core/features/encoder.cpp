@@ -99,6 +99,7 @@ Verdict Encoder::resolve(std::span<const Term> terms) {
       }
       valued |= out->x != 1;
       if (field->vocabulary != nullptr && !field->vocabulary->values.contains(out->value)) {
+        if (out->value != field->vocabulary->other) newcomers_.push_back(*out);
         out->value = field->vocabulary->other;
       }
     }
