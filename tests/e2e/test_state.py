@@ -111,8 +111,8 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path, lines, produc
 def test_a_kill_among_many_checkpoint_requests_keeps_every_event(tmp_path, lines):
     def checkpoint(line):
         with contextlib.suppress(OSError):
-            daemon.send([line])
-            acked.append(line)
+            if daemon.send([line]):  # A kill can end the connection without an ack.
+                acked.append(line)
             daemon.request("POST", "/v1/checkpoint")
 
     acked = []
@@ -194,7 +194,8 @@ def test_swapping_models_under_queries_keeps_memory_flat(tmp_path, lines):
     with Daemon("--bits", 16, "--data-dir", tmp_path) as daemon, ThreadPoolExecutor() as pool:
         daemon.send(lines[:1000])
         checkpoint = {"checkpoint": daemon.call("POST", "/v1/checkpoint")["checkpoint"]}
-        p, queries, pages = daemon.predict(**AD), pool.submit(query), []
+        p = daemon.predict(**AD)
+        queries, pages = pool.submit(query), []
         try:
             for _ in range(30 if SANITIZED else 500):
                 daemon.call("POST", "/v1/rollback", checkpoint)
