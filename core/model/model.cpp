@@ -146,7 +146,9 @@ void Model::learn(const Features& features, const Score& given, const Target& ta
     rule(head.bias, 1, Prior::of_bias());
     head.blend.learn(score.lanes, q, target);
     head.calibrator.learn(score.p, target);
-    if (head.shift.observe(z, q, target)) loosen(features);
+    // Left to the slow terms above, a jump in the rate would be corrected twice, and overshot.
+    if (head.jump.observe(q, target)) head.bias.state += JumpDetector::added_variance;
+    if (head.shift.observe(z, q, target)) start_afresh(features);
   } else {
     const GradientRule rule(optimizer_, target.weight * (q - (target.label ? 1 : 0)), dither);
     apply([&](Slot& slot, float x, const Prior&) { rule(slot, x); });
@@ -192,19 +194,22 @@ void Model::widen_scale(Slot& slot, float factor, Lanes prior_variance) const {
   slot.state = variance;
 }
 
-/// After a shift in the traffic, treats the weights as partly drawn afresh: w *= rho, and
-/// v = rho^2 v + (1 - rho^2) prior. The lane with the largest share is spared, so that the blend
-/// can return to it if the shift was only a passing one.
-void Model::loosen(const Features& typical) {
-  Lanes rho = Lanes{} + 0.2F;
-  rho[std::ranges::max_element(head.blend.share) - head.blend.share.begin()] = 1;
+/// After a shift in the traffic, three lanes start afresh. The last takes over what the leading one
+/// knew, so that the blend can return to that if the shift was only a passing one. It is the lane
+/// that expects change, and so the one that gets over it soonest if not.
+void Model::start_afresh(const Features& typical) {
+  const auto leader = std::ranges::max_element(head.blend.share) - head.blend.share.begin();
+  const auto restart = [leader](Slot& slot, Slot fresh) {
+    fresh.w[lane_count - 1] = slot.w[leader];
+    fresh.state[lane_count - 1] = slot.state[leader];
+    slot = fresh;
+  };
   const Lanes prior = Prior::of_single(typical.hashes.size()).variance;
   for (Slot& slot : slots_.span()) {
-    if (slot.used()) slot = {slot.w * rho, rho * rho * slot.state + (1 - rho * rho) * prior};
+    if (slot.used()) restart(slot, {Lanes{}, prior});
   }
   // The weights no longer make up the mean logit, so the bias takes over that part.
-  const auto mean = static_cast<float>(head.shift.mean_logit);
-  head.bias = {rho * head.bias.w + (1 - rho) * mean, head.bias.state + (1 - rho)};
+  restart(head.bias, {Lanes{} + static_cast<float>(head.shift.mean_logit), head.bias.state + 1});
   head.blend = Blend::undecided();
   head.calibrator = {};
   ++head.shifts;

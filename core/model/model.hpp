@@ -21,12 +21,12 @@ struct ModelHead {
   Blend blend;
   Calibrator calibrator;
   ShiftDetector shift;
+  JumpDetector jump;
   std::uint64_t version = 0;  ///< Rises with every change to the weights.
   std::uint64_t updates = 0;  ///< Events learned.
   std::uint64_t clicks = 0;   ///< Those of them that were positive.
-  std::uint64_t shifts =
-      0;  ///< Times that `auto` found the traffic changed and loosened its weights.
-  bool pretrained = false;  ///< It was fitted or loaded, so it is usable whatever `clicks` says.
+  std::uint64_t shifts = 0;   ///< Times that `auto` found the traffic changed and began afresh.
+  bool pretrained = false;    ///< It was fitted or loaded, so it is usable whatever `clicks` says.
 };
 
 /// An event's logit, with the sums behind it that learning would otherwise work out again.
@@ -77,7 +77,7 @@ class Model {
   [[nodiscard]] Score finish(const LaneSums& lanes, Lanes variance) const;
   Score fit_scales(const Features& features);
   void widen_scale(Slot& slot, float factor, Lanes prior_variance) const;
-  void loosen(const Features& typical);
+  void start_afresh(const Features& typical);
 
   FeatureSettings features_;
   OptimizerSettings optimizer_;

@@ -32,4 +32,26 @@ struct ShiftDetector {
   }
 };
 
+/// Notices that the base rate has jumped, with a CUSUM test each way for a logit that is off by
+/// d = 0.4. To second order, an event's log likelihood ratio is  (y - q) d - q (1 - q) d^2 / 2.
+struct JumpDetector {
+  /// For the bias, which then follows within a few hundred clicks.
+  static constexpr float added_variance = 0.01F;
+
+  double rise = 0;  ///< In nats.
+  double fall = 0;
+
+  bool observe(double q, const Target& target) {
+    constexpr double d = 0.4;
+    constexpr double threshold = 12;
+    const double gain = target.weight * ((target.label ? 1 : 0) - q) * d;
+    const double cost = target.weight * q * (1 - q) * d * d / 2;
+    rise = std::max(0.0, rise + std::clamp(gain - cost, -2.0, 2.0));
+    fall = std::max(0.0, fall + std::clamp(-gain - cost, -2.0, 2.0));
+    if (std::max(rise, fall) <= threshold) return false;
+    rise = fall = 0;
+    return true;
+  }
+};
+
 }  // namespace clickodds

@@ -64,7 +64,7 @@ void transfer(auto& io, Is<ModelHead> auto& h) {
   io(h.version, h.updates, h.clicks, h.shifts, h.pretrained, h.bias);
   io(h.blend.share, h.blend.intercept, h.blend.covariance);
   io(h.calibrator.trim, h.calibrator.variance);
-  io(h.shift.mean_logit, h.shift.information, h.shift.evidence);
+  io(h.shift.mean_logit, h.shift.information, h.shift.evidence, h.jump.rise, h.jump.fall);
 }
 
 // Sampling.

@@ -20,6 +20,11 @@ def test_after_new_weights_and_twice_the_rate_it_is_nearly_as_good_as_a_new_mode
 
 
 @long_run
+def test_a_jump_in_the_rate_alone_is_not_overshot(tmp_path):
+    assert drift(tmp_path, 0, upstream_r=5, new_weights=False).calibration == approx(1, abs=0.05)
+
+
+@long_run
 def test_with_few_enough_weights_it_regains_most_of_the_truths_gain(tmp_path):
     assert drift(tmp_path, 0, "--fields", 1, upstream_r=5).gain > 0.7
 

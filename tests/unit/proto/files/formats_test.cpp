@@ -23,7 +23,7 @@ double saved_logit(const FeatureSettings& settings, double bias, const auto& wei
   return bias + weights.sum(encoder.hash());
 }
 
-constexpr double logit_when_saved = 0.097808942049;
+constexpr double logit_when_saved = 0.097797368814;
 
 TEST_CASE("a model file of format 1 opens whole") {
   const std::string bytes = saved_file("model-v1");
