@@ -62,6 +62,11 @@ add_layer(server proto CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp:
           spdlog::spdlog ZLIB::ZLIB)
 target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
                            CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>)
+if(CLICKODDS_SANITIZE AND NOT CLICKODDS_SANITIZE MATCHES fuzzer)
+  # Optimizing instrumented templates takes longer than it saves the tests, except in `core`.
+  target_compile_options(proto PRIVATE -O0)
+  target_compile_options(server PRIVATE -O0)
+endif()
 if(NOT CMAKE_UNITY_BUILD)
   # Flags are parsed once, and optimizing CLI11 would take a fifth of the whole build.
   file(GLOB flag_sources server/cli/*.cpp)

@@ -74,6 +74,7 @@ services:
     <<: *clickodds
     profiles: [kafka]
     depends_on: [kafka]
+    restart: "no"  # One that has been fenced would take the topic back.
     environment:
       CLICKODDS_ALLOW_UNAUTHENTICATED: "true"
       CLICKODDS_KAFKA_BROKERS: kafka:9092

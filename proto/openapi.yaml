@@ -363,6 +363,8 @@ components:
             required: [checkpoint, model_version]
             properties:
               checkpoint: {type: integer}
+              restored: {description: The checkpoint that a rollback went back to., type: integer}
+              undo: {description: The checkpoint of what a rollback replaced., type: integer}
               model_version: {$ref: "#/components/schemas/Version"}
     Status:
       description: All is well.

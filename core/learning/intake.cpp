@@ -60,9 +60,9 @@ Verdict Intake::check_join(const Event& event) const {
     return reject(Cause::join, "an impression in a replay needs its ts");
   }
   // One such time would end every window at once, and then block the queue until its own ends.
-  constexpr double day = 86'400;
-  if (event.ts && unix_time_ && *event.ts > *unix_time_ + day) {
-    return reject(Cause::join, "ts {} is more than a day in the future", *event.ts);
+  constexpr double allowed_skew = 300;
+  if (event.ts && unix_time_ && *event.ts > *unix_time_ + allowed_skew) {
+    return reject(Cause::join, "ts {} is more than 5 minutes in the future", *event.ts);
   }
   return {};
 }

@@ -183,14 +183,14 @@ void list_checkpoints(Trainer& trainer, Exchange& exchange) {
 }
 
 /// Right after a checkpoint nothing is being learned, so the state can be read as it is.
-void name_checkpoint(const Trainer& trainer, Exchange& exchange, std::uint64_t number) {
-  respond_with(exchange, {{"checkpoint", number}, {"model_version", trainer.live.head().version}});
+Json checkpoint_json(const Trainer& trainer, std::uint64_t number) {
+  return {{"checkpoint", number}, {"model_version", trainer.live.head().version}};
 }
 
 void take_checkpoint(Trainer& trainer, Exchange& exchange) {
   store_of(trainer);
   on_ingest_loop(trainer, exchange, [&](const Job& done) {
-    name_checkpoint(trainer, exchange, trainer.checkpoints->take());
+    respond_with(exchange, checkpoint_json(trainer, trainer.checkpoints->take()));
     done();
   });
 }
@@ -209,7 +209,10 @@ void roll_back(Trainer& trainer, Exchange& exchange) {
     if (found == kept.end()) {
       throw HttpError(404, "checkpoint {} is not kept: see /v1/checkpoints", named.dump());
     }
-    name_checkpoint(trainer, exchange, trainer.checkpoints->roll_back(found->first));
+    const auto [undo, result] = trainer.checkpoints->roll_back(found->first);
+    Json reply = checkpoint_json(trainer, result);
+    reply.update({{"restored", found->first}, {"undo", undo}});
+    respond_with(exchange, reply);
     done();
   });
 }

@@ -8,6 +8,11 @@
 
 namespace clickodds {
 
+void require_accepted(const Verdict& rejection) {
+  if (!rejection) return;
+  throw HttpError(rejection->cause == Cause::limit ? 413 : 400, "{}", rejection->message);
+}
+
 const Predictor::Answer& Predictor::predict(std::span<const Term> terms,
                                             std::vector<Contribution>* parts) {
   auto lock = model_.read_lock();
@@ -62,9 +67,7 @@ void Predictor::begin() {
 }
 
 Features Predictor::encode(std::span<const Term> terms) {
-  if (const Verdict rejection = encoder_->resolve(terms)) {
-    throw HttpError(rejection->cause == Cause::limit ? 413 : 400, "{}", rejection->message);
-  }
+  require_accepted(encoder_->resolve(terms));
   if (answer_.head.warm) note_unknown_fields();
   const Features features = encoder_->hash();
   features_ += std::max(features.hashes.size(), terms.size());

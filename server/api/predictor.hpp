@@ -13,6 +13,9 @@
 
 namespace clickodds {
 
+/// Throws the HttpError for a rejected query.
+void require_accepted(const Verdict& rejection);
+
 /// Scores queries, each against one version of the model. For one thread. Throws HttpError.
 class Predictor {
  public:
@@ -27,8 +30,9 @@ class Predictor {
     double weight;
   };
 
-  /// The most features in one batch, crosses included. It bounds how long the learner waits.
-  static constexpr std::size_t max_batch_features = 10'000'000;
+  /// The most features in one batch, crosses included. It bounds how long the learner waits, and
+  /// other queries behind that.
+  static constexpr std::size_t max_batch_features = 2'000'000;
 
   Predictor(const ServedModel& model, Telemetry& telemetry)
       : model_(model), telemetry_(telemetry) {}

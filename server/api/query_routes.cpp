@@ -11,11 +11,6 @@
 namespace clickodds {
 namespace {
 
-void require_accepted(const Verdict& rejection) {
-  if (!rejection) return;
-  throw HttpError(rejection->cause == Cause::limit ? 413 : 400, "{}", rejection->message);
-}
-
 /// In the fewest digits that read back as the same number.
 void append_exactly(std::string& out, auto number) {
   std::array<char, 32> text;

@@ -1,7 +1,5 @@
 #include "server/cli/config.hpp"
 
-#include <fcntl.h>
-
 #include <cstdlib>
 #include <sstream>
 
@@ -37,9 +35,7 @@ void fill_from_environment(CLI::Option& option) {
 }
 
 void fill_from_file(CLI::App& command, const std::string& path) {
-  std::string text = File(path, O_RDONLY).read_rest();
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  std::istringstream lines(text);
+  std::istringstream lines(read_text_file(path));
 
   std::map<std::string, std::vector<std::string>> values;
   for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(lines)) {

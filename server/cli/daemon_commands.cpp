@@ -14,15 +14,6 @@ CLI::Option* add_duration(CLI::App& command, const std::string& flag, double& se
   return command.add_option(flag, seconds, help)->transform(as_seconds())->type_name("DURATION");
 }
 
-CLI::Option* add_size(CLI::App& command, const std::string& flag, std::uint64_t& bytes,
-                      const std::string& help) {
-  return command.add_option(flag, bytes, help)
-      ->check(between(0, 1e18))
-      ->transform(CLI::AsSizeValue(false).description(""))
-      ->type_name("SIZE")
-      ->default_str(fmt::format("{}MiB", bytes >> 20));
-}
-
 void add_network_flags(CLI::App& command, ServeOptions& options) {
   command.option_defaults()->group("Network");
   command.add_option("--events", options.events, "Where to take events; port 0 picks a free one")

@@ -67,6 +67,15 @@ CLI::Option* as_list(CLI::Option* option, const std::string& type) {
   return option->delimiter(',')->allow_extra_args(false)->type_name(type)->default_str("");
 }
 
+CLI::Option* add_size(CLI::App& command, const std::string& flag, std::uint64_t& bytes,
+                      const std::string& help) {
+  return command.add_option(flag, bytes, help)
+      ->check(between(0, 1e18))
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE")
+      ->default_str(fmt::format("{}MiB", bytes >> 20));
+}
+
 CLI::Validator as_seconds() {
   const auto convert = [](std::string& text) -> std::string {
     constexpr std::array<std::pair<std::string_view, double>, 6> units = {

@@ -30,6 +30,10 @@ CLI::Option* add_choice(CLI::App& command, const std::string& flag, auto& choice
 /// Repeatable, with commas between values, and never swallowing the file names that follow.
 CLI::Option* as_list(CLI::Option* option, const std::string& type);
 
+/// A flag that takes a size such as `64MB`.
+CLI::Option* add_size(CLI::App& command, const std::string& flag, std::uint64_t& bytes,
+                      const std::string& help);
+
 /// Turns a value such as `90`, `500ms`, `10m` or `1.5h` into seconds.
 CLI::Validator as_seconds();
 /// A number from `low` to `high`. Unlike CLI::Range, it refuses NaN.

@@ -31,9 +31,7 @@ void add_table_flags(CLI::App& command, auto& options) {
       .add_option("--max-values", options.rare.max_values,
                   "Merge all but this many of each field's values, the most frequent")
       ->check(between(1, 1e9));
-  command
-      .add_option("--memory-mb", options.memory_mb, "Fail rather than need more memory than this")
-      ->check(between(1, 1e9));
+  add_size(command, "--memory", options.memory, "Fail rather than need more memory than this");
   command.add_flag("--json", options.json, "Print a summary as one JSON object");
 }
 

@@ -65,7 +65,7 @@ void run_aggregate(const AggregateOptions& options) {
   OutputFile out(options.out);
 
   std::mt19937_64 random = counting_randomness(options);
-  const std::size_t memory_limit = options.memory_mb << 20;
+  const std::size_t memory_limit = options.memory;
   RowCounter counter({.pairs = {settings.crosses.begin(), settings.crosses.end()},
                       .folds = options.folds,
                       .seed = random(),

@@ -19,7 +19,7 @@ struct AggregateOptions {
   std::size_t folds = 2;
   double noise_sigma = 0;
   std::optional<std::uint64_t> seed;
-  std::size_t memory_mb = 4096;
+  std::uint64_t memory = std::uint64_t{4} << 30;
   bool json = false;
 };
 

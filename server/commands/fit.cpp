@@ -73,7 +73,7 @@ void run_fit(const FitCommandOptions& options) {
 
   CountTables tables = load_tables(options, settings.ignore);
   FitOptions fitting = options.fit;
-  fitting.memory_limit = options.memory_mb << 20;
+  fitting.memory_limit = options.memory;
   fitting.on_progress = tell;
   const TableFit fit = fit_tables(tables, fitting);
   tables.tables.clear();  // The model can use their memory.

@@ -15,7 +15,7 @@ struct FitCommandOptions {
   FeatureOptions features;  ///< Only `bits` and `ignore`.
   RareValueRule rare;
   FitOptions fit;
-  std::size_t memory_mb = 4096;
+  std::uint64_t memory = std::uint64_t{4} << 30;
   bool json = false;
 };
 

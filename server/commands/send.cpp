@@ -21,7 +21,11 @@ Hello fresh_hello(const SendOptions& options) {
   std::random_device random;
   Hello hello{.producer = fmt::format("send-{:08x}{:08x}{:08x}", random(), random(), random())};
   if (!options.token_file.empty()) {
-    hello.token = trimmed(File(options.token_file, O_RDONLY).read_rest());
+    hello.token = trimmed(read_text_file(options.token_file));
+    if (hello.token.find_first_of(" \t\n") != std::string::npos) {
+      throw UsageError("{} must hold one token and nothing else, unlike the daemon's file",
+                       options.token_file);
+    }
   } else if (const char* const token = std::getenv("CLICKODDS_TOKEN")) {
     hello.token = token;
   }

@@ -27,14 +27,14 @@ std::uint64_t Checkpoints::take() {
   }
 }
 
-std::uint64_t Checkpoints::roll_back(std::uint64_t checkpoint) {
+Checkpoints::Rollback Checkpoints::roll_back(std::uint64_t checkpoint) {
   Model model = store_.recall(checkpoint);
-  pipeline_.drain();
+  const std::uint64_t undo = take();
   model.head.version = live_.state().model.head.version + 1;
   const std::uint64_t number = store_.amend(live_.state(), model);
   pipeline_.call_between_batches([&] { live_.swap_model(model); });
   log_line(Severity::info, "rolled back to the weights of checkpoint {}", checkpoint);
-  return saved_as(number);
+  return {undo, saved_as(number)};
 }
 
 std::uint64_t Checkpoints::saved_as(std::uint64_t number) {

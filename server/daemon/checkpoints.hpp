@@ -22,9 +22,14 @@ class Checkpoints {
  public:
   Checkpoints(const CheckpointOptions& options, LiveState& live, Pipeline& pipeline, Store& store);
 
-  // Each returns the number of the checkpoint that it leaves as the newest, or throws Failure.
+  struct Rollback {
+    std::uint64_t undo;  ///< The checkpoint of what it replaced.
+    std::uint64_t result;
+  };
+
+  // Each throws Failure.
   std::uint64_t take();
-  std::uint64_t roll_back(std::uint64_t checkpoint);
+  Rollback roll_back(std::uint64_t checkpoint);
 
   /// Takes one if the time or the size of the log calls for it.
   void take_if_due();

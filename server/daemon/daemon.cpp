@@ -36,9 +36,7 @@ Daemon::Daemon(ServeOptions options) : options_(std::move(options)), tokens_(opt
   }
 
   if (!options_.kafka.replica) {
-    const Restore restore = [this](std::optional<State>& state, const MakeSpool& make_spool) {
-      return kafka_ && kafka_->restore(state, make_spool);
-    };
+    const Restore restore = [this](const Start& start) { return kafka_ && kafka_->restore(start); };
     trainer_.emplace(options_.trainer, ingest_loop_, telemetry_, restore);
     // Not on the ingest loop, which stands still when the disk does.
     http_loops_.front().every(Watch::interval, [this] { trainer_->watch.look(); });
@@ -55,6 +53,7 @@ void Daemon::check_options() {
         address);
   }
   check_tls(options_.ports);
+  check_free({options_.events, options_.http});  // Before anything is saved, or anyone fenced.
   if (const std::size_t fit = connections_that_fit(); fit < options_.ports.max_connections) {
     log_line(Severity::warning, "the limit on open files allows only {} connections a port", fit);
     options_.ports.max_connections = fit;

@@ -47,6 +47,9 @@ class Ingest {
   /// As learned so far.
   [[nodiscard]] std::uint64_t lines_of(const std::string& producer) const;
 
+  /// Empty unless the log is failing.
+  [[nodiscard]] std::string disk_error() const { return pipeline_.status().disk_error; }
+
   /// Null unless impressions are joined to clicks.
   [[nodiscard]] JoinClock* join_clock() { return clock_ ? &*clock_ : nullptr; }
 

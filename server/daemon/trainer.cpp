@@ -21,8 +21,18 @@ State starting_state(const TrainerOptions& options, Store* store, const Restore&
     return std::make_unique<DiskSpool>(directory, options.join_memory, wait);
   };
   std::optional<State> state = store != nullptr ? store->recover(make_spool) : std::nullopt;
+  const bool untouched = state && state->counts.received == 0 && !state->model.head.pretrained;
+  if (untouched && !options.model.model.empty()) state.reset();
+
   const std::string where = state ? "the model in " + options.data_dir : "the model in Kafka";
-  bool changed = restore(state, make_spool);
+  const auto vet = [&](const std::optional<State>& candidate) {
+    if (candidate) {
+      settings_to_resume(*candidate, options.model, where);
+    } else {
+      open_state(options.model);
+    }
+  };
+  bool changed = restore({state, make_spool, vet});
 
   if (state) {
     log_line(Severity::info, "recovered model version {}, after {} lines{}",

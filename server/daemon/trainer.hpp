@@ -20,9 +20,16 @@ struct TrainerOptions {
   std::uint64_t join_memory = 256 << 20;
 };
 
-/// Has a say in the state that the daemon starts from, which is empty when the disk has none. It
-/// returns true if it has changed or replaced that.
-using Restore = std::function<bool(std::optional<State>&, const MakeSpool&)>;
+/// What a daemon is about to start from.
+struct Start {
+  std::optional<State>& state;  ///< Empty when the disk has none.
+  MakeSpool make_spool;
+  /// Throws unless the daemon's flags let it start from this state, or from none.
+  std::function<void(const std::optional<State>&)> vet;
+};
+
+/// Returns true if it has replaced the state.
+using Restore = std::function<bool(const Start&)>;
 
 /// The parts of a daemon that learns, put together. Each says which threads may use it.
 struct Trainer {

@@ -81,4 +81,10 @@ void File::fail(std::string_view action) const {
   throw Failure("cannot {} {}: {}", action, path_.string(), cause);
 }
 
+std::string read_text_file(const std::string& path) {
+  std::string text = File(path, O_RDONLY).read_rest();
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
 }  // namespace clickodds

@@ -36,4 +36,7 @@ class File {
   int descriptor_;
 };
 
+/// A whole file, less a byte order mark.
+std::string read_text_file(const std::string& path);
+
 }  // namespace clickodds

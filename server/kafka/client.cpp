@@ -1,7 +1,5 @@
 #include "server/kafka/client.hpp"
 
-#include <fcntl.h>
-
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -81,13 +79,13 @@ KafkaConfig::KafkaConfig(const KafkaOptions& options) {
     const std::size_t equals = line.find('=');
     if (equals == line.npos) throw UsageError("{} must be KEY=VALUE", where);
     const std::string key = without_blanks(line.substr(0, equals));
-    if (std::ranges::count(own_settings, key) > 0) {
+    if (std::ranges::count(own_settings, key.substr(key.starts_with("topic.") ? 6 : 0)) > 0) {
       throw UsageError("{} cannot set {}: exactly-once learning depends on it", where, key);
     }
     settings[key] = without_blanks(line.substr(equals + 1));
   };
   if (!options.config_file.empty()) {
-    std::istringstream lines(File(options.config_file, O_RDONLY).read_rest());
+    std::istringstream lines(read_text_file(options.config_file));
     std::string line;
     for (int number = 1; std::getline(lines, line); ++number) {
       line = without_blanks(line);

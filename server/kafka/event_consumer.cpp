@@ -34,6 +34,7 @@ void EventConsumer::run() {
 
 /// Finds new partitions, and learns whether an error has passed, which librdkafka does not say.
 void EventConsumer::look_at_cluster() {
+  reachable_ = false;
   const Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
       rd_kafka_topic_new(client_.get(), topic_.c_str(), nullptr));
   if (!topic) throw Failure("{} is no name for a topic", topic_);
@@ -46,40 +47,55 @@ void EventConsumer::look_at_cluster() {
   }
 
   const std::span found(metadata->topics[0].partitions, metadata->topics[0].partition_cnt);
-  while (partitions_.size() < found.size()) add_partition();
+  while (partitions_.size() < found.size()) {
+    if (!add_partition())
+      return health_.fail(fmt::format("a partition of {} does not answer", topic_));
+  }
   for (std::int32_t id = 0; id < std::ssize(partitions_); ++id) {
     if (partitions_[id].out_of_range && !partitions_[id].stranded) find_way_back(id);
   }
   const bool leaderless = std::ranges::any_of(found, [](const auto& p) { return p.leader < 0; });
   if (leaderless) return health_.fail(fmt::format("a partition of {} has no leader", topic_));
+  reachable_ = true;
   if (std::ranges::none_of(partitions_, &Partition::out_of_range)) health_.recover();
 }
 
-void EventConsumer::add_partition() {
+/// A partition's first offset and its end, if the broker answers.
+std::optional<std::pair<std::int64_t, std::int64_t>> EventConsumer::range_of(
+    std::int32_t id) const {
+  std::pair<std::int64_t, std::int64_t> range;
+  const auto error = rd_kafka_query_watermark_offsets(
+      client_.get(), topic_.c_str(), id, &range.first, &range.second, query_milliseconds);
+  return error == RD_KAFKA_RESP_ERR_NO_ERROR ? std::optional(range) : std::nullopt;
+}
+
+bool EventConsumer::add_partition() {
   const auto id = static_cast<std::int32_t>(partitions_.size());
   const std::string name = fmt::format("{}/{}", topic_, id);
+  const auto range = range_of(id);
+  if (!range) return false;
+
   const std::scoped_lock lock(mutex_);
   Partition& partition =
       partitions_.emplace_back(trainer_->ingest.open_stream(Origin::Kind::partition, name));
+  partition.goal = range->second;
   {
     const auto reading = trainer_->live.read_lock();
     const auto& saved = trainer_->live.state().positions.partitions;
     const auto found = saved.find(name);
-    if (found != saved.end() && found->second > 0) partition.next = found->second;
+    partition.next = found == saved.end() ? range->first : static_cast<std::int64_t>(found->second);
   }
   client_.assign(topic_, id, partition.next);
+  return true;
 }
 
 void EventConsumer::find_way_back(std::int32_t id) {
   Partition& partition = partitions_[id];
   const std::string& name = partition.stream.origin.name;
   const std::int64_t next = partition.next;
-  std::int64_t low = 0;
-  std::int64_t high = 0;
-  if (rd_kafka_query_watermark_offsets(client_.get(), topic_.c_str(), id, &low, &high,
-                                       query_milliseconds) != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    return;
-  }
+  const auto range = range_of(id);
+  if (!range) return;
+  const auto [low, high] = *range;
   if (next > high) {
     partition.stranded = true;
     return health_.fail(fmt::format(
@@ -87,7 +103,7 @@ void EventConsumer::find_way_back(std::int32_t id) {
         "made anew. Move the events to a topic with a new name",
         name, high, next));
   }
-  if (next >= 0 && next < low) {
+  if (next < low) {
     lost_records_ += low - next;
     log_line(Severity::error,
              "Kafka deleted offsets {} to {} of {} before they were learned: they are lost. "
@@ -137,12 +153,12 @@ void EventConsumer::feed() {
   }
   JoinClock* const clock = trainer_->ingest.join_clock();
   if (clock == nullptr) return;
-  clock->set_behind(this, partitions_.empty() || health_.failing());
+  clock->set_behind(this, !reachable_);
   for (std::int32_t id = 0; Partition & partition : partitions_) {
     const std::int64_t end = client_.known_end(topic_, id++);
-    const bool behind = partition.next < partition.goal;
+    const bool behind = partition.next < partition.goal && !partition.stranded;
     clock->set_behind(&partition, behind);
-    if (end >= 0 && (!behind || partition.goal == INT64_MAX)) partition.goal = end;
+    if (end >= 0 && !behind) partition.goal = end;
   }
 }
 
@@ -159,7 +175,7 @@ void EventConsumer::feed_records(Partition& partition) {
     ++origin.position;
     if (ingest.full()) ingest.submit(origin);  // Only between records, which have one offset each.
   }
-  origin.position = std::max<std::int64_t>(partition.next, 0);
+  origin.position = partition.next;
   ingest.submit(origin);
   partition.text.clear();
   partition.records.clear();
@@ -171,7 +187,7 @@ Json EventConsumer::report() const {
   json["partitions"] = Json::object();
   const std::scoped_lock lock(mutex_);
   for (std::int32_t id = 0; id < std::ssize(partitions_); ++id) {
-    const std::int64_t next = std::max<std::int64_t>(partitions_[id].next, 0);
+    const std::int64_t next = partitions_[id].next;
     const std::int64_t end = client_.known_end(topic_, id);
     json["partitions"][std::to_string(id)] = {
         {"offset", next}, {"lag", end < 0 ? Json() : Json(std::max<std::int64_t>(end - next, 0))}};

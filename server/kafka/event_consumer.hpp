@@ -33,8 +33,8 @@ class EventConsumer {
 
   struct Partition {
     Stream stream;
-    std::atomic<std::int64_t> next = RD_KAFKA_OFFSET_BEGINNING;
-    std::int64_t goal = INT64_MAX;  ///< Where it ended when it was last caught up.
+    std::atomic<std::int64_t> next = 0;
+    std::int64_t goal = 0;  ///< Where it ended when it was last caught up.
     bool out_of_range = false;
     bool stranded = false;  ///< It no longer reaches `next`, and is not read.
     bool changed = true;    ///< Since it was last fed.
@@ -44,7 +44,9 @@ class EventConsumer {
 
   void run();
   void look_at_cluster();
-  void add_partition();
+  [[nodiscard]] std::optional<std::pair<std::int64_t, std::int64_t>> range_of(
+      std::int32_t id) const;
+  bool add_partition();
   void find_way_back(std::int32_t id);
   void gather();
   void feed();
@@ -56,6 +58,7 @@ class EventConsumer {
   Trainer* trainer_ = nullptr;
   mutable std::mutex mutex_;  ///< For adding partitions while others report.
   std::deque<Partition> partitions_;
+  bool reachable_ = false;  ///< All partitions, at the last look.
   std::atomic<std::uint64_t> lost_records_ = 0;
   std::atomic<bool> stopping_ = false;
   std::jthread thread_;

@@ -24,9 +24,7 @@ class KafkaRoles final : public Kafka {
     return replica_ ? &*replica_ : nullptr;
   }
 
-  bool restore(std::optional<State>& state, const MakeSpool& make_spool) override {
-    return publisher_ && publisher_->take_over(state, make_spool);
-  }
+  bool restore(const Start& start) override { return publisher_ && publisher_->take_over(start); }
 
   void start(Trainer* trainer) override {
     if (replica_) replica_->start();

@@ -33,7 +33,7 @@ class Kafka {
   /// Null for a learner.
   [[nodiscard]] virtual const ServedModel* replica() const = 0;
   /// As `Restore`. With a model topic, it waits for the broker and fences any other learner.
-  virtual bool restore(std::optional<State>& state, const MakeSpool& make_spool) = 0;
+  virtual bool restore(const Start& start) = 0;
   /// `trainer` is null for a replica. Its loop must run from now until `stop_reading` returns.
   virtual void start(Trainer* trainer) = 0;
   virtual void stop_reading() = 0;

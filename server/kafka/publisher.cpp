@@ -31,47 +31,63 @@ Publisher::Publisher(const KafkaConfig& config, const KafkaOptions& options)
   writer_.emplace(config_, health_, options_.model_topic);
 }
 
-bool Publisher::take_over(std::optional<State>& state, const MakeSpool& make_spool) {
+bool Publisher::take_over(const Start& start) {
+  std::optional<State>& state = start.state;
+  log_line(Severity::info, "reading the topic {} before listening", options_.model_topic);
   writer_->create_topic();
-  // Reading a piece throws if the topic is someone else's, before anything is written to it.
-  for (TopicReader first(config_, health_, options_.model_topic);
-       !first.next() && !first.caught_up();) {
+  // Whatever would stop this learner must do so before it has fenced a sound one.
+  if (const Survey before = survey(false); before.is_newer_than(state)) {
+    start.vet(read_published_state(before, start.make_spool));
+  } else {
+    start.vet(state);
   }
-  claim();
 
-  const Survey found = survey();
-  // What a learner published is on its disk, so a disk that is behind has had a successor.
-  if (!found.version || (state && state->model.head.version >= *found.version)) return false;
-  if (!found.state) {
-    throw Failure("the topic {} has lost its last snapshot. To start afresh, delete it",
-                  options_.model_topic);
-  }
-  log_line(Severity::info, "taking over from the model in the topic {}", options_.model_topic);
+  const Survey found = claim();
+  snapshot_offset_ = found.snapshot;
+  if (!found.is_newer_than(state)) return false;
+  log_line(state ? Severity::warning : Severity::info,
+           "taking over from the model in the topic {}{}", options_.model_topic,
+           state ? ", which another learner wrote after this disk's" : "");
+  // Named producers cannot send again what was acknowledged, so their resume points stay.
+  const auto producers = state ? state->positions.producers : Positions{}.producers;
   state.reset();
-  state = read_published_state(*found.state, make_spool);
+  state = read_published_state(found, start.make_spool);
+  state->positions.producers = producers;
   state->model.head.version = *found.version + version_leap;
   return true;
 }
 
-void Publisher::claim() {
+/// Returns all that others committed before they were fenced.
+Publisher::Survey Publisher::claim() {
   writer_->fence_others();
-  const auto write = [&] { writer_->send({.publisher = id_}, [](const ByteSink&) {}); };
+  const Piece piece{.publisher = id_, .serial = ++serial_};
+  const auto write = [&] { writer_->send(piece, [](const ByteSink&) {}); };
   while (!writer_->transact(write)) std::this_thread::sleep_for(std::chrono::seconds(1));
+  return survey(true);
 }
 
-/// Reads up to this learner's claim, which all that others committed comes before.
-Publisher::Survey Publisher::survey() {
+/// Throws Damage for a topic that is someone else's.
+Publisher::Survey Publisher::survey(bool up_to_claim) {
   Survey found;
-  TopicReader reader(config_, health_, options_.model_topic);
-  for (Piece piece; (piece = await_piece(reader)).publisher != id_;) {
-    if (piece.kind != Piece::Kind::claim) found.version = piece.version;
-    if (piece.index == 0 && piece.kind == Piece::Kind::state) found.state = reader.offset();
-    if (piece.index == 0 && piece.kind == Piece::Kind::snapshot) snapshot_offset_ = reader.offset();
+  for (TopicReader reader(config_, health_, options_.model_topic);
+       up_to_claim || !reader.caught_up();) {
+    const auto piece = reader.next();
+    if (!piece) continue;
+    if (up_to_claim && piece->publisher == id_ && piece->serial == serial_) break;
+    found.publisher = piece->publisher;
+    if (piece->kind != Piece::Kind::claim) found.version = piece->version;
+    if (piece->index == 0 && piece->kind == Piece::Kind::state) found.state = reader.offset();
+    if (piece->index == 0 && piece->kind == Piece::Kind::snapshot) found.snapshot = reader.offset();
   }
   return found;
 }
 
-State Publisher::read_published_state(std::int64_t offset, const MakeSpool& make_spool) {
+State Publisher::read_published_state(const Survey& found, const MakeSpool& make_spool) {
+  if (!found.state) {
+    throw Failure("the topic {} has lost its last snapshot. To start afresh, delete it",
+                  options_.model_topic);
+  }
+  const std::int64_t offset = *found.state;
   TopicReader reader(config_, health_, options_.model_topic, offset);
   Piece piece = await_piece(reader);
   const auto source = [&](std::span<char> out) {
@@ -101,19 +117,14 @@ void Publisher::start(Trainer& trainer) {
 
 void Publisher::run() {
   const std::chrono::duration<double> interval(options_.publish_interval);
-  for (bool last = false, lost = false; !last && !superseded_;) {
+  for (bool last = false; !last && !superseded_;) {
     last = stop_.try_acquire_for(interval);
     try {
-      if (std::exchange(lost, false)) {
-        writer_.emplace(config_, health_, options_.model_topic);
-        claim();
-      }
       publish(last || snapshot_due());
     } catch (const ProducerLost& error) {
       health_.fail(error.what());
       weights_.reset();
-      lost = true;
-      superseded_ = has_successor();
+      superseded_ = !regain_topic();
     }
   }
   stopped_.release();
@@ -122,13 +133,17 @@ void Publisher::run() {
 
 /// A broker also fences a producer whose transaction timed out, as in a long outage. Only another
 /// learner's claim, which follows its fencing at once, shows that this one has been replaced.
-bool Publisher::has_successor() {
-  std::this_thread::sleep_for(std::chrono::seconds(3));
-  std::uint64_t latest = id_;
-  for (TopicReader reader(config_, health_, options_.model_topic); !reader.caught_up();) {
-    if (const auto piece = reader.next()) latest = piece->publisher;
+bool Publisher::regain_topic() {
+  for (;;) {
+    std::this_thread::sleep_for(std::chrono::seconds(3));
+    if (survey(false).publisher.value_or(id_) != id_) return false;
+    try {
+      writer_.emplace(config_, health_, options_.model_topic);
+      return claim().version <= version_;  // Or else one came just now, and versions would fall.
+    } catch (const ProducerLost& error) {
+      health_.fail(error.what());
+    }
   }
-  return latest != id_;
 }
 
 /// The rule on bytes bounds the topic, and the time that a replica takes to catch up.

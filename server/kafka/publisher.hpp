@@ -18,7 +18,7 @@ class Publisher {
   Publisher(const KafkaConfig& config, const KafkaOptions& options);
   ~Publisher() { stop_.release(); }
 
-  bool take_over(std::optional<State>& state, const MakeSpool& make_spool);
+  bool take_over(const Start& start);
   void start(Trainer& trainer);
   void finish();
   [[nodiscard]] Json report() const;
@@ -26,17 +26,24 @@ class Publisher {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// What the topic held when this learner took over.
+  /// What the topic holds.
   struct Survey {
     std::optional<std::uint64_t> version;  ///< The last published.
     std::optional<std::int64_t> state;     ///< Where the last state begins.
+    std::optional<std::int64_t> snapshot;
+    std::optional<std::uint64_t> publisher;  ///< Of the last record.
+
+    /// What a learner published is on its disk, so a disk that is behind has had a successor.
+    [[nodiscard]] bool is_newer_than(const std::optional<State>& own) const {
+      return version && (!own || own->model.head.version < *version);
+    }
   };
 
-  void claim();
-  Survey survey();
-  State read_published_state(std::int64_t offset, const MakeSpool& make_spool);
+  Survey claim();
+  Survey survey(bool up_to_claim);
+  State read_published_state(const Survey& found, const MakeSpool& make_spool);
   void run();
-  bool has_successor();
+  bool regain_topic();
   [[nodiscard]] bool snapshot_due() const;
   bool publish(bool snapshot);
   WeightUpdate next_update(bool snapshot);

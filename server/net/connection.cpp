@@ -15,7 +15,8 @@ std::uint64_t ticks_in(double seconds) {
 }
 
 bool runs_out(std::uint64_t& ticks) {
-  return ticks != 0 && --ticks == 0;
+  if (ticks == 0) return false;
+  return --ticks == 0;
 }
 
 }  // namespace

@@ -32,6 +32,14 @@ asio::ip::tcp::endpoint resolve_address(const std::string& address) {
   return *found.begin();
 }
 
+Acceptor listen_on(const Executor& executor, const std::string& address) {
+  try {
+    return {executor, resolve_address(address)};
+  } catch (const boost::system::system_error& error) {
+    throw Failure("cannot listen on {}: {}", address, error.code().message());
+  }
+}
+
 std::optional<asio::ssl::context> load_tls(const PortOptions& options) {
   if (options.tls_certificate.empty()) return std::nullopt;
   asio::ssl::context context(asio::ssl::context::tls_server);
@@ -148,6 +156,13 @@ bool is_loopback(const std::string& address) {
   return resolve_address(address).address().is_loopback();
 }
 
+void check_free(std::initializer_list<std::string> addresses) {
+  asio::io_context context;
+  std::vector<Acceptor> held;
+  for (const std::string& address : addresses)
+    held.push_back(listen_on(context.get_executor(), address));
+}
+
 void check_tls(const PortOptions& options) {
   if (options.tls_certificate.empty() != options.tls_key.empty()) {
     throw UsageError("--tls-cert and --tls-key go together");
@@ -159,13 +174,9 @@ Port::Port(const std::string& address, const PortOptions& options, std::span<Loo
            PortCounts& counts, Protocol protocol)
     : listener_(std::make_shared<Listener>(options, loops, counts, std::move(protocol))) {
   const Executor executor = loops[0]->context().get_executor();
-  try {
-    Acceptor acceptor(executor, resolve_address(address));
-    address_ = address_text(acceptor.local_endpoint());
-    spawn(executor, Listener::accept(listener_, std::move(acceptor)));
-  } catch (const boost::system::system_error& error) {
-    throw Failure("cannot listen on {}: {}", address, error.code().message());
-  }
+  Acceptor acceptor = listen_on(executor, address);
+  address_ = address_text(acceptor.local_endpoint());
+  spawn(executor, Listener::accept(listener_, std::move(acceptor)));
   for (std::size_t loop = 0; loop < loops.size(); ++loop) {
     loops[loop]->every(Connection::tick_interval,
                        [listener = listener_, loop] { listener->tick(loop); });

@@ -40,6 +40,9 @@ struct Protocol {
 /// Throws UsageError unless `address` is a HOST:PORT that can be listened on.
 bool is_loopback(const std::string& address);
 
+/// Throws Failure unless the addresses can all be listened on now.
+void check_free(std::initializer_list<std::string> addresses);
+
 /// Throws Failure for a certificate or key that cannot be used.
 void check_tls(const PortOptions& options);
 

@@ -1,6 +1,5 @@
 #include "server/net/tokens.hpp"
 
-#include <fcntl.h>
 #include <openssl/crypto.h>
 
 #include <algorithm>
@@ -20,10 +19,8 @@ Tokens::Tokens(const std::string& path) {
   }
   if (path.empty()) return;
 
-  std::string text = File(path, O_RDONLY).read_rest();
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   const std::size_t before = entries_.size();
-  std::istringstream lines(text);
+  std::istringstream lines(read_text_file(path));
   std::string line;
   for (int number = 1; std::getline(lines, line); ++number) {
     std::string role;

@@ -18,7 +18,7 @@ void check_step(const std::error_code& error, std::string_view action, const fs:
 }
 
 /// Makes the missing parts of a path durable, since acknowledged events will hang from them.
-const fs::path& made_durably(const fs::path& path) {
+fs::path made_durably(const fs::path& path) {
   std::error_code error;
   if (fs::is_directory(path, error)) return path;
   const fs::path parent = fs::absolute(path).parent_path();

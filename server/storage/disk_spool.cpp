@@ -19,7 +19,10 @@ void DiskSpool::push(ExampleList chunk) {
         failures_("impressions wait in memory beyond --join-memory: {}", failure.what());
       }
     });
-    if (extent) return chunks_.push_back(*extent);
+    if (extent) {
+      chunks_.emplace_back(*extent);
+      return;
+    }
   }
   in_memory_ += chunk.bytes();
   chunks_.emplace_back(std::in_place_type<ExampleList>, chunk);  // A copy has no spare capacity.

@@ -39,6 +39,7 @@ std::optional<State> Store::recover(const MakeSpool& make_spool) {
   saved_ = recovered->checkpoint;
   for (const auto& [first, file] : catalog().logs)
     unsaved_bytes_ += first < saved_ ? 0 : file.bytes;
+  delete_old_files();  // On a full disk, keeping fewer is how to make room for a checkpoint.
   return std::move(recovered->state);
 }
 
@@ -110,15 +111,11 @@ void Store::write_checkpoint(std::uint64_t number, const State& state, const Mod
   }
   saved_ = number;
   unsaved_bytes_ = 0;
-  try {
-    delete_old_files();
-  } catch (const Failure& failure) {
-    log_line(Severity::warning, "old files are left for now: {}", failure.what());
-  }
+  delete_old_files();
 }
 
 /// The log goes back to the second newest checkpoint, which then stands in for a damaged newest.
-void Store::delete_old_files() {
+void Store::delete_old_files() try {
   const auto [checkpoints, logs] = catalog();
   std::uint64_t fallback = saved_;
   for (std::size_t age = 0; const auto& [number, file] : checkpoints | std::views::reverse) {
@@ -128,6 +125,8 @@ void Store::delete_old_files() {
   for (const auto& [first, file] : logs) {
     if (first < fallback) directory_->remove(file.name);
   }
+} catch (const Failure& failure) {
+  log_line(Severity::warning, "old files are left for now: {}", failure.what());
 }
 
 Model Store::recall(std::uint64_t checkpoint) {

@@ -99,13 +99,16 @@ class EventsSession : public std::enable_shared_from_this<EventsSession> {
   bool admit(const Opening& opening) {
     if (opening.kind == Opening::Kind::refused) return refuse(opening.refusal);
     switch (port_->tokens.check(opening.hello.token, Role::send)) {
-      case Tokens::Answer::granted: return admitted_ = true;
+      case Tokens::Answer::granted: break;
       case Tokens::Answer::wrong_role: return refuse("the token is not for sending events");
       default:
         return refuse(opening.hello.token.empty()
                           ? R"(a token is needed: begin with {"hello":{"token":"..."}})"
                           : "the token is wrong");
     }
+    const std::string error = ingest_.disk_error();
+    if (!error.empty()) return refuse("nothing is taken while the log is failing: " + error, true);
+    return admitted_ = true;
   }
 
   /// Answers a hello. The lines of an earlier connection may still be queued, so it waits for them.
@@ -208,7 +211,7 @@ class EventsSession : public std::enable_shared_from_this<EventsSession> {
   }
 
   std::string why_it_ends() {
-    if (!refusal_.empty()) return refusal_line(refusal_, false);
+    if (!refusal_.empty()) return refusal_;
     switch (connection_->cutoff()) {
       case Cutoff::timeout: return refusal_line("the connection was silent for too long", true);
       case Cutoff::shutdown: return refusal_line("the daemon is shutting down", true);
@@ -223,10 +226,10 @@ class EventsSession : public std::enable_shared_from_this<EventsSession> {
     return refusal_line(fmt::format("line {} has no newline, and was not taken", line), true);
   }
 
-  bool refuse(std::string reason) {
+  bool refuse(const std::string& reason, bool retry = false) {
     ++port_->counts.refused;
     port_->log("refused {}: {}", connection_->peer(), reason);
-    refusal_ = std::move(reason);
+    refusal_ = refusal_line(reason, retry);
     return false;
   }
 

@@ -160,7 +160,9 @@ def test_a_downloaded_model_starts_a_warm_daemon(tmp_path, lines):
         daemon.send(lines[:100])
         p = daemon.predict(**AD)
         (tmp_path / "model").write_bytes(daemon.model())
-    with Daemon("--model", tmp_path / "model") as daemon:
+    with Daemon("--data-dir", tmp_path / "data"):
+        pass  # A start that learned nothing does not stand in the way.
+    with Daemon("--model", tmp_path / "model", "--data-dir", tmp_path / "data") as daemon:
         assert daemon.predict(**AD) == p and daemon.request("GET", "/readyz")[0] == 200
 
 
@@ -174,7 +176,11 @@ def test_rollback_is_a_new_version_that_survives_a_crash(tmp_path, lines):
         before = daemon.call("POST", "/v1/checkpoint")["model_version"]
         assert daemon.predict(**AD) > p
         daemon.call("POST", "/v1/rollback", {"checkpoint": 999}, status=404)
-        version = daemon.call("POST", "/v1/rollback", {"checkpoint": good})["model_version"]
+        undo = daemon.call("POST", "/v1/rollback", {"checkpoint": good})["undo"]
+        back = daemon.call("POST", "/v1/rollback", {"checkpoint": undo})
+        assert daemon.predict(**AD) > p
+        again = daemon.call("POST", "/v1/rollback", {"checkpoint": back["undo"]})
+        version = again["model_version"]
         assert version > before and daemon.predict(**AD) == p
         daemon.kill()
     with Daemon("--data-dir", tmp_path) as daemon, Producer(daemon, producer="bad") as producer:
@@ -259,6 +265,8 @@ def test_a_full_disk_stops_acknowledgements_but_not_queries(tmp_path, lines):
         assert daemon.stats()["received"] < 500 and daemon.predict(**AD) > 0
         assert "too large" in daemon.call("POST", "/v1/events", lines[0], status=503)["detail"]
 
+        assert daemon.send(['{"hello":{"producer":"new"}}'])[0]["retry"]
+
         limit_files(resource.RLIM_INFINITY)
         producer.await_ack(500)
         assert daemon.metrics()["clickodds_log_failing"] == 0
@@ -277,4 +285,4 @@ def test_a_data_directory_of_format_1_opens_whole(tmp_path):
         stats = daemon.stats()
         assert [stats[key] for key in ("received", "pending", "click_lines", "r")] == [47, 4, 2, 2]
         assert producer.resume == 47 and list(stats["slices"]) == ["site"]
-        assert daemon.predict(site="a", ad=1, price=0.5, age=30) == pytest.approx(0.524433, rel=0.1)
+        assert daemon.predict(site="a", ad=1, price=0.5, age=30) == pytest.approx(0.52443, rel=0.1)

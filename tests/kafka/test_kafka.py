@@ -147,6 +147,11 @@ def test_a_new_learner_fences_the_old_and_has_all_its_state(broker, serve):
     assert "Kafka topic late" in old.send([event(1, a=1)])[0]["error"]
     assert "Kafka topic late" in old.call("POST", "/v1/events", "1 |a b", status=409)["detail"]
 
+    ports = ["--events", "127.0.0.1:0", "--http", "127.0.0.1:0", "--kafka-brokers", broker.address]
+    assert "--bits 9" in run("serve", *ports, *flags, "--bits", 9, status=2).stderr
+    end = broker.offsets("late-model")[1]
+    wait_for(lambda: broker.offsets("late-model")[1] > end + 2)  # A bad start has fenced no one.
+
     new = serve(*flags)
     assert old.process.wait(60) == 1
     assert "another learner has taken over" in old.log()
@@ -265,9 +270,7 @@ def test_settings_pass_through_and_are_checked(broker, tmp_path):
 
     topic = ["--kafka-topic", "private"]
     assert "no.such" in refusal(*topic, "--kafka-option", "no.such=1")
-    assert "isolation.level" in refusal(
-        *topic, "--kafka-option", "isolation.level=read_uncommitted"
-    )
+    assert "isolation.level" in refusal(*topic, "--kafka-option", "topic.isolation.level=x")
     assert "--kafka-model-topic" in refusal("--replica")
     assert "--bits" in refusal("--replica", "--kafka-model-topic", "m", "--bits", 20)
     assert "no part of a model" in refusal("--kafka-model-topic", "private", status=1)
