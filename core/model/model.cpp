@@ -199,17 +199,17 @@ void Model::widen_scale(Slot& slot, float factor, Lanes prior_variance) const {
 /// that expects change, and so the one that gets over it soonest if not.
 void Model::start_afresh(const Features& typical) {
   const auto leader = std::ranges::max_element(head.blend.share) - head.blend.share.begin();
-  const auto restart = [leader](Slot& slot, Slot fresh) {
-    fresh.w[lane_count - 1] = slot.w[leader];
-    fresh.state[lane_count - 1] = slot.state[leader];
-    slot = fresh;
+  const auto restart = [leader](Slot& slot, Lanes w, Lanes variance) {
+    w[lane_count - 1] = slot.w[leader];
+    variance[lane_count - 1] = slot.state[leader];
+    slot = {w, variance};
   };
   const Lanes prior = Prior::of_single(typical.hashes.size()).variance;
   for (Slot& slot : slots_.span()) {
-    if (slot.used()) restart(slot, {Lanes{}, prior});
+    if (slot.used()) restart(slot, Lanes{}, prior);
   }
   // The weights no longer make up the mean logit, so the bias takes over that part.
-  restart(head.bias, {Lanes{} + static_cast<float>(head.shift.mean_logit), head.bias.state + 1});
+  restart(head.bias, Lanes{} + static_cast<float>(head.shift.mean_logit), head.bias.state + 1);
   head.blend = Blend::undecided();
   head.calibrator = {};
   ++head.shifts;

@@ -19,7 +19,7 @@ struct Trainer;
 std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry);
 
 /// `stats` gives the document of `/v1/stats`.
-std::vector<Route> status_routes(const ServedModel& model, std::function<Json()> stats,
+std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
                                  const RequestMetrics& requests);
 
 /// Without a trainer, as on a replica, they all refuse. So does `/v1/events`, with those words,

@@ -20,7 +20,7 @@ void answer_readiness(const ServedModel& model, Exchange& exchange) {
 
 }  // namespace
 
-std::vector<Route> status_routes(const ServedModel& model, std::function<Json()> stats,
+std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
                                  const RequestMetrics& requests) {
   const auto answer_stats = [stats](Exchange& exchange) {
     exchange.response.body = json_text(stats()) + '\n';
