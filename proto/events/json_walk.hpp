@@ -32,7 +32,8 @@ class JsonWalk {
     auto error =
         parser_.iterate(text.data(), text.size(), text.size() + Padded::padding).get(document);
     simdjson::ondemand::object object;
-    if (error || (error = document.get_object().get(object))) return malformed(error);
+    if (!error) error = document.get_object().get(object);
+    if (error) return malformed(error);
     if (auto rejection = members_of(object, visit)) return rejection;
     if (!document.current_location().error()) {
       return reject(Cause::syntax, "there is more after the end of the JSON object");

@@ -42,8 +42,10 @@ Verdict read_hello_key(std::string_view key, std::string_view text, Hello& hello
     Event event;
     if (auto rejection = read_upstream_r(text, event)) return rejection;
     hello.upstream_r = event.upstream_r;
-  } else if (key == "first" && !(hello.first = parse_count(text))) {
-    return reject(Cause::syntax, "first must be a line number, not {}", excerpt(text));
+  } else if (key == "first") {
+    hello.first = parse_count(text);
+    if (!hello.first)
+      return reject(Cause::syntax, "first must be a line number, not {}", excerpt(text));
   } else if (key == "version" && parse_count(text) != Hello::version) {
     return reject(Cause::syntax, "version must be {}, not {}", Hello::version, excerpt(text));
   }

@@ -19,7 +19,9 @@ const std::vector<Batch>& stored_batches() {
 struct StoreUser {
   explicit StoreUser(FakeDisk& disk) : store(std::make_unique<FakeDirectory>(disk), 2) {
     state = store.recover([] { return std::make_unique<MemorySpool>(); });
-    if (!state) store.amend(*(state = small_state()), state->model);
+    if (state) return;
+    state = small_state();
+    store.amend(*state, state->model);
   }
 
   [[nodiscard]] std::uint64_t position() const { return state->positions.lines_of("test"); }
