@@ -44,9 +44,9 @@ def fwumious_wabbit(binary, path, crossed=False):
 
 def compare_ingest(folder, options):
     count, few = options.events, options.events // 4
-    text = generate(folder / "text", count, "vw")
+    text = generate(folder / "long.vw", count, "vw")
     lines = generate(folder / "json", count, "jsonl")
-    short = generate(folder / "short", few, "vw")
+    short = generate(folder / "short.vw", few, "vw")
     work = {
         "vw": lambda: count / vowpal_wabbit(text),
         "vw crossed": lambda: few / vowpal_wabbit(short, "-q", "::"),

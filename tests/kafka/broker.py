@@ -80,7 +80,7 @@ class Broker:
 
     def send(self, topic, records, partitions=(0,)):
         """Deals the records out over the partitions, and waits until the broker has them."""
-        producer, errors = self.producer(), []
+        producer, errors = self.producer(queue_buffering_max_kbytes=4 << 20), []
         for i, record in enumerate(records):
             where = partitions[i % len(partitions)]
             producer.produce(topic, record, partition=where, callback=lambda e, _: errors.append(e))
