@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,5 +13,19 @@ std::optional<double> parse_number(std::string_view text);
 
 /// Client text made safe for a message or a log line: short, valid UTF-8, no control characters.
 std::string excerpt(std::string_view text);
+
+/// `a == b` for short text, where overlapping loads beat both a loop and a call to memcmp.
+inline bool same_name(std::string_view a, std::string_view b) {
+  const std::size_t size = a.size();
+  const auto same_ends = [&](std::size_t bytes) {
+    return std::memcmp(a.data(), b.data(), bytes) == 0 &&
+           std::memcmp(&a[size - bytes], &b[size - bytes], bytes) == 0;
+  };
+  if (size != b.size()) return false;
+  if (size >= 2 && size <= 4) return same_ends(2);
+  if (size >= 4 && size <= 8) return same_ends(4);
+  if (size >= 8 && size <= 16) return same_ends(8);
+  return a == b;
+}
 
 }  // namespace clickodds

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/base/cloned.hpp"
-#include "core/base/hash.hpp"
 #include "core/base/text.hpp"
 #include "core/features/values.hpp"
 
@@ -172,14 +171,11 @@ Verdict Encoder::plan_crosses() {
   return verdict;
 }
 
-[[gnu::flatten]] Features Encoder::hash() {
+Features Encoder::features_of_keys() {
   const std::size_t total = size_ + crosses_;
   grow_to(store_.hashes, total + overrun);
   std::uint32_t* hash = store_.hashes.data();
-  for (Single& single : std::span(singles_).first(size_)) {
-    single.key = hash_text(single.value, single.field->seed);
-    *hash++ = hash_of(single.key);
-  }
+  for (const Single& single : singles()) *hash++ = hash_of(single.key);
   if (settings().cross_all) {
     hash_all_pairs();
   } else {

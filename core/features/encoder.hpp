@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/cloned.hpp"
+#include "core/base/hash.hpp"
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
 #include "core/features/features.hpp"
@@ -60,7 +62,18 @@ class Encoder {
   Verdict resolve(std::span<const Term> terms);
 
   /// The features of the terms that `resolve` last accepted.
-  Features hash();
+  Features hash() {
+    return hash([](const Single&) {});
+  }
+
+  /// The same, and calls `keyed(single)` as soon as each has its key, so that it can prefetch.
+  CLICKODDS_CLONED Features hash(auto keyed) {
+    for (Single& single : std::span(singles_).first(size_)) {
+      single.key = hash_text(single.value, single.field->seed);
+      keyed(single);
+    }
+    return features_of_keys();
+  }
 
   [[nodiscard]] std::span<const Single> singles() const { return {singles_.data(), size_}; }
 
@@ -96,6 +109,7 @@ class Encoder {
   void group_by_field();
   Verdict plan_crosses();
   Verdict add_newcomers();
+  Features features_of_keys();
   void hash_all_pairs();
 
   FieldCache fields_;

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "core/base/text.hpp"
 #include "core/features/settings.hpp"
 
 namespace clickodds {
@@ -51,20 +51,6 @@ class FieldCache {
   }
 
  private:
-  /// Names are short, and overlapping loads beat both a loop and a call to memcmp.
-  static bool same_name(std::string_view a, std::string_view b) {
-    const std::size_t size = a.size();
-    const auto same_ends = [&](std::size_t bytes) {
-      return std::memcmp(a.data(), b.data(), bytes) == 0 &&
-             std::memcmp(&a[size - bytes], &b[size - bytes], bytes) == 0;
-    };
-    if (size != b.size()) return false;
-    if (size >= 2 && size <= 4) return same_ends(2);
-    if (size >= 4 && size <= 8) return same_ends(4);
-    if (size >= 8 && size <= 16) return same_ends(8);
-    return a == b;
-  }
-
   Field& find(Field& previous, std::string_view name);
 
   FeatureSettings settings_;

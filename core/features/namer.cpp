@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "core/base/hash.hpp"
-#include "core/base/huge_array.hpp"
 #include "core/base/text.hpp"
 
 namespace clickodds {
@@ -31,10 +30,6 @@ struct Namer::Known {
   std::unordered_map<std::uint64_t, NamedValues> fields;
   NamedValues no_room;
   KeySet crosses;
-  /// The upper halves of keys that were lately looked up, by their lower bits. Most are found here,
-  /// with one load from one huge page.
-  static constexpr std::size_t recent_size = 1 << 19;
-  HugeArray<std::uint32_t> recent{recent_size};
 };
 
 Namer::Namer(const NameList& known) : known_(std::make_unique<Known>()) {
@@ -56,22 +51,14 @@ void Namer::count_bytes(const NameList::Name& name) {
 }
 
 void Namer::add_new(const Encoder& encoder, NameList& names) {
-  std::uint32_t* const recent = known_->recent.span().data();
-  // The loads come first and no branch waits for them, so that their cache misses overlap.
-  const std::span singles = encoder.singles();
-  for (std::size_t begin = 0; begin < singles.size(); begin += 64) {
-    std::uint64_t unseen = 0;
-    for (std::size_t i = std::min(begin + 64, singles.size()); i-- > begin;) {
-      const FeatureKey key = singles[i].key;
-      unseen <<= 1;
-      if (!singles[i].field->fully_named)
-        unseen |= recent[key % Known::recent_size] != (hash_of(key) | 1);
-    }
-    for (; unseen != 0; unseen &= unseen - 1) {
-      const Single& single = singles[begin + std::countr_zero(unseen)];
-      recent[single.key % Known::recent_size] = hash_of(single.key) | 1;
-      add_single(single, names);
-    }
+  std::uint32_t* const recent = recent_.span().data();
+  for (const Single& single : encoder.singles()) {
+    if (single.field->fully_named) continue;
+    std::uint32_t& seen = recent[single.key % recent_size];
+    if (seen == (hash_of(single.key) | 1)) [[likely]]
+      continue;
+    seen = hash_of(single.key) | 1;
+    add_single(single, names);
   }
 
   const auto crosses_fit = [&] {

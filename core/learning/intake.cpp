@@ -40,12 +40,12 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
                                .r = static_cast<float>(r),
                                .kind = event.kind}};
   if (event.kind != EventKind::click) {
-    view.features = encoder_.hash();
-    namer_.add_new(encoder_, batch.names);
+    view.features = encoder_.hash([&](const Single& single) { namer_.prefetch(single); });
     find_slices(view.example, batch);
   }
   if (!event.labelled()) view.stamp = {hash_text(event.id), event.ts.value_or(NAN), clock_};
   batch.examples.add(view);
+  if (event.kind != EventKind::click) namer_.add_new(encoder_, batch.names);  // Last: it waits.
   return {};
 }
 

@@ -25,31 +25,51 @@ void with_priors(const Features& features, Visit visit) {
   for (std::size_t i = singles; i < total; ++i) visit(i, cross);
 }
 
+/// Calls `visit(index, prior)` for each feature's slot. It starts to load one half, 0 or 1, of the
+/// next event's slots on the way, so that memory and arithmetic work at once.
+template <class Visit>
+void with_prefetch(const Slot* slots, std::uint32_t shift, const Features& features, int half,
+                   Visit visit) {
+  const std::uint32_t* hash = features.hashes.data();
+  const std::size_t total = features.hashes.size();
+  const std::uint32_t* upcoming = (features.upcoming != nullptr ? features.upcoming : hash);
+  const auto run = [&](std::size_t count, const Prior& prior) {
+    for (const std::uint32_t* const end = hash + count / 2 * 2; hash != end;
+         hash += 2, upcoming += 2) {
+      __builtin_prefetch(&slots[upcoming[half] >> shift], 1);
+      visit(hash[0] >> shift, prior);
+      visit(hash[1] >> shift, prior);
+    }
+    if (count % 2 == 0) return;
+    __builtin_prefetch(&slots[*upcoming++ >> shift], 1);
+    visit(*hash++ >> shift, prior);
+  };
+  run(features.singles, Prior::of_single(features.singles));
+  if (features.singles < total)
+    run(total - features.singles, Prior::of_cross(total - features.singles));
+}
+
 // The two loops that an event spends most of its time in, when all of its values are 1.
 
 /// The sums of the weights and of their variances.
 CLICKODDS_CLONED Slot sum_slots(const Slot* slots, std::uint32_t shift, const Features& features) {
   Slot sums{};
-  with_priors(features, [&](std::size_t i, const Prior& prior) {
-    const Slot& slot = slots[features.hashes[i] >> shift];
+  with_prefetch(slots, shift, features, 0, [&](std::size_t index, const Prior& prior) {
+    const Slot& slot = slots[index];
     sums.w += slot.w;
     sums.state += prior.variance_of(slot);
   });
   return sums;
 }
 
-/// Returns how many slots it was the first to use. Fetching the next event's slots between the
-/// updates lets memory and arithmetic work at once.
+/// Returns how many slots it was the first to use.
 template <class Rule>
 CLICKODDS_CLONED std::size_t update_slots(Slot* slots, std::uint32_t shift,
                                           const Features& features, const Rule& given) {
   const Rule rule = given;  // A copy that no store to a slot can alias.
-  const std::uint32_t* const hashes = features.hashes.data();
-  const std::uint32_t* const upcoming = features.upcoming != nullptr ? features.upcoming : hashes;
   LaneBits fresh{};
-  with_priors(features, [&](std::size_t i, const Prior& prior) {
-    __builtin_prefetch(&slots[upcoming[i] >> shift], 1);
-    Slot& slot = slots[hashes[i] >> shift];
+  with_prefetch(slots, shift, features, 1, [&](std::size_t index, const Prior& prior) {
+    Slot& slot = slots[index];
     fresh -= slot.state == 0;
     rule(slot, 1.0F, prior);
   });
@@ -88,6 +108,10 @@ double Model::weight(std::uint32_t hash) const {
 double Model::sum(const Features& features) const {
   const auto weights_of = [&](std::uint32_t hash) { return slots_[index_of(hash)].w; };
   return head.blend.mix(sum_lanes(features, weights_of));
+}
+
+void Model::prefetch(const Features& features) const {
+  for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&slots_[index_of(hash)]);
 }
 
 Score Model::score(const Features& features) const {

@@ -51,6 +51,8 @@ class Model {
   [[nodiscard]] double logit(const Features& features) const { return bias() + sum(features); }
   /// The sum of weight times x.
   [[nodiscard]] double sum(const Features& features) const;
+  /// Starts to load what `sum` will need.
+  void prefetch(const Features& features) const;
   [[nodiscard]] double bias() const;
   [[nodiscard]] double weight(std::uint32_t hash) const;
 

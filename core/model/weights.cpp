@@ -9,6 +9,10 @@ double WeightTable::sum(const Features& features) const {
       sum_lanes(features, [&](std::uint32_t hash) { return weights_[hash >> shift_]; }));
 }
 
+void WeightTable::prefetch(const Features& features) const {
+  for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&weights_[hash >> shift_]);
+}
+
 void WeightTable::copy(const Model& model, WeightUpdate& update) {
   using Words = std::array<std::uint64_t, 2>;
   update.share = blend_.share = model.head.blend.share;

@@ -32,6 +32,7 @@ class WeightTable {
 
   /// Exactly the `sum` of the model that it copies.
   [[nodiscard]] double sum(const Features& features) const;
+  void prefetch(const Features& features) const;
 
   /// Becomes a copy of the model, and puts what that changed in the update.
   void copy(const Model& model, WeightUpdate& update);

@@ -34,7 +34,7 @@ void LineBuffer::commit(std::size_t bytes) {
   end_ += bytes;
 }
 
-std::optional<Line> LineBuffer::next() {
+[[gnu::flatten]] std::optional<Line> LineBuffer::next() {
   const std::string_view data(data_.get(), end_);
   for (std::size_t newline = 0; (newline = data.find('\n', searched_)) != data.npos;) {
     const std::size_t begin = std::exchange(begin_, searched_ = newline + 1);

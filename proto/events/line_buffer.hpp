@@ -19,9 +19,15 @@ struct Line : Padded {
   /// From a line's bytes, less the newline.
   static Line of(Padded bytes);
 
-  [[nodiscard]] bool blank() const {
-    return !too_long && text.find_first_not_of(" \t") == std::string_view::npos;
+  /// The first character that is not a space or a tab, if there is one.
+  [[nodiscard]] std::optional<char> first_mark() const {
+    for (const char c : text) {
+      if (c != ' ' && c != '\t') return c;
+    }
+    return std::nullopt;
   }
+
+  [[nodiscard]] bool blank() const { return !too_long && !first_mark(); }
 };
 
 /// Takes the first line off padded text, whose last line needs no newline.

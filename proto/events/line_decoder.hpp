@@ -17,7 +17,7 @@ class LineDecoder {
   Verdict decode(const Line& line, Event& event, bool skim_negative = false) {
     if (line.too_long) return line_too_long();
     event.clear();
-    const bool is_json = line.text[line.text.find_first_not_of(" \t")] == '{';
+    const bool is_json = line.first_mark() == '{';
     return is_json ? json_.decode_event(line, event) : decode_text(line, event, skim_negative);
   }
 

@@ -82,6 +82,21 @@ void for_each_word(std::string_view text, Visit visit) {
   end_word(text.data() + text.size());
 }
 
+CLICKODDS_CLONED void read_simple_terms(std::string_view text, std::vector<Term>& terms) {
+  // As two numbers, the name stays in registers. A view would be stored in halves and loaded whole,
+  // which stalls the processor.
+  const char* name = nullptr;
+  std::size_t size = 0;
+  for_each_word(text, [&](std::string_view word, bool opens_namespace) {
+    if (opens_namespace) {
+      name = word.data();
+      size = word.size();
+    } else {
+      terms.push_back({{name, size}, word});
+    }
+  });
+}
+
 /// The general case: words that may have a colon.
 class TermReader {
  public:
@@ -133,14 +148,7 @@ Verdict decode_text(Padded line, Event& event, bool skim_negative) {
   if (simple) {
     const bool few_terms = text.size() <= 2 * max_features;
     if (skim_negative && few_terms && event.kind == EventKind::negative) return {};
-    std::string_view field;
-    for_each_word(text.substr(pipe), [&](std::string_view word, bool opens_namespace) {
-      if (opens_namespace) {
-        field = word;
-      } else {
-        event.terms.emplace_back(field, word);
-      }
-    });
+    read_simple_terms(text.substr(pipe), event.terms);
     return {};
   }
 

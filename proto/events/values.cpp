@@ -8,7 +8,7 @@
 
 namespace clickodds {
 
-Verdict read_label(std::string_view text, Event& event) {
+[[gnu::flatten]] Verdict read_label(std::string_view text, Event& event) {
   const auto is = [&](EventKind kind) {
     event.kind = kind;
     return Verdict{};

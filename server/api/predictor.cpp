@@ -37,12 +37,14 @@ const Predictor::Answer& Predictor::predict(const BatchQuery& batch) {
   auto lock = model_.read_lock();
   begin();
   const bool crossed = settings_->crossed();
+  items_.clear();
   std::size_t shared_terms = 0;
   double base = answer_.head.bias;
   for (std::size_t i = 0; i < batch.ends.size(); ++i) {
     const std::span<const Term> item = batch.item(i);
     // Items mostly have the same fields, and then the shared part is worked out once.
-    if (i == 0 || !std::ranges::equal(item, batch.item(i - 1), {}, &Term::field, &Term::field)) {
+    if (i == 0 ||
+        !std::ranges::equal(item, batch.item(i - 1), same_name, &Term::field, &Term::field)) {
       keep_shared_terms(batch, item);
       shared_terms = terms_.size();
       if (!crossed) base = answer_.head.bias + model_.sum(encode(terms_));
@@ -51,8 +53,14 @@ const Predictor::Answer& Predictor::predict(const BatchQuery& batch) {
       terms_.resize(shared_terms);
       terms_.insert(terms_.end(), item.begin(), item.end());
     }
-    answer_.logits.push_back(base + model_.sum(encode(crossed ? std::span(terms_) : item)));
+    const Features features = encode(crossed ? std::span(terms_) : item);
+    model_.prefetch(features);
+    items_.add({.features = features});
+    answer_.logits.push_back(base);
   }
+  // By now the weights have arrived.
+  ExampleList::Cursor cursor;
+  for (double& logit : answer_.logits) logit += model_.sum(items_.next(cursor).features);
   lock.unlock();
   return finish();
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/features/encoder.hpp"
+#include "core/features/examples.hpp"
 #include "proto/events/json_decoder.hpp"
 #include "server/daemon/served_model.hpp"
 #include "server/daemon/telemetry.hpp"
@@ -57,6 +58,7 @@ class Predictor {
   std::vector<std::string> unknown_;
   std::vector<std::string_view> overriding_;
   std::vector<Term> terms_;
+  ExampleList items_;
 };
 
 }  // namespace clickodds

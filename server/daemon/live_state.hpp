@@ -30,6 +30,7 @@ class LiveState final : public ServedModel {
   [[nodiscard]] double sum(const Features& features) const override {
     return state_.model.sum(features);
   }
+  void prefetch(const Features& features) const override { state_.model.prefetch(features); }
 
  private:
   void note_fields(const NameList& names);

@@ -33,6 +33,8 @@ class ServedModel {
   [[nodiscard]] virtual Head head() const = 0;
   /// The sum of weight times x.
   [[nodiscard]] virtual double sum(const Features& features) const = 0;
+  /// Starts to load what `sum` will need.
+  virtual void prefetch(const Features& features) const = 0;
 
  protected:
   mutable TurnLock lock_;

@@ -23,6 +23,7 @@ class Replica final : public ServedModel {
   [[nodiscard]] double sum(const Features& features) const override {
     return served_->sum(features);
   }
+  void prefetch(const Features& features) const override { served_->prefetch(features); }
 
   /// For any thread.
   void report(Json& stats) const;

@@ -93,7 +93,8 @@ class EventsSession : public std::enable_shared_from_this<EventsSession> {
 
   std::optional<Line> next_line() {
     std::optional<Line> line = lines_.next();
-    return line || !complete_ || acknowledged_mode_ ? line : lines_.last();
+    if (!line && complete_ && !acknowledged_mode_) line = lines_.last();
+    return line;
   }
 
   bool admit(const Opening& opening) {
@@ -139,8 +140,11 @@ class EventsSession : public std::enable_shared_from_this<EventsSession> {
 
   /// Takes the lines that have come. False when it had to stop for the client to read its errors.
   bool take_lines() {
-    std::optional<Line> line;
-    while (unsent_.size() < max_unsent_bytes && (line = next_line())) take(*line);
+    while (unsent_.size() < max_unsent_bytes) {
+      const std::optional<Line> line = next_line();
+      if (!line) break;
+      take(*line);
+    }
     if (stream_.origin.position > submitted_) submit();
     if (acknowledged_mode_) start_writing();
     return unsent_.size() < max_unsent_bytes;
