@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "core/base/cloned.hpp"
@@ -48,9 +49,12 @@ constexpr std::size_t overrun = 8;
 CLICKODDS_CLONED std::uint32_t* multiply_row(std::uint32_t factor,
                                              std::span<const std::uint32_t> later,
                                              std::uint32_t* out) {
-  using Eight = std::uint32_t __attribute__((vector_size(4 * overrun), aligned(4), may_alias));
+  using Eight = std::uint32_t __attribute__((vector_size(4 * overrun)));
   for (std::size_t i = 0; i < later.size(); i += overrun) {
-    *reinterpret_cast<Eight*>(out + i) = *reinterpret_cast<const Eight*>(&later[i]) * factor;
+    Eight eight;
+    std::memcpy(&eight, &later[i], sizeof eight);
+    eight *= factor;
+    std::memcpy(out + i, &eight, sizeof eight);
   }
   return out + later.size();
 }

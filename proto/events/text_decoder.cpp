@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "core/base/cloned.hpp"
 #include "core/base/text.hpp"
@@ -49,14 +50,15 @@ Verdict read_head(std::string_view head, Event& event) {
 
 /// Whether text holds only ASCII words without values, which nothing can be wrong with.
 CLICKODDS_CLONED bool is_simple(std::string_view text) {
-  using Bytes = signed char __attribute__((vector_size(32), aligned(1), may_alias));
+  using Bytes = signed char __attribute__((vector_size(32)));
   if (text.size() < sizeof(Bytes)) {
     return std::ranges::none_of(text, [](signed char c) { return c == ':' || c < ' '; });
   }
   Bytes found{};
   const std::size_t last = text.size() - sizeof(Bytes);
   for (std::size_t at = 0; at < text.size(); at += sizeof(Bytes)) {
-    const Bytes bytes = *reinterpret_cast<const Bytes*>(&text[std::min(at, last)]);
+    Bytes bytes;
+    std::memcpy(&bytes, &text[std::min(at, last)], sizeof bytes);
     found |= (bytes == ':') | (bytes < ' ');
   }
   const auto words = std::bit_cast<std::array<std::uint64_t, 4>>(found);
