@@ -51,18 +51,18 @@ Verdict read_head(std::string_view head, Event& event) {
 /// Whether text holds only ASCII words without values, which nothing can be wrong with.
 CLICKODDS_CLONED bool is_simple(std::string_view text) {
   using Bytes = signed char __attribute__((vector_size(32)));
+  using Words = std::uint64_t __attribute__((vector_size(32)));
   if (text.size() < sizeof(Bytes)) {
     return std::ranges::none_of(text, [](signed char c) { return c == ':' || c < ' '; });
   }
-  Bytes found{};
+  Words found{};
   const std::size_t last = text.size() - sizeof(Bytes);
   for (std::size_t at = 0; at < text.size(); at += sizeof(Bytes)) {
     Bytes bytes;
     std::memcpy(&bytes, &text[std::min(at, last)], sizeof bytes);
-    found |= (bytes == ':') | (bytes < ' ');
+    found |= reinterpret_cast<Words>((bytes == ':') | (bytes < ' '));
   }
-  const auto words = std::bit_cast<std::array<std::uint64_t, 4>>(found);
-  return (words[0] | words[1] | words[2] | words[3]) == 0;
+  return (found[0] | found[1] | found[2] | found[3]) == 0;
 }
 
 /// Calls `visit(word, opens_namespace)` for the words of text that starts at a pipe. A pipe
