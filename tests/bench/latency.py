@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import multiprocessing
+import os
 import socket
 import tempfile
 import time
@@ -52,6 +53,19 @@ def take_checkpoints(daemon, spans):
         time.sleep(0.2)
 
 
+def write_files(path, size, spans):
+    """What the machine's disk does to latency, when the daemon has no part in it."""
+    mebibyte = os.urandom(1 << 20)
+    while True:
+        start = time.monotonic()
+        with open(path, "wb") as file:
+            file.writelines([mebibyte] * (size >> 20))
+            os.fsync(file.fileno())
+        path.unlink()
+        spans.put((start, time.monotonic()))
+        time.sleep(0.2)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=15)
@@ -65,10 +79,16 @@ def main():
         with Daemon("--data-dir", folder / "data", "--checkpoint-log-size", "1TB") as daemon:
             stream(daemon, generate(folder / "text", 3_000_000, "vw"))
             text = generate(folder / "text", 500_000, "vw", "--seed", 2)
+            size = len(daemon.model())
             for title, target, arguments in (
                 ("Idle", time.sleep, [3600]),
                 (f"Ingest of {options.rate:,} events a second", feed, [daemon, text, options.rate]),
                 ("Within a checkpoint", take_checkpoints, [daemon, spans]),
+                (
+                    "While another program saves as much",
+                    write_files,
+                    [folder / "other", size, spans],
+                ),
             ):
                 beside = forks.Process(target=target, args=arguments)
                 beside.start()

@@ -42,6 +42,12 @@ def fwumious_wabbit(binary, path, crossed=False):
     return program_cost([binary, "--data", path, *flags.split(), *features]).cpu
 
 
+def ratio(ours, theirs, digits=1):
+    """The median of the rounds' ratios, and their range."""
+    each = sorted(a / b for a, b in zip(ours, theirs, strict=True))
+    return f"**{median(each):.{digits}f} ×** ({each[0]:.{digits}f}–{each[-1]:.{digits}f})"
+
+
 def compare_ingest(folder, options):
     count, few = options.events, options.events // 4
     text = generate(folder / "long.vw", count, "vw")
@@ -60,15 +66,15 @@ def compare_ingest(folder, options):
         work["fw"] = lambda: count / fwumious_wabbit(options.fwumious, text)
         work["fw crossed"] = lambda: few / fwumious_wabbit(options.fwumious, short, crossed=True)
     rounds = [{name: run() for name, run in work.items()} for _ in range(options.rounds)]
-    rates = {name: median(one[name] for one in rounds) for name in work}
+    rates = {name: [one[name] for one in rounds] for name in work}
 
     rows = []
     for name in (name for name in work if name[0].isupper()):
-        peers = [peer + " crossed" * ("cross" in name) for peer in ("vw", "fw")]
+        peers = [rates.get(peer + " crossed" * ("cross" in name)) for peer in ("vw", "fw")]
         against = [
-            f"{rates[p]:,.0f}; {rates[name] / rates[p]:.1f} ×" if p in rates else "" for p in peers
+            f"{median(peer):,.0f}: {ratio(rates[name], peer)}" if peer else "" for peer in peers
         ]
-        rows.append([name, f"{rates[name]:,.0f}", *against])
+        rows.append([name, f"{median(rates[name]):,.0f}", *against])
     table(["Events per CPU-second", "clickodds", "Vowpal Wabbit", "Fwumious Wabbit"], rows)
 
 
@@ -96,28 +102,22 @@ def compare_queries(folder, options):
             ]
         finally:
             bare.kill()
-    ceiling, single, batch = map(median, zip(*rounds, strict=True))
-    table(
-        ["Predictions per CPU-second", "clickodds", "Ratio"],
-        [
-            [
-                "Single, 39 fields",
-                f"{single:,.0f}",
-                f"{single / ceiling:.0%} of bare Asio's {ceiling:,.0f}",
-            ],
-            [
-                "Batches of 100, 30 shared and 9 own",
-                f"{100 * batch:,.0f}",
-                f"{100 * batch / single:.1f} × single",
-            ],
-        ],
-    )
+    ceiling, single, batch = zip(*rounds, strict=True)
+    batch = [100 * rate for rate in batch]
+    rows = [
+        [name, f"{median(ours):,.0f}", f"{peer}, {median(theirs):,.0f}: {ratio(ours, theirs, 2)}"]
+        for name, ours, peer, theirs in (
+            ("Single, 39 fields", single, "Bare Asio", ceiling),
+            ("Batches of 100, 30 fields shared and 9 own", batch, "Single", single),
+        )
+    ]
+    table(["Predictions per CPU-second", "clickodds", "Against"], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=4_000_000)
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is their median")
+    parser.add_argument("--rounds", type=int, default=5, help="each figure is their median")
     parser.add_argument(
         "--fwumious", type=Path, help="the binary of Fwumious Wabbit, if there is one"
     )
