@@ -74,8 +74,9 @@ struct ExampleList {
     Features view{std::span(features.hashes).subspan(cursor.hash, example.size),
                   std::span(features.values).subspan(cursor.value, values), example.singles};
     cursor.hash += example.size;
-    if (cursor.hash + example.size <= features.hashes.size())
-      view.upcoming = features.hashes.data() + cursor.hash;
+    constexpr std::size_t lead = 64;  // One small event is over before memory has answered.
+    if (cursor.hash + lead + example.size <= features.hashes.size())
+      view.upcoming = features.hashes.data() + cursor.hash + lead;
     cursor.value += values;
     return {example, view, example.stamped() ? stamps[cursor.stamp++] : Stamp{}};
   }

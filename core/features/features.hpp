@@ -12,7 +12,7 @@ struct Features {
   std::span<const std::uint32_t> hashes;  ///< The single features, then the crosses.
   std::span<const float> values;          ///< One for each hash, or none when all are 1.
   std::size_t singles = 0;
-  /// As many hashes as these, of what is likely to be learned next; or null. For prefetching.
+  /// As many hashes as these, of what is likely to be learned soon; or null. For prefetching.
   const std::uint32_t* upcoming = nullptr;
 
   [[nodiscard]] float x(std::size_t i) const { return values.empty() ? 1 : values[i]; }

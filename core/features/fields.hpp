@@ -46,7 +46,8 @@ class FieldCache {
   Field& start();
 
   Field& after(Field& previous, std::string_view name) {
-    if (previous.next != nullptr && same_name(previous.next->name, name)) return *previous.next;
+    if (previous.next != nullptr && same_name(previous.next->name, name)) [[likely]]
+      return *previous.next;
     return find(previous, name);
   }
 

@@ -26,7 +26,7 @@ void with_priors(const Features& features, Visit visit) {
 }
 
 /// Calls `visit(index, prior)` for each feature's slot. It starts to load one half, 0 or 1, of the
-/// next event's slots on the way, so that memory and arithmetic work at once.
+/// upcoming slots on the way, so that memory and arithmetic work at once.
 template <class Visit>
 void with_prefetch(const Slot* slots, std::uint32_t shift, const Features& features, int half,
                    Visit visit) {
