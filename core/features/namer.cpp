@@ -1,6 +1,5 @@
 #include "core/features/namer.hpp"
 
-#include <bit>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <unordered_map>
 
@@ -51,10 +50,9 @@ void Namer::count_bytes(const NameList::Name& name) {
 }
 
 void Namer::add_new(const Encoder& encoder, NameList& names) {
-  std::uint32_t* const recent = recent_.span().data();
   for (const Single& single : encoder.singles()) {
     if (single.field->fully_named) continue;
-    std::uint32_t& seen = recent[single.key % recent_size];
+    std::uint32_t& seen = recent_[single.key % recent_size];
     if (seen == (hash_of(single.key) | 1)) [[likely]]
       continue;
     seen = hash_of(single.key) | 1;
