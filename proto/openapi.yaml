@@ -467,7 +467,7 @@ components:
             duplicate: {type: integer}
             late: {type: integer}
             unmatched: {type: integer}
-            late_share: {$ref: "#/components/schemas/Figure"}
+            late_click_ratio: {$ref: "#/components/schemas/Figure"}
         guard:
           type: object
           properties:

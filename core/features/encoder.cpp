@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/base/cloned.hpp"
+#include "core/base/hash.hpp"
 #include "core/base/text.hpp"
 #include "core/features/values.hpp"
 
@@ -82,7 +83,20 @@ Encoder::Encoder(FeatureSettings settings)
       takes_any_value_(this->settings().bucket.empty() && this->settings().numeric.empty() &&
                        this->settings().vocabularies.empty() && !this->settings().crossed()) {}
 
-Verdict Encoder::resolve(std::span<const Term> terms) {
+Verdict Encoder::resolve(std::span<const Term> terms, Layout layout) {
+  layout_ = Layout::unknown;
+  if (auto rejection = resolve_each(terms)) return rejection;
+  grow_to(store_.hashes, size_ + crosses_ + overrun);
+  const auto is_as_sent = [](const Single& single, const Term& term) {
+    return single.field->plain && single.field->name == term.field;
+  };
+  if (layout != Layout::unknown && std::ranges::equal(singles(), terms, is_as_sent)) {
+    layout_ = layout;
+  }
+  return {};
+}
+
+Verdict Encoder::resolve_each(std::span<const Term> terms) {
   if (terms.size() > max_features) return too_many_features(terms.size());
   grow_to(singles_, terms.size());
   newcomers_.clear();
@@ -175,11 +189,31 @@ Verdict Encoder::plan_crosses() {
   return verdict;
 }
 
-Features Encoder::features_of_keys() {
+Features Encoder::hash_singles(auto value_of) {
+  std::uint32_t* const hashes = store_.hashes.data();
+  for (std::size_t i = 0; Single & single : std::span(singles_).first(size_)) {
+    single.key = hash_text(value_of(i, single), single.field->seed);
+    hashes[i++] = hash_of(single.key);
+  }
+  if (crosses_ != 0 || valued_) return with_crosses_and_values();
+  return {{hashes, size_}, {}, size_};
+}
+
+CLICKODDS_CLONED Features Encoder::hash() {
+  return hash_singles([](std::size_t, const Single& single) { return single.value; });
+}
+
+CLICKODDS_CLONED Features Encoder::hash_known(std::span<const Term> terms) {
+  return hash_singles([terms](std::size_t i, Single& single) {
+    const std::string_view value = category_name(terms[i].value);
+    single.value = value;
+    return value;
+  });
+}
+
+[[gnu::noinline]] Features Encoder::with_crosses_and_values() {
   const std::size_t total = size_ + crosses_;
-  grow_to(store_.hashes, total + overrun);
-  std::uint32_t* hash = store_.hashes.data();
-  for (const Single& single : singles()) *hash++ = hash_of(single.key);
+  std::uint32_t* hash = store_.hashes.data() + size_;
   if (settings().cross_all) {
     hash_all_pairs();
   } else {

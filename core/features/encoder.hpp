@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/cloned.hpp"
-#include "core/base/hash.hpp"
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
 #include "core/features/features.hpp"
@@ -58,22 +56,19 @@ class Encoder {
   /// True when `resolve` can refuse terms only for being more than `max_features`.
   [[nodiscard]] bool takes_any_value() const { return takes_any_value_; }
 
-  /// Applies the settings and the limits.
-  Verdict resolve(std::span<const Term> terms);
+  /// Applies the settings and the limits. With their layout, it may then `know` terms like these.
+  Verdict resolve(std::span<const Term> terms, Layout layout = Layout::unknown);
 
   /// The features of the terms that `resolve` last accepted.
-  Features hash() {
-    return hash([](const Single&) {});
+  Features hash();
+
+  /// Whether terms of this layout are sure to be accepted, and can go straight to `hash_known`.
+  [[nodiscard]] bool knows(Layout layout) const {
+    return layout == layout_ && layout != Layout::unknown;
   }
 
-  /// The same, and calls `keyed(single)` as soon as each has its key, so that it can prefetch.
-  CLICKODDS_CLONED Features hash(auto keyed) {
-    for (Single& single : std::span(singles_).first(size_)) {
-      single.key = hash_text(single.value, single.field->seed);
-      keyed(single);
-    }
-    return features_of_keys();
-  }
+  /// `resolve` and `hash` in one pass, in which only the values are new.
+  Features hash_known(std::span<const Term> terms);
 
   [[nodiscard]] std::span<const Single> singles() const { return {singles_.data(), size_}; }
 
@@ -105,16 +100,19 @@ class Encoder {
     Run b;
   };
 
+  Features hash_singles(auto value_of);
+  Verdict resolve_each(std::span<const Term> terms);
   [[nodiscard]] std::size_t end_of_field(std::size_t begin) const;
   void group_by_field();
   Verdict plan_crosses();
   Verdict add_newcomers();
-  Features features_of_keys();
+  Features with_crosses_and_values();
   void hash_all_pairs();
 
   FieldCache fields_;
   bool takes_any_value_;
-  bool valued_ = false;  ///< Some x is not 1.
+  Layout layout_ = Layout::unknown;  ///< Of the last terms, if each became the single in its place.
+  bool valued_ = false;              ///< Some x is not 1.
   std::size_t size_ = 0;
   std::size_t crossable_ = 0;  ///< The singles before the newcomers.
   std::size_t crosses_ = 0;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -32,6 +33,10 @@ inline void append_term(std::vector<Term>& terms, std::string_view field, std::s
   terms.emplace_back(field, value, value.empty() ? 0.0F : 1.0F);
 }
 
+/// What a decoder knows about terms beforehand. Those with the same layout, other than `unknown`,
+/// have the same fields in the same order, and each has a value and an x of 1.
+enum class Layout : std::uint64_t { unknown };
+
 enum class EventKind : std::uint8_t {
   negative,
   positive,
@@ -46,17 +51,20 @@ struct Event {
   std::optional<double> upstream_r;
   std::optional<double> ts;  ///< Unix seconds.
   std::string_view id;
-  std::vector<Term> terms;
+  std::span<const Term> terms;
+  Layout layout = Layout::unknown;
 
   [[nodiscard]] bool labelled() const { return kind <= EventKind::positive; }
 
-  /// Makes it a new event, keeping the memory.
+  /// Member by member: GCC zeroes a whole event with a string instruction, which is slow to start.
   void clear() {
     kind = EventKind::impression;
     weight = 1;
-    upstream_r = ts = std::nullopt;
+    upstream_r.reset();
+    ts.reset();
     id = {};
-    terms.clear();
+    terms = {};
+    layout = Layout::unknown;
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -42,6 +43,16 @@ struct ExampleView {
   Stamp stamp;  ///< For an impression or a click.
 };
 
+/// Starts to load the spare capacity that will be filled a few steps from now, when each adds
+/// `step` elements. Another thread used it last, and a store that waits holds up all later ones.
+template <class T>
+void prefetch_past_end(const std::vector<T>& list, std::size_t step) {
+  constexpr std::size_t per_line = std::max<std::size_t>(64 / sizeof(T), 1);
+  const std::size_t begin = list.size() + 8 * per_line;
+  const std::size_t end = std::min({begin + step, begin + 8 * per_line, list.capacity()});
+  for (std::size_t i = begin; i < end; i += per_line) __builtin_prefetch(list.data() + i, 1);
+}
+
 /// Examples, end to end in a few arrays, so that adding one allocates nothing once it has grown.
 struct ExampleList {
   /// A place in a list. It stays good while the list is only added to.
@@ -56,13 +67,22 @@ struct ExampleList {
   FeatureStore features;
   std::vector<Stamp> stamps;
 
+  /// The caller fills in the rest of the example, and adds the stamp of one that is `stamped`.
+  Example& add(const Features& more) {
+    features.append(more);
+    prefetch_past_end(features.hashes, more.hashes.size());
+    prefetch_past_end(examples, 1);
+    Example& example = examples.emplace_back();
+    example.size = static_cast<std::uint32_t>(more.hashes.size());
+    example.singles = static_cast<std::uint32_t>(more.singles);
+    example.valued = more.values.empty() ? 0 : 1;
+    return example;
+  }
+
+  /// Copies an example of another list.
   void add(const ExampleView& view) {
-    Example& example = examples.emplace_back(view.example);
-    example.size = static_cast<std::uint32_t>(view.features.hashes.size());
-    example.singles = static_cast<std::uint32_t>(view.features.singles);
-    example.valued = view.features.values.empty() ? 0 : 1;
-    features.append(view.features);
-    if (example.stamped()) stamps.push_back(view.stamp);
+    add(view.features) = view.example;
+    if (view.example.stamped()) stamps.push_back(view.stamp);
   }
 
   [[nodiscard]] bool has(const Cursor& cursor) const { return cursor.example < examples.size(); }

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "core/base/huge_array.hpp"
 #include "core/features/encoder.hpp"
 #include "core/features/names.hpp"
 
@@ -23,11 +22,6 @@ class Namer {
   explicit Namer(const NameList& known);
   ~Namer();
 
-  /// Starts to load what `add_new` will need for a single that has its key.
-  void prefetch(const Single& single) const {
-    if (!single.field->fully_named) __builtin_prefetch(&recent_[single.key % recent_size]);
-  }
-
   /// Adds the new names among the features that `encoder` last hashed. Always the same encoder.
   void add_new(const Encoder& encoder, NameList& names);
 
@@ -39,13 +33,10 @@ class Namer {
 
   NamedValues& values_of(std::uint64_t field_seed);
   void add_single(const Single& single, NameList& names);
+  void add_crosses(const Encoder& encoder, NameList& names);
   void count_bytes(const NameList::Name& name);
 
   std::unique_ptr<Known> known_;
-  /// The upper halves of keys that were lately looked up, by their lower bits. Most are found here,
-  /// with one load from one huge page.
-  static constexpr std::size_t recent_size = 1 << 19;
-  HugeArray<std::uint32_t> recent_{recent_size};
   std::size_t bytes_ = 0;
   std::vector<std::string> continuous_;
 };

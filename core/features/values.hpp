@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <cstddef>
 #include <string_view>
 
 namespace clickodds {
@@ -10,7 +10,9 @@ std::string_view strip_zero_fraction(std::string_view value);
 /// A category's name: its text, except that a whole number loses a trailing `.0`.
 inline std::string_view category_name(std::string_view value) {
   // No branch depends on the length of a value or on its last digit, which cannot be predicted.
-  if (value.empty() || value[std::max<std::size_t>(value.size(), 2) - 2] != '.') return value;
+  const std::size_t size = value.size();
+  if (size == 0 || value[size - 1 - static_cast<std::size_t>(size > 1)] != '.') [[likely]]
+    return value;
   return value.ends_with(".0") ? strip_zero_fraction(value) : value;
 }
 

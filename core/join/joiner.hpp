@@ -23,7 +23,7 @@ struct ClickCounts {
   std::uint64_t unmatched = 0;  ///< No impression with its id is remembered.
 
   /// Of the clicks that found their impression, the share that came too late. NaN without any.
-  [[nodiscard]] double late_share() const {
+  [[nodiscard]] double late_ratio() const {
     return static_cast<double>(late) / static_cast<double>(joined + early + late);
   }
 };

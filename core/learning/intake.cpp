@@ -15,37 +15,49 @@ Intake::Intake(const State& state)
       samples_(state.samples_at_intake()),
       joins_(state.joiner.window > 0),
       slices_(state.slices),
-      clock_(state.joiner.clock) {}
+      clock_(state.joiner.clock) {
+  look_ahead();
+}
 
 Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   if (!event.labelled()) {
     if (auto rejection = check_join(event)) return rejection;
   }
-  const bool label = event.kind == EventKind::positive;
-  if (event.kind != EventKind::negative || !ignores_next_negative() ||
-      event.terms.size() > max_features) {
-    if (auto rejection = encoder_.resolve(event.terms)) return rejection;
+  const bool dropped = event.kind == EventKind::negative && drops_next_negative_;
+  const bool known = encoder_.knows(event.layout);
+  const bool sure_to_pass =
+      known || (dropped && encoder_.takes_any_value() && event.terms.size() <= max_features);
+  if (!sure_to_pass) {
+    if (auto rejection = encoder_.resolve(event.terms, event.layout)) return rejection;
   }
 
+  const bool label = event.kind == EventKind::positive;
   const double upstream_r = event.upstream_r.value_or(source.upstream_r);
-  if (event.labelled()) compare_upstream_r(label, upstream_r, source);
+  if (event.labelled() && !source.upstream_by_label[label ? 1 : 0].settled_on(upstream_r))
+    compare_upstream_r(label, upstream_r, source);
   const double r = samples_ ? sampler_.r : 0;
-  if (samples_ && !sampler_.keep(label, r)) {
+  if (samples_) {
+    sampler_.pass(label);
+    look_ahead();
+  }
+  if (dropped) {
     ++batch.sampled_out;
     return {};
   }
 
-  ExampleView view{.example = {.weight = static_cast<float>(event.weight),
-                               .upstream_r = static_cast<float>(upstream_r),
-                               .r = static_cast<float>(r),
-                               .kind = event.kind}};
-  if (event.kind != EventKind::click) {
-    view.features = encoder_.hash([&](const Single& single) { namer_.prefetch(single); });
-    find_slices(view.example, batch);
-  }
-  if (!event.labelled()) view.stamp = {hash_text(event.id), event.ts.value_or(NAN), clock_};
-  batch.examples.add(view);
-  if (event.kind != EventKind::click) namer_.add_new(encoder_, batch.names);  // Last: it waits.
+  ExampleList& list = batch.examples;
+  const bool click = event.kind == EventKind::click;
+  const auto hash = [&] { return known ? encoder_.hash_known(event.terms) : encoder_.hash(); };
+  Example& example = list.add(click ? Features{} : hash());
+  example.weight = static_cast<float>(event.weight);
+  example.upstream_r = static_cast<float>(upstream_r);
+  example.r = static_cast<float>(r);
+  example.kind = event.kind;
+  if (example.stamped())
+    list.stamps.push_back({hash_text(event.id), event.ts.value_or(NAN), clock_});
+  if (click) return {};
+  if (!slices_.empty()) find_slices(example, batch);
+  namer_.add_new(encoder_, batch.names);
   return {};
 }
 
@@ -70,9 +82,8 @@ Verdict Intake::check_join(const Event& event) const {
 void Intake::compare_upstream_r(bool label, double upstream_r, Source& source) {
   Source::Range& range = source.upstream_by_label[label ? 1 : 0];
   range = {std::min(range.low, upstream_r), std::max(range.high, upstream_r), range.count + 1};
-  constexpr std::uint64_t enough = 3;
   const auto& [negatives, clicks] = source.upstream_by_label;
-  if (source.warned || std::min(clicks.count, negatives.count) < enough) return;
+  if (source.warned || std::min(clicks.count, negatives.count) < Source::Range::enough) return;
   if (clicks.low <= negatives.high && negatives.low <= clicks.high) return;
   source.warned = true;
   notices_.push_back({Notice::Kind::upstream_r_mismatch,
@@ -104,6 +115,7 @@ void Intake::seal(Batch& batch) {
   batch.clock = clock_;
   if (batch.new_sampling) sampler_.configure(*batch.new_sampling);
   if (samples_) batch.sampler = sampler_;
+  look_ahead();
 }
 
 void Intake::set_time(double clock, double unix_time) {

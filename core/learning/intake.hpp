@@ -24,9 +24,15 @@ struct Notice {
 /// What an Intake keeps for one connection, file or partition.
 struct Source {
   struct Range {
+    static constexpr std::uint64_t enough = 3;
+
     double low = INFINITY;
     double high = 0;
     std::uint64_t count = 0;
+
+    [[nodiscard]] bool settled_on(double r) const {
+      return count >= enough && low <= r && r <= high;
+    }
   };
 
   std::string name;       ///< For messages.
@@ -44,7 +50,7 @@ class Intake {
   /// True when the next negative will be dropped, and its terms are sure to be accepted if they
   /// are well formed and at most `max_features`. A decoder may then leave them out.
   [[nodiscard]] bool ignores_next_negative() const {
-    return samples_ && encoder_.takes_any_value() && !sampler_.will_keep(sampler_.r);
+    return drops_next_negative_ && encoder_.takes_any_value();
   }
 
   /// Adds the event to the batch. A rejected event changes nothing: the caller counts it.
@@ -60,6 +66,7 @@ class Intake {
   std::vector<Notice> take_notices();
 
  private:
+  void look_ahead() { drops_next_negative_ = samples_ && !sampler_.will_keep(sampler_.r); }
   Verdict check_join(const Event& event) const;
   void compare_upstream_r(bool label, double upstream_r, Source& source);
   void find_slices(Example& example, Batch& batch);
@@ -68,6 +75,7 @@ class Intake {
   Namer namer_;
   Sampler sampler_;
   bool samples_;
+  bool drops_next_negative_ = false;
   bool joins_;
   std::vector<FieldSlices> slices_;
   double clock_;

@@ -56,7 +56,7 @@ void Learner::take_examples(const Batch& batch) {
   const ExampleList& list = batch.examples;
   Joiner& joiner = state_.joiner;
   for (ExampleList::Cursor cursor; list.has(cursor);) {
-    const ExampleView view = list.next(cursor);
+    ExampleView view = list.next(cursor);
     ++state_.counts.received;
     if (view.example.stamped()) {
       if (view.example.kind == EventKind::click) {
@@ -87,16 +87,16 @@ void Learner::release_impressions(const Batch& batch) {
   if (batch.origin.ended) horizon.sources.erase(batch.origin.name);
 
   const double now = horizon.advance(joiner.clock - joiner.window);
-  while (const auto impression = joiner.release(now)) take_labelled(*impression);
+  while (auto impression = joiner.release(now)) take_labelled(*impression);
   joiner.expire_clicks(now);
 }
 
 void Learner::close_windows() {
-  while (const auto impression = state_.joiner.release(0, true)) take_labelled(*impression);
+  while (auto impression = state_.joiner.release(0, true)) take_labelled(*impression);
   if (state_.guard.suspicion_is_slight()) learn_set_aside();
 }
 
-void Learner::take_labelled(ExampleView view) {
+void Learner::take_labelled(ExampleView& view) {
   Example& example = view.example;
   const bool label = example.label();
   Sampler& sampler = state_.sampler;

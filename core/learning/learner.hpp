@@ -25,7 +25,7 @@ class Learner {
  private:
   void take_examples(const Batch& batch);
   void release_impressions(const Batch& batch);
-  void take_labelled(ExampleView view);
+  void take_labelled(ExampleView& view);
   void learn(const ExampleView& view, const Score& score);
   void set_aside(const ExampleView& view);
   void learn_set_aside();

@@ -6,44 +6,18 @@
 #include "core/base/logistic.hpp"
 
 namespace clickodds {
-namespace {
-
-// Three lanes expect weak, middling and strong features that hardly change. The last expects
-// change.
-constexpr Lanes logit_variance = {0.3F, 2, 12, 12};
-constexpr Lanes logit_floor = {0.0005F, 0.001F, 0.004F, 0.5F};
-
-Prior share_of_logit(Lanes share, std::size_t count) {
-  const Lanes each = share / static_cast<float>(std::max<std::size_t>(count, 1));
-  return {logit_variance * each, logit_floor * each};
-}
-
-}  // namespace
-
-Prior Prior::of_single(std::size_t count) {
-  return share_of_logit(Lanes{1, 1, 1, 1}, count);
-}
-
-Prior Prior::of_cross(std::size_t count) {
-  return share_of_logit(Lanes{1, 0.5F, 0.05F, 0.25F}, count);
-}
-
-Prior Prior::of_bias() {
-  return {Lanes{} + 4, Lanes{} + 0.0001F};
-}
 
 BayesRule::BayesRule(const LaneSums& z, Lanes total_variance, const Target& target,
                      float event_dither)
     : dither(event_dither) {
   const float sign = target.label ? 1 : -1;
   const auto weight = static_cast<float>(std::min(target.weight, 1e12));
-  Lanes margin{};
-  Lanes miss{};  // |y - q|
-  for (std::size_t i = 0; i < lane_count; ++i) {
-    margin[i] = sign * static_cast<float>(std::clamp(z[i] + target.offset, -max_logit, max_logit));
-    miss[i] = std::exp(margin[i]);
-  }
-  miss = 1 / (1 + miss);
+  constexpr auto widest = static_cast<float>(max_logit);
+  const auto shifted = [&](std::size_t i) { return static_cast<float>(z[i] + target.offset); };
+  Lanes margin = sign * Lanes{shifted(0), shifted(1), shifted(2), shifted(3)};
+  margin = margin > -widest ? margin : -widest;
+  margin = margin < widest ? margin : widest;
+  const Lanes miss = 1 / (1 + exp_lanes(margin));  // |y - q|
   const Lanes h = weight * miss * (1 - miss);
   const Lanes k = 1 / (1 + h * total_variance);
 

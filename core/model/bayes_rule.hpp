@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "core/model/optimizer.hpp"
@@ -14,12 +15,24 @@ struct Prior {
 
   /// For one of an event's `count` single features or crosses. The spread of the logit is what
   /// carries over between data sets, so each feature gets a share of it.
-  static Prior of_single(std::size_t count);
-  static Prior of_cross(std::size_t count);
-  static Prior of_bias();
+  static Prior of_single(std::size_t count) { return share_of_logit(Lanes{1, 1, 1, 1}, count); }
+  static Prior of_cross(std::size_t count) {
+    return share_of_logit(Lanes{1, 0.5F, 0.05F, 0.25F}, count);
+  }
+  static Prior of_bias() { return {Lanes{} + 4, Lanes{} + 0.0001F}; }
 
   [[nodiscard]] Lanes variance_of(const Slot& slot) const {
     return slot.state == 0 ? variance : slot.state;
+  }
+
+ private:
+  /// Three lanes expect weak, middling and strong features that hardly change. The last expects
+  /// change.
+  static Prior share_of_logit(Lanes share, std::size_t count) {
+    constexpr Lanes logit_variance = {0.3F, 2, 12, 12};
+    constexpr Lanes logit_floor = {0.0005F, 0.001F, 0.004F, 0.5F};
+    const Lanes each = share / static_cast<float>(std::max<std::size_t>(count, 1));
+    return {logit_variance * each, logit_floor * each};
   }
 };
 

@@ -2,64 +2,82 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+
+#include "core/base/cloned.hpp"
 
 namespace clickodds {
 namespace {
 
-using BlendVector = std::array<double, Blend::size>;
+/// The shares' part of a vector or of a row. The intercept's part comes after it.
+using Shares = double __attribute__((vector_size(sizeof(LaneSums))));
 
-/// Adds doubt about the shares, in the directions that keep their sum, and about the intercept.
-void add_doubt(Blend& blend, double of_shares, double of_intercept) {
-  for (std::size_t i = 0; i < lane_count; ++i) {
-    for (std::size_t j = 0; j < lane_count; ++j) {
-      blend.covariance[i][j] += of_shares * ((i == j ? 1 : 0) - 1.0 / lane_count);
-    }
-  }
-  blend.covariance[lane_count][lane_count] += of_intercept;
+void load(Shares& shares, const auto& numbers) {
+  std::memcpy(&shares, numbers.data(), sizeof shares);
 }
+
+/// Doubt about the shares lies in the directions that keep their sum.
+constexpr std::array<LaneSums, lane_count> doubt = {{{0.75, -0.25, -0.25, -0.25},
+                                                     {-0.25, 0.75, -0.25, -0.25},
+                                                     {-0.25, -0.25, 0.75, -0.25},
+                                                     {-0.25, -0.25, -0.25, 0.75}}};
 
 }  // namespace
 
 Blend Blend::undecided() {
   Blend blend;
   blend.share.fill(1.0 / lane_count);
-  add_doubt(blend, 0.05, 0.003);
+  for (std::size_t i = 0; i < lane_count; ++i) {
+    for (std::size_t j = 0; j < lane_count; ++j) blend.covariance[i][j] = 0.05 * doubt[i][j];
+  }
+  blend.covariance[lane_count][lane_count] = 0.003;
   return blend;
 }
 
-void Blend::learn(const LaneSums& z, double q, const Target& target) {
+CLICKODDS_CLONED void Blend::learn(const LaneSums& z, double q, const Target& target) {
   constexpr double widest_dissent = 8;
   const double mean = mix(z);
-  BlendVector x{};
-  for (std::size_t k = 0; k < lane_count; ++k) {
-    x[k] = std::clamp(z[k] - mean, -widest_dissent, widest_dissent);
-  }
-  x[lane_count] = 1;
+  Shares x{};  // And 1 for the intercept.
+  load(x, z);
+  x -= mean;
+  x = x > -widest_dissent ? x : -widest_dissent;
+  x = x < widest_dissent ? x : widest_dissent;
 
-  BlendVector direction{};
-  double variance = 0;
-  for (std::size_t i = 0; i < size; ++i) {
-    for (std::size_t j = 0; j < size; ++j) direction[j] += covariance[i][j] * x[i];
-  }
-  for (std::size_t i = 0; i < size; ++i) variance += direction[i] * x[i];
+  std::array<Shares, size> rows;  // NOLINT(*-init)
+  for (std::size_t i = 0; i < size; ++i) load(rows[i], covariance[i]);
+  const auto dot_x = [&](const Shares& shares, double last) {
+    const Shares products = shares * x;
+    return (products[0] + products[1]) + (products[2] + products[3]) + last;
+  };
+  double& of_intercept = covariance[lane_count][lane_count];
+  const Shares direction =
+      (rows[0] * x[0] + rows[1] * x[1]) + (rows[2] * x[2] + rows[3] * x[3]) + rows[4];
+  const double last = dot_x(rows[lane_count], of_intercept);
+  const double variance = dot_x(direction, last);
 
   const double h = target.weight * q * (1 - q);
   const double error = target.weight * ((target.label ? 1 : 0) - q);
   // The second bound keeps one heavy event from moving the logit by more than 1.
   const double k = 1 / std::max(1 + h * variance, std::abs(error) * variance);
-  for (std::size_t i = 0; i < size; ++i) {
-    for (std::size_t j = 0; j < size; ++j)
-      covariance[i][j] -= direction[i] * direction[j] * (h * k);
-  }
   const double information = std::min(h, 1.0);
-  add_doubt(*this, 1e-5 * information, 1e-7 * information);
-
-  intercept += direction[lane_count] * k * error;
-  double total = 0;
+  rows[lane_count] -= last * direction * (h * k);
+  of_intercept += 1e-7 * information - last * last * (h * k);
   for (std::size_t i = 0; i < lane_count; ++i) {
-    total += share[i] = std::max(share[i] + direction[i] * k * error, 0.0);
+    Shares added{};
+    load(added, doubt[i]);
+    rows[i] += 1e-5 * information * added - direction[i] * direction * (h * k);
+    covariance[i][lane_count] = rows[lane_count][i];
   }
-  for (double& part : share) part /= total;
+  for (std::size_t i = 0; i < size; ++i)
+    std::memcpy(covariance[i].data(), &rows[i], sizeof(Shares));
+
+  intercept += last * (k * error);
+  Shares next{};
+  load(next, share);
+  next += direction * (k * error);
+  next = next > 0 ? next : 0;
+  next /= (next[0] + next[1]) + (next[2] + next[3]);
+  std::memcpy(share.data(), &next, sizeof next);
 }
 
 }  // namespace clickodds

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 
 namespace clickodds {
 
@@ -27,6 +28,22 @@ struct alignas(2 * sizeof(Lanes)) Slot {
 inline bool is_finite(Lanes lanes) {
   const Lanes zeros = lanes * 0;  // NaN where a lane is infinite or NaN.
   return zeros[0] + zeros[1] + zeros[2] + zeros[3] == 0;
+}
+
+/// e^x for |x| up to 80, within 3 parts in 10^7: 2^n e^r, with Taylor's series for e^r.
+inline Lanes exp_lanes(Lanes x) {
+  constexpr float rounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the lowest bits.
+  constexpr float ln2_head = 0.693359375F;  // So short that its product with n is exact.
+  constexpr auto ln2_tail = static_cast<float>(std::numbers::ln2 - ln2_head);
+  const Lanes rounded = x * std::numbers::log2e_v<float> + rounder;
+  const Lanes n = rounded - rounder;
+  const Lanes r = x - n * ln2_head - n * ln2_tail;
+  const Lanes r2 = r * r;
+  const Lanes rest =
+      (1 / 2.0F + 1 / 6.0F * r) + r2 * (1 / 24.0F + 1 / 120.0F * r + 1 / 720.0F * r2);
+  using Bits = std::uint32_t __attribute__((vector_size(sizeof(Lanes))));
+  return std::bit_cast<Lanes>(std::bit_cast<Bits>(1 + (r + r2 * rest)) +
+                              (std::bit_cast<Bits>(rounded) << 23));
 }
 
 /// `sum + step`, rounded at random when `dither` is uniform on (-2^-24, 2^-24). With rare clicks a

@@ -56,13 +56,22 @@ struct Sampler {
   [[nodiscard]] double adaptive_r(double p) const;
 
   /// Whether the next negative will be kept, if it is sampled at `event_r`.
-  [[nodiscard]] bool will_keep(double event_r) const { return random.peek() * event_r < 1; }
+  [[nodiscard]] bool will_keep(double event_r) const {
+    return event_r == 1 || random.peek() * event_r < 1;
+  }
 
-  /// Counts an event and says whether to keep it.
-  bool keep(bool label, double event_r) {
+  /// Counts an event, and uses up a negative's draw.
+  void pass(bool label) {
     (label ? clicks : negatives) += 1;
     if (until_review-- == 0) review();
-    return label || random.uniform() * event_r < 1;
+    if (!label) random.next();
+  }
+
+  /// The same, and says whether to keep the event.
+  bool keep(bool label, double event_r) {
+    const bool kept = label || will_keep(event_r);
+    pass(label);
+    return kept;
   }
 
   /// Tells `adaptive_r` about a negative that had the probability p.

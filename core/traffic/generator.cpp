@@ -113,6 +113,7 @@ void Generator::write_value(Column& column, std::size_t index) {
 
 double Generator::next(Event& event) {
   event.clear();
+  terms_.clear();
   double p = 0;
   do {
     p = sigmoid(bias_ + draw_logit(random_));
@@ -122,8 +123,9 @@ double Generator::next(Event& event) {
   if (settings_.upstream_r != 1) event.upstream_r = settings_.upstream_r;
   for (std::size_t i = 0; Column & column : columns_) {
     write_value(column, i++);
-    event.terms.push_back(Term::category(column.name, column.value));
+    terms_.push_back(Term::category(column.name, column.value));
   }
+  event.terms = terms_;
   return p;
 }
 

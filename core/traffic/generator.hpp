@@ -57,6 +57,7 @@ class Generator {
   TrafficSettings settings_;
   Random random_;
   std::vector<Column> columns_;
+  std::vector<Term> terms_;
   double bias_ = 0;
 };
 

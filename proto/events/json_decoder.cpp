@@ -10,20 +10,37 @@
 #include "proto/events/values.hpp"
 
 namespace clickodds {
+
+enum class EventKey : std::uint8_t { features, label, id, click, weight, upstream_r, ts, other };
+
 namespace {
 
-enum EventKey { features_key, label_key, id_key, click_key, weight_key, upstream_r_key, ts_key };
 constexpr std::array<std::string_view, 7> event_keys = {"features", "label",      "id", "click",
                                                         "weight",   "upstream_r", "ts"};
 
+/// What a string cannot hold and still be taken as it lies: also controls, and what is not ASCII.
+constexpr CharSet ends_plain_string{{'"', '\\', '\\'}, ' '};
+
+EventKey find_event_key(std::string_view name) {
+  return static_cast<EventKey>(std::ranges::find(event_keys, name) - event_keys.begin());
+}
+
 Verdict read_event_key(EventKey key, std::string_view text, Event& event) {
   switch (key) {
-    case label_key: return read_label(text, event);
-    case weight_key: return read_weight(text, event);
-    case upstream_r_key: return read_upstream_r(text, event);
-    case ts_key: return read_ts(text, event);
-    default: event.id = category_name(text); return {};
+    case EventKey::label: return read_label(text, event);
+    case EventKey::weight: return read_weight(text, event);
+    case EventKey::upstream_r: return read_upstream_r(text, event);
+    case EventKey::ts: return read_ts(text, event);
+    case EventKey::id: event.id = category_name(text); return {};
+    default: return {};
   }
+}
+
+/// A number or a boolean. One that could overflow is left to the parser.
+std::size_t measure_bare_value(std::string_view rest) {
+  constexpr std::size_t longest = 300;
+  if (const std::size_t size = decimal_size(rest.substr(0, longest))) return size;
+  return rest.starts_with("true") ? 4 : rest.starts_with("false") ? 5 : 0;
 }
 
 Verdict repeated_key(std::string_view key) {
@@ -40,21 +57,60 @@ JsonDecoder::JsonDecoder() : walk_(std::make_unique<JsonWalk>()) {}
 JsonDecoder::~JsonDecoder() = default;
 
 Verdict JsonDecoder::decode_event(Padded json, Event& event) {
+  if (read_by_template(json, event)) return {};
+  if (auto rejection = parse_event(json, event)) return rejection;
+  if (template_.wants(json.text) && event.kind != EventKind::click) learn_template(json.text);
+  return {};
+}
+
+bool JsonDecoder::read_by_template(Padded json, Event& event) {
+  if (!template_.read(json, find_marks(json, ends_plain_string, marks_), event)) return false;
+  for (const EventKey key : template_keys_) {
+    const std::string_view text = event.terms.back().value;
+    event.terms = event.terms.first(event.terms.size() - 1);
+    if (read_event_key(key, text, event)) {
+      event.clear();  // Parsing finds the first of the faults.
+      return false;
+    }
+  }
+  return true;
+}
+
+void JsonDecoder::learn_template(std::string_view json) {
+  const auto is_category = [](const Term& term) {
+    return term.x == 0 || (term.x == 1 && !term.value.empty());
+  };
+  if (json.find('\\') != json.npos || !std::ranges::all_of(terms_, is_category)) return;
+  std::vector<Term> terms = terms_;
+  std::erase_if(terms, [](const Term& term) { return term.x == 0; });
+  terms.insert(terms.end(), scalars_.rbegin(), scalars_.rend());
+  template_.learn(json, terms, measure_bare_value);
+  template_keys_.clear();
+  for (const Term& scalar : scalars_) template_keys_.push_back(find_event_key(scalar.field));
+}
+
+Verdict JsonDecoder::parse_event(Padded json, Event& event) {
   std::bitset<event_keys.size()> seen;
   std::string_view clicked;
+  terms_.clear();
+  scalars_.clear();
   Verdict verdict = walk_->parse(json, [&](std::string_view name, JsonWalk::Value value) {
-    const std::size_t key = std::ranges::find(event_keys, name) - event_keys.begin();
-    if (key == event_keys.size()) return walk_->skip(value);
-    if (seen[key]) return repeated_key(name);
-    seen[key] = true;
-    if (key == features_key) return walk_->features(name, value, event.terms);
+    const EventKey key = find_event_key(name);
+    if (key == EventKey::other && JsonWalk::is_nested(value)) return walk_->skip(value);
+    if (key != EventKey::other) {
+      if (seen[static_cast<std::size_t>(key)]) return repeated_key(name);
+      seen[static_cast<std::size_t>(key)] = true;
+    }
+    if (key == EventKey::features) return walk_->features(name, value, terms_);
     std::string_view text;
     if (auto rejection = walk_->scalar(name, value, text)) return rejection;
-    if (key == click_key) clicked = text;
-    if (key == click_key || text.empty()) return Verdict{};
-    return read_event_key(static_cast<EventKey>(key), text, event);
+    if (text.empty()) return Verdict{};
+    if (key == EventKey::click) clicked = text;
+    scalars_.push_back({name, text});
+    return read_event_key(key, text, event);
   });
-  if (verdict || seen[features_key]) return verdict;
+  event.terms = terms_;
+  if (verdict || seen[static_cast<std::size_t>(EventKey::features)]) return verdict;
   if (clicked.empty() || event.labelled()) return missing_key("features");
   event.kind = EventKind::click;
   event.id = category_name(clicked);

@@ -1,17 +1,20 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
+#include "proto/events/line_template.hpp"
 #include "proto/events/padded.hpp"
 
 namespace clickodds {
 
 class JsonWalk;
+enum class EventKey : std::uint8_t;
 
 /// Candidates to be scored together. An item's field overrides a shared one.
 struct BatchQuery {
@@ -38,7 +41,16 @@ class JsonDecoder {
   Verdict decode_batch(Padded json, BatchQuery& batch);
 
  private:
+  Verdict parse_event(Padded json, Event& event);
+  bool read_by_template(Padded json, Event& event);
+  void learn_template(std::string_view json);
+
   std::unique_ptr<JsonWalk> walk_;
+  std::vector<Term> terms_;
+  std::vector<Term> scalars_;  ///< The last parsed event's members that hold a single value.
+  std::vector<std::uint64_t> marks_;
+  LineTemplate template_;
+  std::vector<EventKey> template_keys_;  ///< For its last terms, which are such members.
 };
 
 }  // namespace clickodds

@@ -10,27 +10,32 @@ namespace {
 
 static_assert(Padded::padding >= simdjson::SIMDJSON_PADDING);
 
-/// RFC 8259:  -? (0 | [1-9][0-9]*) (\.[0-9]+)? ([eE][+-]?[0-9]+)?
+std::size_t end_of_digits(std::string_view text, std::size_t at) {
+  while (at < text.size() && text[at] >= '0' && text[at] <= '9') ++at;
+  return at;
+}
+
+/// RFC 8259: a decimal, and then  ([eE][+-]?[0-9]+)?
 bool is_json_number(std::string_view text) {
-  const auto take = [&](std::string_view any_of) {
-    const bool found = !text.empty() && any_of.find(text[0]) != any_of.npos;
-    text.remove_prefix(found ? 1 : 0);
-    return found;
-  };
-  const auto digits = [&] {
-    const std::size_t before = text.size();
-    while (!text.empty() && text[0] >= '0' && text[0] <= '9') text.remove_prefix(1);
-    return text.size() < before;
-  };
-  take("-");
-  if (!take("0") && !digits()) return false;
-  if (text.empty()) return true;
-  if (take(".") && !digits()) return false;
-  if (take("eE") && (take("+-"), !digits())) return false;
-  return text.empty();
+  const std::size_t decimal = decimal_size(text);
+  if (decimal == 0 || decimal == text.size()) return decimal != 0;
+  if (text[decimal] != 'e' && text[decimal] != 'E') return false;
+  text.remove_prefix(decimal + 1);
+  if (text.starts_with('+') || text.starts_with('-')) text.remove_prefix(1);
+  return !text.empty() && end_of_digits(text, 0) == text.size();
 }
 
 }  // namespace
+
+std::size_t decimal_size(std::string_view text) {
+  const std::size_t first = text.starts_with('-') ? 1 : 0;
+  const std::size_t point = end_of_digits(text, first);
+  if (point == first) return 0;
+  if (text[first] == '0' && point > first + 1) return first + 1;
+  if (point == text.size() || text[point] != '.') return point;
+  const std::size_t end = end_of_digits(text, point + 1);
+  return end == point + 1 ? point : end;
+}
 
 Verdict JsonWalk::malformed(simdjson::error_code error) {
   switch (error) {
@@ -58,7 +63,7 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
     if (!escapes_) text = unquote(token);
     return {};
   }
-  if (token.starts_with('{') || token.starts_with('[')) return must_be(name, "a single value");
+  if (is_nested(value)) return must_be(name, "a single value");
   while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
   text = token;
   if (is_json_number(token)) {
@@ -79,11 +84,10 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
     terms.push_back(Term::category(name, text));
     return verdict;
   };
-  const std::string_view token = value.raw_json_token();
-  if (!token.starts_with('[') && !token.starts_with('{')) return add_category(value);
+  if (!is_nested(value)) return add_category(value);
 
   terms.push_back(Term::category(name, {}));  // An empty one still overrides a shared field.
-  if (token.starts_with('[')) return elements(name, value, add_category);
+  if (value.raw_json_token().starts_with('[')) return elements(name, value, add_category);
   return members(name, value, [&](std::string_view key, Value amount) {
     std::string_view text;
     if (auto rejection = scalar(key, amount, text)) return rejection;

@@ -11,6 +11,10 @@
 
 namespace clickodds {
 
+/// How much of the start of `text` is a JSON number without an exponent:
+/// `-? (0 | [1-9][0-9]*) (\.[0-9]+)?`
+std::size_t decimal_size(std::string_view text);
+
 /// Steps through a JSON object with simdjson's On-Demand parser. Its DOM would be simpler, but
 /// forgets how a number was written and refuses ids beyond 64 bits. On-Demand checks only what is
 /// read, so every value must be handed to one of the functions here. Views last until the next
@@ -57,6 +61,11 @@ class JsonWalk {
       if (auto rejection = visit(element.value_unsafe())) return rejection;
     }
     return {};
+  }
+
+  static bool is_nested(Value& value) {
+    const std::string_view token = value.raw_json_token();
+    return token.starts_with('{') || token.starts_with('[');
   }
 
   /// A string's content, a number or a boolean as written, or nothing for null.

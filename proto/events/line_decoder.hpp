@@ -13,16 +13,17 @@ inline Verdict line_too_long() {
 /// Reads an event line that is not blank: JSON if it starts with `{`, or else Vowpal Wabbit text.
 class LineDecoder {
  public:
-  /// `skim_negative` allows a negative to be left without its terms: see `decode_text`.
+  /// `skim_negative` allows a negative to be left without its terms: see TextDecoder.
   Verdict decode(const Line& line, Event& event, bool skim_negative = false) {
     if (line.too_long) return line_too_long();
     event.clear();
     const bool is_json = line.first_mark() == '{';
-    return is_json ? json_.decode_event(line, event) : decode_text(line, event, skim_negative);
+    return is_json ? json_.decode_event(line, event) : text_.decode(line, event, skim_negative);
   }
 
  private:
   JsonDecoder json_;
+  TextDecoder text_;
 };
 
 }  // namespace clickodds

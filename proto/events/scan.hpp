@@ -1,69 +1,73 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <vector>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "proto/events/padded.hpp"
+
+// Searches text with the widest vectors that the processor has, or with plain code if it has none.
 
 namespace clickodds {
 
-/// 64 bytes of text, to be asked where a character is. Bit i of an answer is about byte i.
-/// This is the plain version, for any processor.
-class PlainBlock {
- public:
-  static constexpr std::size_t size = 64;
+struct CharSet {
+  static constexpr signed char not_ascii = 0;
 
-  explicit PlainBlock(const char* text) : text_(text) {}
+  std::array<char, 3> named;
+  signed char below = -128;  ///< Also every byte that is less than this, taken as signed.
+};
 
-  template <char... wanted>
-  [[nodiscard]] std::uint64_t find() const {
-    return where([](char c) { return ((c == wanted) || ...); });
+bool has_any(Padded text, const CharSet& set);
+
+/// Where some characters are in a text: a view of a bit for each byte. The end of the text is
+/// marked too, and all of the padding after that.
+struct Marks {
+  const std::uint64_t* words;
+
+  /// How far it is from `at` to the next mark; 0 if it is on one.
+  [[nodiscard]] std::size_t distance(std::size_t at) const {
+    constexpr std::size_t step = 56;
+    std::size_t skipped = 0;
+    std::uint64_t bits = bits_from(at);
+    while (bits == 0) [[unlikely]]
+      bits = bits_from(at + (skipped += step));
+    return skipped + std::countr_zero(bits);
+  }
+
+  /// The same, but sooner when an `earlier` position is known sooner: it loads from there.
+  [[nodiscard]] std::size_t distance(std::size_t at, std::size_t earlier) const {
+    if (at - earlier < 64) [[likely]] {
+      const std::uint64_t bits = bits_from(earlier) >> (at - earlier);
+      if (bits != 0) [[likely]]
+        return std::countr_zero(bits);
+    }
+    return distance(at);
+  }
+
+  /// Calls `visit(position)` for each mark from `first`, which is below 64, to `last`.
+  void for_each(std::size_t first, std::size_t last, auto visit) const {
+    std::uint64_t wanted = ~std::uint64_t{0} << first;
+    for (std::size_t base = 0; base <= last; base += 64, wanted = ~std::uint64_t{0}) {
+      if (last - base < 63) wanted &= (std::uint64_t{2} << (last - base)) - 1;
+      for (std::uint64_t bits = words[base / 64] & wanted; bits != 0; bits &= bits - 1) {
+        visit(base + std::countr_zero(bits));
+      }
+    }
   }
 
  private:
-  template <class Test>
-  [[nodiscard]] std::uint64_t where(Test test) const {
+  /// At least 57 of them.
+  [[nodiscard]] std::uint64_t bits_from(std::size_t at) const {
     std::uint64_t bits = 0;
-    for (std::size_t i = 0; i < size; ++i) bits |= std::uint64_t{test(text_[i])} << i;
-    return bits;
+    std::memcpy(&bits, reinterpret_cast<const char*>(words) + at / 8, sizeof bits);
+    return bits >> at % 8;
   }
-
-  const char* text_;
 };
 
-#ifdef __SSE2__
-/// The same with SSE2, which every x86-64 has.
-class Block {
- public:
-  static constexpr std::size_t size = 64;
-
-  explicit Block(const char* text) : text_(reinterpret_cast<const __m128i*>(text)) {}
-
-  template <char... wanted>
-  [[nodiscard]] std::uint64_t find() const {
-    return where([](__m128i c) { return (_mm_cmpeq_epi8(c, _mm_set1_epi8(wanted)) | ...); });
-  }
-
- private:
-  template <class Test>
-  [[nodiscard]] std::uint64_t where(Test test) const {
-    const auto part = [&](int i) {
-      return static_cast<std::uint64_t>(_mm_movemask_epi8(test(_mm_loadu_si128(text_ + i))));
-    };
-    return part(0) | part(1) << 16 | part(2) << 32 | part(3) << 48;
-  }
-
-  const __m128i* text_;
-};
-#else
-using Block = PlainBlock;
-#endif
-
-/// The bits of a block that lie within text that has `rest` bytes left.
-constexpr std::uint64_t bits_within(std::size_t rest) {
-  return rest >= Block::size ? ~std::uint64_t{0} : (std::uint64_t{1} << rest) - 1;
-}
+/// The marks are kept in `store`.
+Marks find_marks(Padded text, const CharSet& set, std::vector<std::uint64_t>& store);
 
 }  // namespace clickodds

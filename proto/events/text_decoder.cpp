@@ -1,21 +1,21 @@
 #include "proto/events/text_decoder.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
+#include <utility>
 
 #include "core/base/cloned.hpp"
 #include "core/base/text.hpp"
-#include "proto/events/scan.hpp"
 #include "proto/events/values.hpp"
 
 namespace clickodds {
 namespace {
 
 constexpr std::string_view blanks = " \t";
+constexpr CharSet separators{{' ', '\t', '|'}};
+constexpr CharSet colon_or_not_ascii{{':', ':', ':'}, CharSet::not_ascii};
 
 /// Takes the first word off `text`. Empty when there is none.
-std::string_view take_word(std::string_view& text) {
+inline std::string_view take_word(std::string_view& text) {
   const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
   const auto* const begin = std::ranges::find_if_not(text, is_blank);
   const auto* const end = std::find_if(begin, text.end(), is_blank);
@@ -48,48 +48,26 @@ Verdict read_head(std::string_view head, Event& event) {
   return {};
 }
 
-/// Whether text holds only ASCII words without values, which nothing can be wrong with.
-CLICKODDS_CLONED bool is_simple(std::string_view text) {
-  using Bytes = signed char __attribute__((vector_size(32)));
-  using Words = std::uint64_t __attribute__((vector_size(32)));
-  if (text.size() < sizeof(Bytes)) {
-    return std::ranges::none_of(text, [](signed char c) { return c == ':' || c < ' '; });
-  }
-  Words found{};
-  const std::size_t last = text.size() - sizeof(Bytes);
-  for (std::size_t at = 0; at < text.size(); at += sizeof(Bytes)) {
-    Bytes bytes;
-    std::memcpy(&bytes, &text[std::min(at, last)], sizeof bytes);
-    found |= reinterpret_cast<Words>((bytes == ':') | (bytes < ' '));
-  }
-  return (found[0] | found[1] | found[2] | found[3]) == 0;
-}
-
 /// Calls `visit(word, opens_namespace)` for the words of text that starts at a pipe. A pipe
 /// followed by a blank gives an empty word.
 template <class Visit>
-void for_each_word(std::string_view text, Visit visit) {
+void for_each_word(std::string_view text, Marks marks, Visit visit) {
   const char* word = text.data() + 1;
-  const auto end_word = [&](const char* end) {
+  marks.for_each(1, text.size(), [&](std::size_t position) {
+    const char* const end = text.data() + position;
     const bool opens_namespace = word[-1] == '|';
     if (opens_namespace || end != word) visit(std::string_view(word, end), opens_namespace);
     word = end + 1;
-  };
-  text.remove_prefix(1);
-  for (std::size_t i = 0; i < text.size(); i += Block::size) {
-    const char* const block = text.data() + i;
-    std::uint64_t ends = Block(block).find<' ', '\t', '|'>() & bits_within(text.size() - i);
-    for (; ends != 0; ends &= ends - 1) end_word(block + std::countr_zero(ends));
-  }
-  end_word(text.data() + text.size());
+  });
 }
 
-CLICKODDS_CLONED void read_simple_terms(std::string_view text, std::vector<Term>& terms) {
+/// For words without colons, which nothing can be wrong with.
+CLICKODDS_CLONED void split_terms(std::string_view text, Marks marks, std::vector<Term>& terms) {
   // As two numbers, the name stays in registers. A view would be stored in halves and loaded whole,
   // which stalls the processor.
   const char* name = nullptr;
   std::size_t size = 0;
-  for_each_word(text, [&](std::string_view word, bool opens_namespace) {
+  for_each_word(text, marks, [&](std::string_view word, bool opens_namespace) {
     if (opens_namespace) {
       name = word.data();
       size = word.size();
@@ -136,10 +114,13 @@ class TermReader {
 
 }  // namespace
 
-Verdict decode_text(Padded line, Event& event, bool skim_negative) {
+Verdict TextDecoder::decode(Padded line, Event& event, bool skim_negative) {
   const std::string_view text = line.text;
-  const bool simple = is_simple(text);
-  if (!simple && !is_utf8(text)) return invalid_utf8();
+  bool has_colon = false;
+  if (has_any(line, colon_or_not_ascii)) {
+    if (!is_utf8(text)) return invalid_utf8();
+    has_colon = text.find(':') != text.npos;
+  }
   const std::size_t pipe = std::ranges::find(text, '|') - text.begin();
   if (pipe == text.size()) {
     return reject(Cause::syntax, "the line is not a JSON object, and has no | before features: {}",
@@ -147,18 +128,31 @@ Verdict decode_text(Padded line, Event& event, bool skim_negative) {
   }
   if (auto rejection = read_head(text.substr(0, pipe), event)) return rejection;
 
-  if (simple) {
-    const bool few_terms = text.size() <= 2 * max_features;
-    if (skim_negative && few_terms && event.kind == EventKind::negative) return {};
-    read_simple_terms(text.substr(pipe), event.terms);
-    return {};
-  }
+  const bool sure_to_pass = !has_colon && text.size() <= 2 * max_features;
+  if (skim_negative && sure_to_pass && event.kind == EventKind::negative) return {};
+  const Padded features{text.substr(pipe)};
+  const Marks marks = find_marks(features, separators, marks_);
+  if (has_colon) return read_terms(features, marks, event);
+  read_plain_terms(features, marks, event);
+  return {};
+}
 
-  TermReader reader(event.terms);
+void TextDecoder::read_plain_terms(Padded text, Marks marks, Event& event) {
+  if (template_.read(text, marks, event)) return;
+  terms_.clear();
+  split_terms(text.text, marks, terms_);
+  event.terms = terms_;
+  if (template_.wants(text.text)) template_.learn(text.text, terms_);
+}
+
+Verdict TextDecoder::read_terms(Padded text, Marks marks, Event& event) {
+  terms_.clear();
+  TermReader reader(terms_);
   Verdict verdict;
-  for_each_word(text.substr(pipe), [&](std::string_view word, bool opens_namespace) {
+  for_each_word(text.text, marks, [&](std::string_view word, bool opens_namespace) {
     if (!verdict) verdict = opens_namespace ? reader.open_namespace(word) : reader.add(word);
   });
+  event.terms = terms_;
   return verdict;
 }
 

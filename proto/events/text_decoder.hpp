@@ -1,16 +1,34 @@
 #pragma once
 
+#include <vector>
+
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
+#include "proto/events/line_template.hpp"
 #include "proto/events/padded.hpp"
+#include "proto/events/scan.hpp"
 
 namespace clickodds {
 
-/// Reads a line of Vowpal Wabbit text into a cleared event, whose views then point into the line:
+/// Reads lines of Vowpal Wabbit text:
 ///
 ///     [label [importance]] [tag]|namespace[:scale] feature[:value] ... |namespace ...
 ///
-/// With `skim_negative`, a negative whose terms are sure to be well formed is left without them.
-Verdict decode_text(Padded line, Event& event, bool skim_negative = false);
+/// The views it gives expire at the next call, or with the line.
+class TextDecoder {
+ public:
+  /// Into a cleared event. With `skim_negative`, a negative whose terms are sure to be well formed
+  /// is left without them.
+  Verdict decode(Padded line, Event& event, bool skim_negative = false);
+
+ private:
+  // Each takes the line from its first pipe.
+  void read_plain_terms(Padded text, Marks marks, Event& event);
+  Verdict read_terms(Padded text, Marks marks, Event& event);
+
+  std::vector<std::uint64_t> marks_;
+  std::vector<Term> terms_;
+  LineTemplate template_;
+};
 
 }  // namespace clickodds

@@ -22,6 +22,7 @@ Verdict FlatJsonDecoder::decode(Padded json, Schema& schema, Event& event) {
     columns_.clear();
     column_bytes_ = 0;
   }
+  flat_.clear();
   nested_.clear();
   bool has_nested = false;
   bool has_label = false;
@@ -37,7 +38,7 @@ Verdict FlatJsonDecoder::decode(Padded json, Schema& schema, Event& event) {
     }
     const Column& column = found->second;
     if (column.role == Column::Role::dropped) return walk_->skip(value);
-    if (column.is_feature()) return walk_->field(column.name, value, event.terms);
+    if (column.is_feature()) return walk_->field(column.name, value, flat_);
     if (column.role == Column::Role::label && std::exchange(has_label, true)) {
       return reject(Cause::syntax, "the key {} appears twice", column.name);
     }
@@ -45,7 +46,7 @@ Verdict FlatJsonDecoder::decode(Padded json, Schema& schema, Event& event) {
     if (auto rejection = walk_->scalar(key, value, text)) return rejection;
     return schema.read(column, text, event);
   });
-  if (has_nested) std::swap(event.terms, nested_);
+  event.terms = has_nested ? nested_ : flat_;
   return verdict;
 }
 

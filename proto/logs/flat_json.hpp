@@ -36,6 +36,7 @@ class FlatJsonDecoder {
   std::unique_ptr<JsonWalk> walk_;
   std::map<std::string, Column, std::less<>> columns_;  ///< By key.
   std::size_t column_bytes_ = 0;
+  std::vector<Term> flat_;
   std::vector<Term> nested_;
   std::string wrapped_;
 };

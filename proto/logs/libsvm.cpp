@@ -32,12 +32,15 @@ Verdict read_pairs(std::string_view text, std::vector<Term>& terms) {
 
 }  // namespace
 
-Verdict decode_libsvm(std::string_view line, Schema& schema, Event& event) {
+Verdict decode_libsvm(std::string_view line, Schema& schema, std::vector<Term>& terms,
+                      Event& event) {
   std::string_view pairs = line;
   const std::string_view label = take_token(pairs);
-  if (label.find(':') != label.npos) return read_pairs(line, event.terms);
-  if (auto rejection = read_pairs(pairs, event.terms)) return rejection;
-  return schema.read_label_word(label, event);
+  const bool labelled = label.find(':') == label.npos;
+  terms.clear();
+  if (auto rejection = read_pairs(labelled ? pairs : line, terms)) return rejection;
+  event.terms = terms;
+  return labelled ? schema.read_label_word(label, event) : Verdict{};
 }
 
 bool looks_like_libsvm(std::string_view line) {

@@ -44,7 +44,7 @@ class LineReader final : public RowReader {
     if (syntax_ == Syntax::event_lines) return events_.decode(line, event, skim_negative);
     if (line.too_long) return line_too_long();
     event.clear();
-    return syntax_ == Syntax::libsvm ? decode_libsvm(line.text, schema_, event)
+    return syntax_ == Syntax::libsvm ? decode_libsvm(line.text, schema_, libsvm_terms_, event)
                                      : flat_.decode(line, schema_, event);
   }
 
@@ -52,6 +52,7 @@ class LineReader final : public RowReader {
   Schema& schema_;
   LineDecoder events_;
   FlatJsonDecoder flat_;
+  std::vector<Term> libsvm_terms_;
 };
 
 /// Whether the daemon would read a JSON line as the user means it.
@@ -74,7 +75,8 @@ bool is_event_line(const Line& line, std::span<const std::string_view> keys, Sch
 bool looks_like_vw(const Line& line) {
   Event event;
   const std::size_t pipe = line.text.find('|');
-  return pipe != line.text.npos && line.text.find('\t') > pipe && !decode_text(line, event);
+  return pipe != line.text.npos && line.text.find('\t') > pipe &&
+         !TextDecoder().decode(line, event);
 }
 
 /// Goes by the first line that can only be of one format. Nothing stands for a table.

@@ -23,7 +23,7 @@ class RowReader {
   /// Moves to the next row, past any empty ones. False at the end.
   virtual bool next() = 0;
 
-  /// `skim_negative` allows a negative to be left without its terms: see `decode_text`.
+  /// `skim_negative` allows a negative to be left without its terms: see TextDecoder.
   virtual Verdict decode(Event& event, bool skim_negative) = 0;
 
   /// True when each row is an event line that the daemon takes as it is.

@@ -174,6 +174,7 @@ Verdict TableReader::decode(Event& event, bool /*skim_negative*/) {
     return reject(Cause::syntax, "the row has {} cells, but the table has {} columns", cells.size(),
                   columns_.size());
   }
+  terms_.clear();
   rewritten_.clear();
   rewritten_.reserve(3 * row_.raw.size());  // No byte takes more in UTF-8, so it never moves.
   for (std::size_t i = 0; i < named_width_; ++i) {
@@ -182,11 +183,12 @@ Verdict TableReader::decode(Event& event, bool /*skim_negative*/) {
     if (cell.empty() || column.role == Column::Role::dropped) continue;
     if (auto rejection = plain_number(column, cell)) return rejection;
     if (column.is_feature()) {
-      add_feature(column, cell, event.terms);
+      add_feature(column, cell, terms_);
     } else if (auto rejection = schema_.read(column, cell, event)) {
       return rejection;
     }
   }
+  event.terms = terms_;
   return {};
 }
 

@@ -46,6 +46,7 @@ class TableReader final : public RowReader {
   std::optional<Transcoder> windows_1252_;
   std::string transcoded_;
   std::string rewritten_;  ///< The row's values that are not as its cells have them.
+  std::vector<Term> terms_;
   FlatJsonDecoder json_;
 };
 

@@ -38,7 +38,7 @@ Json join_json(const Joiner& joiner) {
           {"duplicate", clicks.duplicate},
           {"late", clicks.late},
           {"unmatched", clicks.unmatched},
-          {"late_share", clicks.late_share()}};
+          {"late_click_ratio", clicks.late_ratio()}};
 }
 
 /// Only what never falls, which leaves out the lines that are still waiting for their fate.

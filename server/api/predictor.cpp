@@ -55,7 +55,7 @@ const Predictor::Answer& Predictor::predict(const BatchQuery& batch) {
     }
     const Features features = encode(crossed ? std::span(terms_) : item);
     model_.prefetch(features);
-    items_.add({.features = features});
+    items_.add(features);
     answer_.logits.push_back(base);
   }
   // By now the weights have arrived.

@@ -36,12 +36,12 @@ void Watch::warn_of_changes(const Sample& now) {
 
   const ClickCounts& clicks = now.clicks;
   constexpr std::uint64_t enough = 20;
-  const bool late = clicks.late >= enough && clicks.late_share() > (clicks_are_late_ ? 0.05 : 0.1);
+  const bool late = clicks.late >= enough && clicks.late_ratio() > (clicks_are_late_ ? 0.05 : 0.1);
   if (!std::exchange(clicks_are_late_, late) && late) {
     telemetry_.warn(Warning::late_clicks,
                     fmt::format("{:.0f}% of clicks come too late for --join-window, and p leaves "
                                 "them out: lengthen it",
-                                100 * clicks.late_share()));
+                                100 * clicks.late_ratio()));
   }
 
   if (now.hold == (samples_.empty() ? Guard::Hold::none : samples_.back().hold)) return;

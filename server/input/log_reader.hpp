@@ -60,7 +60,7 @@ class LogReader {
   }
 
   bool next();
-  /// `skim_negative` allows a negative to be left without its terms: see `decode_text`.
+  /// `skim_negative` allows a negative to be left without its terms: see TextDecoder.
   Verdict decode(Event& event, bool skim_negative = false);
   /// Reports the row. Throws Failure when there is no point in reading on.
   void reject_row(const Rejection& rejection);

@@ -53,7 +53,7 @@ constexpr MetricSpec metric_specs[] = {
 
   {"pending_impressions", "pending", "Impressions waiting for their clicks."},
   {"clicks_total", "join/{outcome=joined,early,duplicate,late,unmatched}", "Click lines whose fate is known."},
-  {"late_click_ratio", "join/late_share", "Of the clicks that found their impression, the share that came too late."},
+  {"late_click_ratio", "join/late_click_ratio", "Of the clicks that found their impression, the share that came too late."},
   {"guard_hold", "guard/holding/{cause}", "1 while the guard keeps events from being learned."},
   {"guard_holds_total", "guard/holds", "Holds that the guard has begun."},
   {"guard_set_aside", "guard/set_aside", "Events kept back while the guard makes up its mind."},

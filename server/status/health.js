@@ -3,7 +3,7 @@
 const isOff = ({ calibration, clicks }, tolerance, enoughClicks) =>
   clicks >= enoughClicks && Math.abs(calibration - 1) > tolerance;
 const isMiscalibrated = (stats) => isOff(stats.recent, 0.1, 2000);
-const hasLateClicks = ({ join }) => join.late >= 20 && join.late_share > 0.1;
+const hasLateClicks = ({ join }) => join.late >= 20 && join.late_click_ratio > 0.1;
 const offBy = ({ calibration }) =>
   `${whole(100 * Math.abs(calibration - 1))}% too ${calibration > 1 ? "high" : "low"}`;
 
@@ -27,7 +27,7 @@ function* learnerFindings(stats, lastMinute) {
     }
   }
   if (hasLateClicks(stats)) {
-    yield ["warn", `${roughPercent(stats.join.late_share)} of clicks miss the join window.`];
+    yield ["warn", `${roughPercent(stats.join.late_click_ratio)} of clicks miss the join window.`];
   }
   if (lastMinute.rejected > 0.01 * lastMinute.received) {
     const share = roughPercent(lastMinute.rejected / lastMinute.received);

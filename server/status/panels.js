@@ -30,7 +30,7 @@ function learnerTiles(stats) {
       `${compact(stats.positives)} clicks`),
     tile("Lines received", compact(stats.received), `${compact(stats.learned)} learned`),
     join.window_seconds > 0 &&
-      tile("Late clicks", roughPercent(join.late_share), `${compact(stats.pending)} pending`,
+      tile("Late clicks", roughPercent(join.late_click_ratio), `${compact(stats.pending)} pending`,
         hasLateClicks(stats) ? "warn" : ""),
     guardTile(stats.guard),
     checkpointTile(stats.storage),

@@ -1,5 +1,5 @@
-// Any bytes as event lines. Skimming must not change a verdict, an accepted event must come back
-// from its own JSON, and nothing that is accepted may make the model non-finite.
+// Any bytes as event lines. Neither skimming nor a template may change what a line means, an
+// accepted event must come back from its own JSON, and none may make the model non-finite.
 
 #include <cmath>
 
@@ -8,12 +8,15 @@
 #include "proto/events/event_writer.hpp"
 #include "proto/events/line_decoder.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "tests/unit/decoded.hpp"
 
 namespace clickodds {
 namespace {
 
-void learn_line(const Line& line, Intake& intake, Batch& batch) {
-  static LineDecoder decoder;
+void learn_line(const Line& line, LineDecoder& decoder, Intake& intake, Batch& batch) {
+  LineDecoder fresh;
+  const std::string meaning = decoded(fresh, line);
+  must(decoded(decoder, line) == meaning);  // By the template of the line before, if it fits.
   Event event;
   const bool rejected_skimming = decoder.decode(line, event, true).has_value();
   must(decoder.decode(line, event).has_value() == rejected_skimming);
@@ -23,7 +26,7 @@ void learn_line(const Line& line, Intake& intake, Batch& batch) {
   std::string json;
   append_json_line(json, event);
   const EventKind kind = event.kind;
-  must(!decoder.decode(Line::of(Padded::of(json)), event) && event.kind == kind);
+  must(!fresh.decode(Line::of(Padded::of(json)), event) && event.kind == kind);
 }
 
 }  // namespace
@@ -35,6 +38,7 @@ void fuzz(std::string_view bytes) {
                         {optimizer})};
   Intake intake(state);
   Batch batch;
+  LineDecoder decoder;
   for (LineBuffer lines; !bytes.empty();) {
     const std::span space = lines.space();
     const std::size_t count = bytes.copy(space.data(), std::min<std::size_t>(space.size(), 61));
@@ -42,7 +46,7 @@ void fuzz(std::string_view bytes) {
     bytes.remove_prefix(count);
     for (std::optional<Line> line;
          (line = lines.next()) || (bytes.empty() && (line = lines.last()));) {
-      if (!line->blank()) learn_line(*line, intake, batch);
+      if (!line->blank()) learn_line(*line, decoder, intake, batch);
     }
   }
   intake.seal(batch);

@@ -21,7 +21,8 @@ struct JoinFeed {
   explicit JoinFeed(double r = 1) : state(joining_state(r)) {}
 
   void impression(const std::string& id, std::optional<double> ts) {
-    add({.kind = EventKind::impression, .ts = ts, .id = id, .terms = {Term::category("ad", id)}});
+    const std::array terms = {Term::category("ad", id)};
+    add({.kind = EventKind::impression, .ts = ts, .id = id, .terms = terms});
   }
   void click(const std::string& id, std::optional<double> ts) {
     add({.kind = EventKind::click, .ts = ts, .id = id});
@@ -94,7 +95,7 @@ TEST_CASE_FIXTURE(JoinFeed, "a click is in time up to the window's end, and late
   CHECK(state.counts.learned == 3);
   CHECK(state.counts.positives == 1);
   CHECK(clicks.late == 2);
-  CHECK(clicks.late_share() == doctest::Approx(2.0 / 3));
+  CHECK(clicks.late_ratio() == doctest::Approx(2.0 / 3));
 }
 
 TEST_CASE_FIXTURE(JoinFeed, "a click for no impression is forgotten after two windows") {

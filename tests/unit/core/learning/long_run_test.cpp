@@ -32,7 +32,8 @@ struct TwoSiteFeed {
       const bool good = i % 2 == 0;
       const bool click = random.uniform() < rate * (good ? 1.5 : 0.5);
       event.kind = click ? EventKind::positive : EventKind::negative;
-      event.terms.assign(1, Term::category("site", good ? "good" : "poor"));
+      const std::array terms = {Term::category("site", good ? "good" : "poor")};
+      event.terms = terms;
       if (intake.add(event, source, batch)) FAIL("an event was rejected");
     }
     intake.seal(batch);

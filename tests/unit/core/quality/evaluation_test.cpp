@@ -47,7 +47,8 @@ TEST_CASE("a breakdown keeps every event, however many values its field has") {
   const std::size_t events = Evaluation::max_values + 10;
   for (std::size_t i = 0; i < events; ++i) {
     const std::string user = std::to_string(i);
-    evaluation.add({.kind = EventKind::negative, .terms = {{"user", user}}}, -3);
+    const std::array terms = {Term::category("user", user)};
+    evaluation.add({.kind = EventKind::negative, .terms = terms}, -3);
   }
   const auto slices = evaluation.report(2).breakdowns.at(0).slices;
   REQUIRE(slices.size() == 3);

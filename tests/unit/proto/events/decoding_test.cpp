@@ -1,29 +1,14 @@
 #include <doctest/doctest.h>
+#include <hwy/targets.h>
 
 #include "core/base/random.hpp"
 #include "proto/events/line_decoder.hpp"
 #include "proto/events/query_string.hpp"
 #include "proto/events/scan.hpp"
+#include "tests/unit/decoded.hpp"
 
 namespace clickodds {
 namespace {
-
-std::string terms_text(std::span<const Term> terms) {
-  std::string text;
-  for (const Term& term : terms) {
-    if (term.x != 0) text += fmt::format(" {}={}*{}", term.field, term.value, term.x);
-  }
-  return text;
-}
-
-std::string decoded(std::string line) {
-  LineDecoder decoder;
-  Event event;
-  if (const Verdict rejection = decoder.decode(Line::of(Padded::of(line)), event))
-    return rejection->message;
-  return fmt::format("{} w{} '{}{}", static_cast<int>(event.kind), event.weight, event.id,
-                     terms_text(event.terms));
-}
 
 TEST_CASE("Vowpal Wabbit text is read as it was meant") {
   CHECK(decoded("1 2 tag|a x y:0.5 |b:2 z") == "1 w2 'tag a=x*1 a=y*0.5 b=z*2");
@@ -45,8 +30,7 @@ TEST_CASE("JSON values are named by their text") {
           R"({"label":true,"id":9,"features":{"\u00e3" : "\"" , "n":123456789012345678901234}})") ==
       "1 w1 '9 ã=\"*1 n=123456789012345678901234*1");
   CHECK(decoded(R"({"label":1,"label":0,"features":{}})") == "the key label appears twice");
-  CHECK(decoded(R"({"label":1,"features":{},"x":tru})") ==
-        "invalid JSON: an ignored key has the value tru");
+  CHECK(decoded(R"({"label":1,"features":{},"x":tru})") == "invalid JSON: x has the value tru");
 }
 
 TEST_CASE("a query string gives a term for each pair") {
@@ -72,13 +56,33 @@ TEST_CASE("lines come out the same wherever their bytes are split") {
   }
 }
 
-TEST_CASE("the vector scan finds what the plain one does") {
+TEST_CASE("every instruction set finds the same characters") {
+  constexpr CharSet set{{'|', ':', ':'}, ' '};
+  const auto in_set = [](signed char c) { return c == '|' || c == ':' || c < ' '; };
+  std::vector<std::uint64_t> store;
   Random random = Random::seeded(1);
-  for (std::string text(Block::size, ' '); random.uniform() > 0.001;) {
-    for (char& c : text) c = static_cast<char>(random.next());
-    const Block vector(text.data());
-    const PlainBlock plain(text.data());
-    CHECK((vector.find<' ', '|'>() == plain.find<' ', '|'>()));
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (std::size_t size = 0; size < 200; ++size) {
+      INFO(size, " bytes with ", std::string(hwy::TargetName(target)));
+      std::string bytes(size + Padded::padding, 'a');
+      for (char& c : bytes) c = random.uniform() < 0.03 ? static_cast<char>(random.next()) : c;
+      const Padded text{std::string_view(bytes).substr(0, size)};
+      CHECK(has_any(text, set) == std::ranges::any_of(text.text, in_set));
+
+      const Marks marks = find_marks(text, set, store);
+      std::vector<std::size_t> visited;
+      std::vector<std::size_t> expected;
+      marks.for_each(0, size, [&](std::size_t at) { visited.push_back(at); });
+      for (std::size_t at = 0; at <= size; ++at) {
+        const std::string_view rest = text.text.substr(at);
+        const std::size_t distance = std::ranges::find_if(rest, in_set) - rest.begin();
+        REQUIRE((marks.distance(at) == distance && marks.distance(at, at / 2) == distance));
+        if (distance == 0) expected.push_back(at);
+      }
+      CHECK((visited == expected));
+    }
+    hwy::SetSupportedTargetsForTest(0);
   }
 }
 

@@ -1,0 +1,92 @@
+#include <doctest/doctest.h>
+
+#include "core/learning/learner.hpp"
+#include "tests/unit/decoded.hpp"
+#include "tests/unit/streams.hpp"
+
+namespace clickodds {
+namespace {
+
+/// With a few characters changed, added or taken out, chosen among those that have a meaning.
+std::string mutated(std::string line, Random& random) {
+  constexpr std::string_view alphabet = "a0159.-e \t|:\"\\,{}[]\x01\xC3\xA3";
+  do {
+    const std::size_t at = random.next() % line.size();
+    const std::size_t copies = random.uniform() < 0.05 ? 70 : random.next() % 2;
+    line.replace(at, random.next() % 2, copies, alphabet[random.next() % alphabet.size()]);
+  } while (random.uniform() < 0.3);
+  return line;
+}
+
+TEST_CASE("a line means the same whether or not a template reads it") {
+  Random random = Random::seeded(1);
+  for (std::string usual : {
+           "1 2 'id7|site news |tags a b|a_name_of_some_length 14.0 | loose  |none |z 9",
+           "0 |a x\t|b y ",
+           R"({"label":1,"features":{"site":"news","hour":14,"tags":["a",true],"no":null}})",
+           R"({"features":{"a":{"b":1,"c":0},"":"x"},"id":7.0,"ts":1.5,"weight":"2","label":0})",
+           "{\"x\":\"y\",\"z\":[1],\"upstream_r\":\t10\t,\"features\": { \"a\" : -0.5 } } ",
+       }) {
+    const Line usual_line = Line::of(Padded::of(usual));
+    LineDecoder decoder;
+    Event event;
+    int fitted = 0;
+    for (int i = 0; i < 3000; ++i) {
+      do {
+        REQUIRE(!decoder.decode(usual_line, event));
+      } while (event.layout == Layout::unknown);
+
+      std::string line = mutated(usual, random);
+      INFO(line);
+      REQUIRE(decoded(decoder, Line::of(Padded::of(line))) == decoded(line));
+      const bool accepted = !decoder.decode(Line::of(Padded::of(line)), event);
+      fitted += accepted && line != usual && event.layout != Layout::unknown ? 1 : 0;
+    }
+    CHECK(fitted > 20);
+  }
+}
+
+/// The saved state after lines in runs of a few shapes, and how many of them had a layout.
+std::pair<std::string, int> learned(const FeatureSettings& features, bool with_layouts) {
+  constexpr std::array<std::string_view, 4> shapes = {
+      "{0} |a {1} |b {2}.0 |c {1} {2}", "{0} |b {2} |a {1}", "{0} |a {1} |b {2} |a x{2}",
+      R"({{"label":{0},"features":{{"c":"{1}","b":{2}}}}})"};
+  State state{.model = Model(features, {})};
+  state.configure({.sampling = {.r = 2}, .monitor = {"b"}});
+  Intake intake(state);
+  LineDecoder decoder;
+  Source source;
+  Batch batch;
+  Random random = Random::seeded(2);
+  int layouts = 0;
+  for (std::size_t i = 0; i < 1000; ++i) {
+    const std::uint64_t bits = random.next();
+    const std::string_view shape = shapes[(i / 40 + (bits % 11 == 0 ? 1 : 0)) % shapes.size()];
+    std::string line = fmt::format(fmt::runtime(shape), bits % 2, bits % 97, bits % 7);
+    Event event;
+    REQUIRE(!decoder.decode(Line::of(Padded::of(line)), event, intake.ignores_next_negative()));
+    if (!with_layouts) event.layout = Layout::unknown;
+    layouts += event.layout == Layout::unknown ? 0 : 1;
+    REQUIRE(!intake.add(event, source, batch));
+  }
+  intake.seal(batch);
+  Learner(state).apply(batch);
+  return {bytes_of(state), layouts};
+}
+
+TEST_CASE("knowing a layout changes nothing that is learned") {
+  for (const FeatureSettings& features : std::initializer_list<FeatureSettings>{
+           {.bits = 10},
+           {.bits = 10, .cross_all = true},
+           {.bits = 10, .crosses = {{"a", "b"}}},
+           {.bits = 10, .bucket = {"b"}},
+           {.bits = 10, .ignore = {"c"}},
+       }) {
+    const auto [bytes, layouts] = learned(features, true);
+    CHECK(layouts > 400);
+    CHECK((bytes == learned(features, false).first));
+  }
+}
+
+}  // namespace
+}  // namespace clickodds
