@@ -3,9 +3,11 @@
 import argparse
 import itertools
 import json
+import random
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
@@ -42,6 +44,17 @@ def fwumious_wabbit(binary, path, crossed=False):
     return program_cost([binary, "--data", path, *flags.split(), *features]).cpu
 
 
+def with_gaps(source, path):
+    """Leaves out a tenth of the fields at random, except in the first line, which names them."""
+    draw = random.Random(1).random
+    with open(source) as lines, open(path, "w") as out:
+        out.write(lines.readline())
+        for line in lines:
+            label, *fields = line.rstrip().split(" |")
+            print(label, *[field for field in fields if draw() > 0.1], sep=" |", file=out)
+    return path
+
+
 def ratio(ours, theirs, digits=1):
     """The median of the rounds' ratios, and their range."""
     each = sorted(a / b for a, b in zip(ours, theirs, strict=True))
@@ -53,24 +66,32 @@ def compare_ingest(folder, options):
     text = generate(folder / "long.vw", count, "vw")
     lines = generate(folder / "json", count, "jsonl")
     short = generate(folder / "short.vw", few, "vw")
-    work = {
-        "vw": lambda: count / vowpal_wabbit(text),
-        "vw crossed": lambda: few / vowpal_wabbit(short, "-q", "::"),
-        "Text, r = 1": lambda: count / ingest_cost(text).cpu,
-        "Text, r = 100": lambda: count / ingest_cost(text, "-r", 100).cpu,
-        "Text, `--cross all`": lambda: few / ingest_cost(short, "--cross", "all").cpu,
-        "JSON, r = 1": lambda: count / ingest_cost(lines).cpu,
-        "JSON, r = 100": lambda: count / ingest_cost(lines, "-r", 100).cpu,
+    logs = {
+        "plain": (text, count),
+        "gaps": (with_gaps(text, folder / "gaps.vw"), count),
+        "crossed": (short, few),
     }
-    if options.fwumious:
-        work["fw"] = lambda: count / fwumious_wabbit(options.fwumious, text)
-        work["fw crossed"] = lambda: few / fwumious_wabbit(options.fwumious, short, crossed=True)
-    rounds = [{name: run() for name, run in work.items()} for _ in range(options.rounds)]
-    rates = {name: [one[name] for one in rounds] for name in work}
+    cases = {  # What the daemon is sent, its flags, and the peers' log.
+        "Text, r = 1": (text, [], "plain"),
+        "Text, r = 100": (text, ["-r", 100], "plain"),
+        "JSON, r = 1": (lines, [], "plain"),
+        "JSON, r = 100": (lines, ["-r", 100], "plain"),
+        "Text with gaps, r = 1": (logs["gaps"][0], [], "gaps"),
+        "Text, `--cross all`": (short, ["--cross", "all"], "crossed"),
+    }
+    rates = defaultdict(list)
+    for _, (log, (path, events)) in itertools.product(range(options.rounds), logs.items()):
+        crossed = log == "crossed"
+        rates["vw", log].append(events / vowpal_wabbit(path, *["-q", "::"] * crossed))
+        for name, (sent, flags, peers_log) in cases.items():
+            if peers_log == log:
+                rates[name].append(events / ingest_cost(sent, *flags).cpu)
+        if options.fwumious:
+            rates["fw", log].append(events / fwumious_wabbit(options.fwumious, path, crossed))
 
     rows = []
-    for name in (name for name in work if name[0].isupper()):
-        peers = [rates.get(peer + " crossed" * ("cross" in name)) for peer in ("vw", "fw")]
+    for name, (_, _, log) in cases.items():
+        peers = rates["vw", log], rates["fw", log]
         against = [
             f"{median(peer):,.0f}: {ratio(rates[name], peer)}" if peer else "" for peer in peers
         ]
