@@ -205,7 +205,9 @@ CLICKODDS_CLONED Features Encoder::hash() {
 
 CLICKODDS_CLONED Features Encoder::hash_known(std::span<const Term> terms) {
   return hash_singles([terms](std::size_t i, Single& single) {
-    const std::string_view value = category_name(terms[i].value);
+    std::string_view value = terms[i].value;
+    if (std::memcmp(value.end() - 2, ".0", 2) == 0) [[unlikely]]
+      value = category_name(value);
     single.value = value;
     return value;
   });

@@ -37,6 +37,10 @@ Field& FieldCache::start() {
 }
 
 Field& FieldCache::find(Field& previous, std::string_view name) {
+  // One field that is left out need not change what is expected next time.
+  Field* const after_next = previous.next != nullptr ? previous.next->next : nullptr;
+  if (after_next != nullptr && same_name(after_next->name, name)) return *after_next;
+
   const auto [entry, added] = fields_.try_emplace(hash_text(name));
   if (added) {
     entry->second = describe_field(settings_, name);

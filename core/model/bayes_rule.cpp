@@ -17,17 +17,17 @@ BayesRule::BayesRule(const LaneSums& z, Lanes total_variance, const Target& targ
   Lanes margin = sign * Lanes{shifted(0), shifted(1), shifted(2), shifted(3)};
   margin = margin > -widest ? margin : -widest;
   margin = margin < widest ? margin : widest;
-  const Lanes miss = 1 / (1 + exp_lanes(margin));  // |y - q|
-  const Lanes h = weight * miss * (1 - miss);
-  const Lanes k = 1 / (1 + h * total_variance);
+  // With e = exp(margin):   |y - q| = 1 / (1 + e)   and   q (1 - q) = e / (1 + e)^2.
+  const Lanes e = exp_lanes(margin);
+  const Lanes common = weight / ((1 + e) * (1 + e) + e * (weight * total_variance));
 
   // Where q is near 0 or 1 the curvature understates the loss's, and a full step would overshoot.
   const Lanes longest_step = ((margin < 0 ? -margin : 0) + 2) / total_variance;
-  const Lanes step = k * weight * miss;
+  const Lanes step = common * (1 + e);
   gain = sign * (step < longest_step ? step : longest_step);
   // No one event, however heavy, takes more than three quarters of a variance.
   const Lanes most = 0.75F / total_variance;
-  shrink = k * h < most ? k * h : most;
+  shrink = common * e < most ? common * e : most;
 }
 
 }  // namespace clickodds

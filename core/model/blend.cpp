@@ -44,6 +44,7 @@ CLICKODDS_CLONED void Blend::learn(const LaneSums& z, double q, const Target& ta
   x = x < widest_dissent ? x : widest_dissent;
 
   std::array<Shares, size> rows;  // NOLINT(*-init)
+#pragma GCC unroll size           // So that the rows stay in registers.
   for (std::size_t i = 0; i < size; ++i) load(rows[i], covariance[i]);
   const auto dot_x = [&](const Shares& shares, double last) {
     const Shares products = shares * x;
@@ -68,6 +69,7 @@ CLICKODDS_CLONED void Blend::learn(const LaneSums& z, double q, const Target& ta
     rows[i] += 1e-5 * information * added - direction[i] * direction * (h * k);
     covariance[i][lane_count] = rows[lane_count][i];
   }
+#pragma GCC unroll size
   for (std::size_t i = 0; i < size; ++i)
     std::memcpy(covariance[i].data(), &rows[i], sizeof(Shares));
 

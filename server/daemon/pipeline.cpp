@@ -10,6 +10,9 @@ namespace {
 constexpr std::size_t queue_bytes_with_log = 32 << 20;
 constexpr std::size_t queue_bytes_without_log = 2 << 20;
 constexpr std::size_t max_spare_batches = 256;
+// Waking the learner costs as much as learning a dozen events. So batches that nobody waits for
+// gather for this long.
+constexpr std::chrono::milliseconds nap{2};
 
 std::size_t queued_size(const Batch& batch) {
   constexpr std::size_t overhead = 4096;
@@ -58,8 +61,10 @@ void Pipeline::between_batches(Job job) {
 }
 
 void Pipeline::enqueue(Step step, std::deque<Step>& queue) {
+  const bool urgent = step.done || queued_bytes_ >= queue_limit_ / 2;
   queue.push_back(std::move(step));
-  (&queue == &to_log_ ? log_wanted_ : learner_wanted_).notify_one();
+  if (&queue == &to_log_) return log_wanted_.notify_one();
+  if (urgent || !napping_) learner_wanted_.notify_one();
 }
 
 void Pipeline::drain() {
@@ -127,11 +132,17 @@ bool Pipeline::write_log_until_done(const std::deque<Step>& steps) {
 
 void Pipeline::run_learner() {
   std::unique_lock lock(mutex_);
-  for (;;) {
+  for (bool awaited = true;;) {
+    if (!awaited && to_learn_.empty() && !closed_) {
+      napping_ = true;
+      learner_wanted_.wait_for(lock, nap);
+      napping_ = false;
+    }
     learner_wanted_.wait(lock, [&] { return closed_ || !to_learn_.empty(); });
     if (closed_) return;
     Step step = std::move(to_learn_.front());
     to_learn_.pop_front();
+    awaited = step.done != nullptr;
     lock.unlock();
     if (step.batch) {
       live_.learn(*step.batch);

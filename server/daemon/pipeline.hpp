@@ -80,6 +80,7 @@ class Pipeline {
   std::vector<std::unique_ptr<Batch>> spare_;
   std::uint64_t disk_failures_ = 0;
   std::string disk_error_;
+  bool napping_ = false;
   bool retrying_ = true;
   bool abandoned_ = false;
   bool closed_ = false;
