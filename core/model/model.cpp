@@ -13,27 +13,28 @@
 namespace clickodds {
 namespace {
 
+/// Calls `visit(count, prior)` for the singles, and then for the crosses if there are any.
+void for_each_kind(const Features& features, auto visit) {
+  visit(features.singles, Prior::of_single(features.singles));
+  const std::size_t crosses = features.hashes.size() - features.singles;
+  if (crosses != 0) visit(crosses, Prior::of_cross(crosses));
+}
+
 /// Calls `visit(i, prior)` for each of the features.
-template <class Visit>
-void with_priors(const Features& features, Visit visit) {
-  const std::size_t singles = features.singles;
-  const std::size_t total = features.hashes.size();
-  const Prior single = Prior::of_single(singles);
-  for (std::size_t i = 0; i < singles; ++i) visit(i, single);
-  if (singles == total) return;
-  const Prior cross = Prior::of_cross(total - singles);
-  for (std::size_t i = singles; i < total; ++i) visit(i, cross);
+void with_priors(const Features& features, auto visit) {
+  std::size_t i = 0;
+  for_each_kind(features, [&](std::size_t count, const Prior& prior) {
+    for (const std::size_t end = i + count; i < end; ++i) visit(i, prior);
+  });
 }
 
 /// Calls `visit(index, prior)` for each feature's slot. It starts to load one half, 0 or 1, of the
 /// upcoming slots on the way, so that memory and arithmetic work at once.
-template <class Visit>
 void with_prefetch(const Slot* slots, std::uint32_t shift, const Features& features, int half,
-                   Visit visit) {
+                   auto visit) {
   const std::uint32_t* hash = features.hashes.data();
-  const std::size_t total = features.hashes.size();
   const std::uint32_t* upcoming = (features.upcoming != nullptr ? features.upcoming : hash);
-  const auto run = [&](std::size_t count, const Prior& prior) {
+  for_each_kind(features, [&](std::size_t count, const Prior& prior) {
     for (const std::uint32_t* const end = hash + count / 2 * 2; hash != end;
          hash += 2, upcoming += 2) {
       __builtin_prefetch(&slots[upcoming[half] >> shift], 1);
@@ -43,10 +44,7 @@ void with_prefetch(const Slot* slots, std::uint32_t shift, const Features& featu
     if (count % 2 == 0) return;
     __builtin_prefetch(&slots[*upcoming++ >> shift], 1);
     visit(*hash++ >> shift, prior);
-  };
-  run(features.singles, Prior::of_single(features.singles));
-  if (features.singles < total)
-    run(total - features.singles, Prior::of_cross(total - features.singles));
+  });
 }
 
 // The two loops that an event spends most of its time in, when all of its values are 1.
