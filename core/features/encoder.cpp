@@ -205,7 +205,7 @@ CLICKODDS_CLONED Features Encoder::hash() {
 
 CLICKODDS_CLONED Features Encoder::hash_known(std::span<const Term> terms) {
   return hash_singles([terms](std::size_t i, Single& single) {
-    std::string_view value = terms[i].value;
+    std::string_view value = terms[i].value;  // With a layout, the byte before it can be read.
     if (std::memcmp(value.end() - 2, ".0", 2) == 0) [[unlikely]]
       value = category_name(value);
     single.value = value;

@@ -12,9 +12,8 @@
 namespace clickodds {
 
 /// A set of feature keys, for when nearly every look-up finds its key. Such a look-up reads half a
-/// cache line of a table with 6 to 13 bytes a key.
-/// A key's lower half picks its bucket, which holds the upper half, so about one new key in 2^29
-/// is taken for an old one.
+/// cache line of a table with 6 to 13 bytes a key. A key's lower half picks its bucket, which holds
+/// the upper half, so about one new key in 2^29 is taken for an old one.
 class KeySet {
  public:
   [[nodiscard]] std::size_t size() const { return keys_.size(); }

@@ -36,7 +36,8 @@ Verdict read_event_key(EventKey key, std::string_view text, Event& event) {
   }
 }
 
-/// A number or a boolean. One that could overflow is left to the parser.
+/// A number or a boolean. Of one that could overflow, with an exponent or very many digits, it
+/// measures only the start, so that the line does not fit and goes to the parser.
 std::size_t measure_bare_value(std::string_view rest) {
   constexpr std::size_t longest = 300;
   if (const std::size_t size = decimal_size(rest.substr(0, longest))) return size;

@@ -35,7 +35,7 @@ class JsonDecoder {
   JsonDecoder();
   ~JsonDecoder();
 
-  /// Into a cleared event.
+  /// Into a cleared event. Terms that are absent, with an x of 0, may be left out.
   Verdict decode_event(Padded json, Event& event);
   Verdict decode_query(Padded json, std::vector<Term>& terms);
   Verdict decode_batch(Padded json, BatchQuery& batch);
@@ -50,7 +50,7 @@ class JsonDecoder {
   std::vector<Term> scalars_;  ///< The last parsed event's members that hold a single value.
   std::vector<std::uint64_t> marks_;
   LineTemplate template_;
-  std::vector<EventKey> template_keys_;  ///< For its last terms, which are such members.
+  std::vector<EventKey> template_keys_;  ///< For its terms that are such members, from the end.
 };
 
 }  // namespace clickodds

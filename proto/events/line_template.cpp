@@ -1,11 +1,11 @@
 #include "proto/events/line_template.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <utility>
 
 #include "core/base/cloned.hpp"
-#include "core/base/hash.hpp"
 
 namespace clickodds {
 
@@ -71,7 +71,8 @@ void LineTemplate::learn(std::string_view line, std::span<const Term> terms, Mea
     at = gap.term->value.data() + gap.term->value.size();
   }
   ending_ = {at, line_.data() + line_.size()};
-  layout_ = Layout{hash_text(line) | 1};
+  static std::atomic<std::uint64_t> layouts = 0;
+  layout_ = Layout{++layouts};
 }
 
 }  // namespace clickodds

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -34,9 +35,10 @@ class LineTemplate {
   bool read(Padded line, Marks marks, Event& event);
 
   /// Whether to learn a line that has just failed to fit. One odd line does not displace the
-  /// template, and lines that are all different are seldom learned.
+  /// template, a poor choice is soon made again, and lines that all differ are seldom learned.
   [[nodiscard]] bool wants(std::string_view line) const {
-    return misses_ % 64 == 2 && line.size() <= max_bytes;
+    const bool due = misses_ < 64 ? misses_ > 1 && std::has_single_bit(misses_) : misses_ % 64 == 0;
+    return due && line.size() <= max_bytes;
   }
 
   /// The terms' fields and values must be views of the line, and each x must be 1. With `unquoted`,

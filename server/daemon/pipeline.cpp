@@ -69,6 +69,7 @@ void Pipeline::enqueue(Step step, std::deque<Step>& queue) {
 
 void Pipeline::drain() {
   std::unique_lock lock(mutex_);
+  learner_wanted_.notify_one();
   progress_.wait(lock, [&] { return queued_.empty() || !disk_error_.empty(); });
   if (!queued_.empty()) throw Failure("the log is failing: {}", disk_error_);
 }

@@ -46,6 +46,23 @@ TEST_CASE("a line means the same whether or not a template reads it") {
   }
 }
 
+TEST_CASE("odd lines cost the usual ones their template only briefly") {
+  LineDecoder decoder;
+  const auto parsed_in_full = [&](std::string line, int times) {
+    int count = 0;
+    for (Event event; times > 0; --times) {
+      REQUIRE(!decoder.decode(Line::of(Padded::of(line)), event));
+      count += event.layout == Layout::unknown ? 1 : 0;
+    }
+    return count;
+  };
+  CHECK(parsed_in_full("1 |a x |b y", 100) == 2);
+  CHECK(parsed_in_full("1 |a x", 1) == 1);
+  CHECK(parsed_in_full("1 |a x |b y", 100) == 0);
+  CHECK(parsed_in_full("1 |a x", 1) + parsed_in_full("1 |b y", 1) == 2);
+  CHECK(parsed_in_full("1 |a x |b y", 100) == 2);
+}
+
 /// The saved state after lines in runs of a few shapes, and how many of them had a layout.
 std::pair<std::string, int> learned(const FeatureSettings& features, bool with_layouts) {
   constexpr std::array<std::string_view, 4> shapes = {
