@@ -27,14 +27,19 @@ class KeySet {
     }
   }
 
-  void add(FeatureKey key) {
+  /// Whether the key is new.
+  bool add(FeatureKey key) {
     constexpr std::size_t most_per_bucket = 5;
-    if (contains(key)) return;
+    if (contains(key)) return false;
     keys_.push_back(key);
-    if (size() <= most_per_bucket * buckets_.size()) return place(key);
-    buckets_.assign(2 * buckets_.size(), {});
-    mask_ = buckets_.size() - 1;
-    for (const FeatureKey each : keys_) place(each);
+    if (size() <= most_per_bucket * buckets_.size()) {
+      place(key);
+    } else {
+      buckets_.assign(2 * buckets_.size(), {});
+      mask_ = buckets_.size() - 1;
+      for (const FeatureKey each : keys_) place(each);
+    }
+    return true;
   }
 
  private:

@@ -1,11 +1,8 @@
 #include "core/features/namer.hpp"
 
-#include <unordered_map>
-
 #include "core/base/cloned.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
-#include "core/features/key_set.hpp"
 
 namespace clickodds {
 namespace {
@@ -15,29 +12,16 @@ constexpr std::size_t continuous_after = 100;
 
 }  // namespace
 
-struct NamedValues {
-  KeySet keys;
-  std::size_t fractions = 0;
-};
-
-struct Namer::Known {
-  std::unordered_map<std::uint64_t, NamedValues> fields;
-  NamedValues no_room;
-  KeySet crosses;
-};
-
-Namer::Namer(const NameList& known) : known_(std::make_unique<Known>()) {
+Namer::Namer(const NameList& known) {
   known.for_each([&](const NameList::Name& name) {
-    (name.is_cross ? known_->crosses : values_of(hash_text(name.field)).keys).add(name.key);
+    (name.is_cross ? crosses_ : values_of(hash_text(name.field)).keys).add(name.key);
     count_bytes(name);
   });
 }
 
-Namer::~Namer() = default;
-
 NamedValues& Namer::values_of(std::uint64_t field_seed) {
-  const bool has_room = known_->fields.size() < max_fields || known_->fields.contains(field_seed);
-  return has_room ? known_->fields[field_seed] : known_->no_room;
+  const bool has_room = fields_.size() < max_fields || fields_.contains(field_seed);
+  return has_room ? fields_[field_seed] : no_room_;
 }
 
 void Namer::count_bytes(const NameList::Name& name) {
@@ -55,14 +39,11 @@ CLICKODDS_CLONED void Namer::add_new(const Encoder& encoder, NameList& names) {
 }
 
 [[gnu::noinline]] void Namer::add_crosses(const Encoder& encoder, NameList& names) {
-  const auto crosses_fit = [&] {
-    return known_->crosses.size() < max_crosses && bytes_ < max_bytes;
-  };
+  const auto crosses_fit = [&] { return crosses_.size() < max_crosses && bytes_ < max_bytes; };
   if (!crosses_fit()) return;
   encoder.for_each_cross([&](const Single& a, const Single& b) {
     const FeatureKey key = cross_key(a.key, b.key);
-    if (!crosses_fit() || known_->crosses.contains(key)) return;
-    known_->crosses.add(key);
+    if (!crosses_fit() || !crosses_.add(key)) return;
     const auto [field, value] = cross_name(a, b);
     const NameList::Name name{key, field, value, true};
     names.add(name);
@@ -76,7 +57,7 @@ CLICKODDS_CLONED void Namer::add_new(const Encoder& encoder, NameList& names) {
   NamedValues& named = *field.named;
   if (named.keys.contains(single.key)) return;
   // A field's first value is named whatever the room, since names tell which fields were trained.
-  field.fully_named = &named == &known_->no_room || named.keys.size() >= max_per_field ||
+  field.fully_named = &named == &no_room_ || named.keys.size() >= max_per_field ||
                       (bytes_ >= max_bytes && named.keys.size() > 0);
   if (field.fully_named) return;
   named.keys.add(single.key);

@@ -1,13 +1,20 @@
 #pragma once
 
-#include <memory>
 #include <string>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "core/features/encoder.hpp"
+#include "core/features/key_set.hpp"
 #include "core/features/names.hpp"
 
 namespace clickodds {
+
+struct NamedValues {
+  KeySet keys;
+  std::size_t fractions = 0;
+};
 
 /// Picks out the features that have not been named yet, within fixed bounds. Each field has its
 /// own quota, so that user ids cannot crowd out tomorrow's campaigns, and a field that has used
@@ -20,7 +27,6 @@ class Namer {
   static constexpr std::size_t max_bytes = 64 << 20;
 
   explicit Namer(const NameList& known);
-  ~Namer();
 
   /// Adds the new names among the features that `encoder` last hashed. Always the same encoder.
   void add_new(const Encoder& encoder, NameList& names);
@@ -29,14 +35,14 @@ class Namer {
   std::vector<std::string> take_continuous_fields() { return std::exchange(continuous_, {}); }
 
  private:
-  struct Known;
-
   NamedValues& values_of(std::uint64_t field_seed);
   void add_single(const Single& single, NameList& names);
   void add_crosses(const Encoder& encoder, NameList& names);
   void count_bytes(const NameList::Name& name);
 
-  std::unique_ptr<Known> known_;
+  std::unordered_map<std::uint64_t, NamedValues> fields_;
+  NamedValues no_room_;
+  KeySet crosses_;
   std::size_t bytes_ = 0;
   std::vector<std::string> continuous_;
 };

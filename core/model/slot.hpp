@@ -30,7 +30,8 @@ inline bool is_finite(Lanes lanes) {
   return zeros[0] + zeros[1] + zeros[2] + zeros[3] == 0;
 }
 
-/// e^x for |x| up to 80, within 3 parts in 10^7: 2^n e^r, with Taylor's series for e^r.
+/// e^x for |x| up to 80, within 3 parts in 10^7: 2^n e^r, with Taylor's series for e^r. Unlike
+/// Highway's, it gives the same bits on every processor.
 inline Lanes exp_lanes(Lanes x) {
   constexpr float rounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the lowest bits.
   constexpr float ln2_head = 0.693359375F;  // So short that its product with n is exact.

@@ -39,8 +39,7 @@ Verdict read_event_key(EventKey key, std::string_view text, Event& event) {
 /// A number or a boolean. Of one that could overflow, with an exponent or very many digits, it
 /// measures only the start, so that the line does not fit and goes to the parser.
 std::size_t measure_bare_value(std::string_view rest) {
-  constexpr std::size_t longest = 300;
-  if (const std::size_t size = decimal_size(rest.substr(0, longest))) return size;
+  if (const std::size_t size = decimal_size(rest.substr(0, longest_safe_decimal))) return size;
   return rest.starts_with("true") ? 4 : rest.starts_with("false") ? 5 : 0;
 }
 

@@ -67,7 +67,8 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
   while (!token.empty() && static_cast<unsigned char>(token.back()) <= ' ') token.remove_suffix(1);
   text = token;
   if (is_json_number(token)) {
-    const bool may_overflow = token.size() > 300 || token.find_first_of("eE") != token.npos;
+    const bool may_overflow =
+        token.size() > longest_safe_decimal || token.find_first_of("eE") != token.npos;
     if (!may_overflow || std::isfinite(*parse_number(token))) return {};
     return reject(Cause::value, "{} must be finite, not {}", excerpt(name), excerpt(token));
   }

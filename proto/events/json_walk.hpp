@@ -11,6 +11,9 @@
 
 namespace clickodds {
 
+/// A number without an exponent that is no longer than this cannot overflow a double.
+inline constexpr std::size_t longest_safe_decimal = 300;
+
 /// How much of the start of `text` is a JSON number without an exponent:
 /// `-? (0 | [1-9][0-9]*) (\.[0-9]+)?`
 std::size_t decimal_size(std::string_view text);

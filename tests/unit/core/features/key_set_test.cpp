@@ -13,7 +13,7 @@ TEST_CASE("a key set has each key that was added, once, and no other") {
     constexpr std::uint64_t count = 1000;
     const auto key = [&](std::uint64_t i) { return scramble(i) | crowding; };
     KeySet set;
-    for (std::uint64_t i = 0; i < 2 * count; ++i) set.add(key(i % count));
+    for (std::uint64_t i = 0; i < 2 * count; ++i) REQUIRE(set.add(key(i % count)) == (i < count));
     CHECK(set.size() == count);
     for (std::uint64_t i = 0; i < 2 * count; ++i) REQUIRE(set.contains(key(i)) == (i < count));
   }
