@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "core/base/failure.hpp"
-#include "server/cli/commands.hpp"
+#include "server/commands/commands.hpp"
 
 namespace {
 
@@ -21,15 +21,20 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "clickodds " CLICKODDS_VERSION);
   app.require_subcommand(1);
   app.option_defaults()->always_capture_default();
-  clickodds::add_daemon_commands(app);
-  clickodds::add_log_commands(app);
-  clickodds::add_table_commands(app);
+  using namespace clickodds;
+  for (const auto add :
+       {add_serve_command, add_demo_command, add_generate_command, add_send_command,
+        add_train_command, add_predict_command, add_evaluate_command, add_coefficients_command,
+        add_sweep_command, add_sample_command, add_rescale_command, add_aggregate_command,
+        add_fit_command}) {
+    add(app);
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : wrong_usage;
   }
-  if (std::fflush(stdout) != 0) throw clickodds::Failure("cannot write to standard output");
+  if (std::fflush(stdout) != 0) throw Failure("cannot write to standard output");
   return 0;
 }
 

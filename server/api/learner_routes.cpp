@@ -4,10 +4,10 @@
 
 #include "core/base/text.hpp"
 #include "proto/events/query_string.hpp"
-#include "proto/files/model_file.hpp"
-#include "proto/reports/coefficients.hpp"
-#include "proto/reports/stats.hpp"
-#include "server/daemon/trainer.hpp"
+#include "proto/formats/model_file.hpp"
+#include "server/engine/trainer.hpp"
+#include "server/reports/coefficients.hpp"
+#include "server/reports/stats.hpp"
 
 namespace clickodds {
 namespace {

@@ -9,8 +9,8 @@
 #include "core/features/encoder.hpp"
 #include "core/features/examples.hpp"
 #include "proto/events/json_decoder.hpp"
-#include "server/daemon/served_model.hpp"
-#include "server/daemon/telemetry.hpp"
+#include "server/engine/served_model.hpp"
+#include "server/metrics/telemetry.hpp"
 
 namespace clickodds {
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "server/daemon/served_model.hpp"
-#include "server/daemon/telemetry.hpp"
+#include "server/engine/served_model.hpp"
 #include "server/http/exchange.hpp"
 #include "server/metrics/request_metrics.hpp"
+#include "server/metrics/telemetry.hpp"
 
 // The HTTP API, which proto/openapi.yaml describes. Each list is for one thread, and what it is
 // made from must outlive that thread.

@@ -1,6 +1,6 @@
-#include "proto/reports/stats.hpp"
 #include "server/api/routes.hpp"
 #include "server/metrics/exposition.hpp"
+#include "server/reports/stats.hpp"
 #include "server/status/page.hpp"
 
 namespace clickodds {

@@ -1,20 +1,42 @@
-#include "server/commands/aggregate.hpp"
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <random>
+#include <string>
+#include <vector>
 
 #include <fmt/format.h>
 
-#include <random>
-#include <vector>
-
 #include "core/aggregates/noise.hpp"
 #include "core/aggregates/row_counter.hpp"
+#include "core/aggregates/table_builder.hpp"
+#include "core/aggregates/tables.hpp"
 #include "core/base/failure.hpp"
 #include "core/base/text.hpp"
 #include "core/features/encoder.hpp"
-#include "proto/tables/table_writer.hpp"
+#include "proto/datasets/table_writer.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/input_flags.hpp"
+#include "server/commands/table_flags.hpp"
+#include "server/engine/model_options.hpp"
+#include "server/input/log_reader.hpp"
 #include "server/io/output_file.hpp"
 
 namespace clickodds {
 namespace {
+
+struct AggregateOptions {
+  InputOptions input;
+  std::string out;
+  FeatureOptions features;  ///< Its crosses are the pairs to count. None means all.
+  RareValueRule rare;
+  std::size_t folds = 2;
+  double noise_sigma = 0;
+  std::optional<std::uint64_t> seed;
+  std::uint64_t memory = std::uint64_t{4} << 30;
+  bool json = false;
+};
 
 /// Noise that can be repeated can be subtracted, so only a seed makes it repeatable.
 std::mt19937_64 counting_randomness(const AggregateOptions& options) {
@@ -56,8 +78,7 @@ std::uint64_t count_logs(const InputOptions& input, const FeatureSettings& setti
   return reader.row_count() - reader.bad_rows().count();
 }
 
-}  // namespace
-
+/// Counts the rows of logs into tables.
 void run_aggregate(const AggregateOptions& options) {
   const FeatureSettings settings = options.features.over();
   settings.validate();
@@ -87,6 +108,36 @@ void run_aggregate(const AggregateOptions& options) {
   }
   tell(fmt::format("counted {} rows into {} tables of {} cells in all. The largest fields are {}",
                    rows, tables.tables.size(), tables.listed_cells(), tables.largest_fields()));
+}
+
+}  // namespace
+
+void add_aggregate_command(CLI::App& app) {
+  const auto options = std::make_shared<AggregateOptions>();
+  CLI::App& command = *app.add_subcommand("aggregate", "Count logs into tables, for fit");
+  command.footer(
+      "Example:\n  clickodds aggregate day.csv.gz --bucket price --min-count 20 --out tables.csv");
+  command.callback([options] { run_aggregate(*options); });
+
+  command.add_option("-o,--out", options->out, "The tables, as CSV")->required()->type_name("FILE");
+  FeatureOptions& features = options->features;
+  add_list(command, "--pairs,--cross", features.cross, "A:B,...",
+           "Count only these pairs of fields (default: all)");
+  add_list(command, "--bucket", features.bucket, "FIELD,...",
+           "Put these numbers in log-scale buckets");
+  add_list(command, "--ignore", features.ignore, "FIELD,...", "Drop these fields");
+  command
+      .add_option("--folds", options->folds,
+                  "Split the rows at random; with 2 or more, fit can choose its penalties")
+      ->check(between(1, max_table_folds));
+  command
+      .add_option("--noise-sigma", options->noise_sigma,
+                  "Add Gaussian noise of this standard deviation to every number")
+      ->check(between(0, 1e9));
+  command.add_option("--seed", options->seed,
+                     "Decides the folds and the noise. Whoever knows it can subtract the noise");
+  add_table_flags(command, *options);
+  add_input_flags(command, options->input);
 }
 
 }  // namespace clickodds

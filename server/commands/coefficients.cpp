@@ -1,12 +1,23 @@
-#include "server/commands/coefficients.hpp"
+#include <string>
 
 #include <fmt/format.h>
 
-#include "proto/reports/coefficients.hpp"
+#include "core/model/coefficients.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
 #include "server/io/console.hpp"
 #include "server/io/model_files.hpp"
+#include "server/reports/coefficients.hpp"
 
 namespace clickodds {
+namespace {
+
+struct CoefficientsOptions {
+  std::string model;
+  CoefficientQuery query;
+  std::string out = "-";
+  bool json = false;
+};
 
 void run_coefficients(const CoefficientsOptions& options) {
   const State state = load_model(options.model);
@@ -35,6 +46,21 @@ void run_coefficients(const CoefficientsOptions& options) {
                     "more --bits make that rarer",
                     list.colliding, list.named));
   }
+}
+
+}  // namespace
+
+void add_coefficients_command(CLI::App& app) {
+  const auto [command, options] = add_command<CoefficientsOptions>(
+      app, "coefficients", "List a model's weights by name as CSV, the strongest first",
+      "--model ctr.model --field site --top 20", run_coefficients);
+  add_model_file_flag(command, options.model);
+  command.add_option("--top", options.query.top, "Only so many")
+      ->check(between(0, max_multiplier))
+      ->default_str("");
+  command.add_option("--field", options.query.field, "Only those of this field, or cross A:B");
+  add_out_flag(command, options.out);
+  add_json_flag(command, options.json);
 }
 
 }  // namespace clickodds

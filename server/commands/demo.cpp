@@ -1,10 +1,20 @@
-#include "server/commands/demo.hpp"
-
+#include "core/traffic/generator.hpp"
 #include "proto/events/event_writer.hpp"
+#include "server/app/daemon.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/config.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/serve_flags.hpp"
 #include "server/io/console.hpp"
 
 namespace clickodds {
 namespace {
+
+struct DemoOptions {
+  ServeOptions serve;
+  TrafficSettings traffic;
+  double events_per_second = 50'000;
+};
 
 class DemoFeed {
  public:
@@ -54,8 +64,7 @@ std::pair<std::string, double> example_query(const TrafficSettings& traffic) {
   return {query, p};
 }
 
-}  // namespace
-
+/// A daemon that feeds itself generated traffic.
 void run_demo(DemoOptions options) {
   ModelOptions& model = options.serve.trainer.model;
   if (!model.r && !model.auto_r) model.r = 10;
@@ -84,6 +93,23 @@ Ctrl-C stops it.
 )",
                      daemon.url(), options.events_per_second, 100 * options.traffic.ctr,
                      example.second, example.first));
+  });
+}
+
+}  // namespace
+
+void add_demo_command(CLI::App& app) {
+  const auto options = std::make_shared<DemoOptions>();
+  CLI::App& command = *app.add_subcommand("demo", "Serve, fed with generated traffic");
+  command.footer("Example:\n  clickodds demo --ctr 0.005 -r 50");
+  add_ctr_flag(command, options->traffic.ctr);
+  command.add_option("--rate", options->events_per_second, "Events a second")
+      ->check(between(1, 1e6));
+  add_serve_flags(command, options->serve);
+  command.get_option("--r")->default_str("10");
+  command.callback([&command, options] {
+    fill_in_flags(command);
+    run_demo(*options);
   });
 }
 

@@ -1,21 +1,37 @@
-#include "server/commands/fit.hpp"
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <filesystem>
-#include <utility>
-
 #include "core/aggregates/consistency.hpp"
+#include "core/aggregates/fit.hpp"
 #include "core/aggregates/fitted_model.hpp"
 #include "core/base/failure.hpp"
-#include "proto/tables/table_reader.hpp"
+#include "proto/datasets/table_reader.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/table_flags.hpp"
+#include "server/engine/model_options.hpp"
 #include "server/input/input_file.hpp"
 #include "server/io/console.hpp"
 #include "server/io/model_files.hpp"
 
 namespace clickodds {
 namespace {
+
+struct FitCommandOptions {
+  std::vector<std::string> tables;  ///< Files, and folders of them.
+  std::string out;
+  FeatureOptions features;  ///< Only `bits` and `ignore`.
+  RareValueRule rare;
+  FitOptions fit;
+  std::uint64_t memory = std::uint64_t{4} << 30;
+  bool json = false;
+};
 
 /// Reads a file, or all that is in a folder. Spark and Hive leave markers, checksums and
 /// unfinished work beside their part files, under names that start with `_` or `.`.
@@ -63,8 +79,7 @@ void print_fit(const TableFit& fit, bool json) {
                    positives));
 }
 
-}  // namespace
-
+/// Learns a model from count tables.
 void run_fit(const FitCommandOptions& options) {
   const FeatureSettings settings = options.features.over();
   settings.validate();
@@ -84,6 +99,51 @@ void run_fit(const FitCommandOptions& options) {
   state.configure({});
   save_model(state, out);
   print_fit(fit, options.json);
+}
+
+}  // namespace
+
+void add_fit_command(CLI::App& app) {
+  const auto options = std::make_shared<FitCommandOptions>();
+  CLI::App& command = *app.add_subcommand("fit", "Learn a model from count tables alone");
+  command.footer("Example:\n  clickodds fit tables.csv --out day.model");
+  command.callback([options] { run_fit(*options); });
+
+  command.add_option("tables", options->tables, "Files, plain, gzip or zstd, or folders of them")
+      ->required()
+      ->type_name("TABLES")
+      ->default_str("");
+  command.add_option("-o,--out", options->out, "The model")->required()->type_name("FILE");
+  FitOptions& fit = options->fit;
+  command
+      .add_option("--noise-sigma", fit.noise_sigma,
+                  "The standard deviation of the noise on each number in the tables")
+      ->check(between(0, 1e9));
+  command
+      .add_option("--l2-single", fit.l2_single,
+                  "The penalty on single values (default: chosen from the folds, or 3)")
+      ->check(between(1e-6, 1e12));
+  command
+      .add_option("--l2-pair", fit.l2_pair,
+                  "The penalty on pairs (default: chosen from the folds, or 200)")
+      ->check(between(1e-6, 1e12));
+  command
+      .add_option("--chains", fit.chains,
+                  "More are slower and more exact (default: 4096 to 40960, by size)")
+      ->check(between(1, 1e8));
+  command.add_option("--iterations", fit.iterations, "(default: 200, or 80 for large tables)")
+      ->check(between(1, 1e7));
+  command.add_option("--step", fit.step, "Scales the step size; lower it if the fit diverges")
+      ->check(between(1e-6, 1e3));
+  fit.threads = std::max(std::thread::hardware_concurrency(), 1U);
+  command.add_option("--threads", fit.threads, "They do not change the result")
+      ->check(between(1, 1024));
+  command.add_option("--seed", fit.seed, "The same seed and tables give the same model");
+  command.add_option("--bits", options->features.bits,
+                     "The model has 2^bits slots (default: 22 or 23, by size)");
+  add_list(command, "--ignore", options->features.ignore, "FIELD,...",
+           "Leave out these fields' tables, and have the model drop the fields");
+  add_table_flags(command, *options);
 }
 
 }  // namespace clickodds

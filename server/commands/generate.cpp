@@ -1,11 +1,29 @@
-#include "server/commands/generate.hpp"
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "core/base/failure.hpp"
+#include "core/traffic/generator.hpp"
 #include "proto/events/event_writer.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/model_flags.hpp"
 #include "server/io/output_file.hpp"
 
 namespace clickodds {
 namespace {
+
+struct GenerateOptions {
+  enum class Format : std::uint8_t { jsonl, vw, csv };
+  static constexpr std::array<std::string_view, 3> format_names = {"jsonl", "vw", "csv"};
+
+  TrafficSettings traffic;
+  std::uint64_t count = 100'000;
+  Format format = Format::jsonl;
+  std::string out = "-";
+  std::string truth;  ///< Where to write the true probabilities, if anywhere.
+};
 
 // Generated names and values hold nothing that either of these formats would have to escape.
 
@@ -26,8 +44,6 @@ void append_generated_row(std::string& out, const Event& event, bool with_header
   for (const Term& term : event.terms) (out += ',').append(term.value);
   out += '\n';
 }
-
-}  // namespace
 
 void run_generate(const GenerateOptions& options) {
   if (options.truth == options.out) throw UsageError("--truth and --out must differ");
@@ -50,6 +66,37 @@ void run_generate(const GenerateOptions& options) {
   }
   if (truth) truth->commit();
   out.commit();
+}
+
+}  // namespace
+
+void add_generate_command(CLI::App& app) {
+  const auto options = std::make_shared<GenerateOptions>();
+  TrafficSettings& traffic = options->traffic;
+  CLI::App& command =
+      *app.add_subcommand("generate", "Write ad-like traffic whose true probabilities are known");
+  command.footer(
+      "Example:\n  clickodds generate --count 1000000 --ctr 0.005 --format csv -o ads.csv");
+  command.add_option("-n,--count", options->count, "How many events to write")
+      ->check(between(0, 1e18));
+  add_choice<GenerateOptions::Format>(command, "--format", options->format,
+                                      GenerateOptions::format_names, "How to write them");
+  add_ctr_flag(command, traffic.ctr);
+  add_choice<Shape>(command, "--shape", traffic.shape, shape_names,
+                    "9 readable fields, or 39 like Criteo's");
+  command.add_option("--fields", traffic.fields, "Cut or repeat the shape to so many fields")
+      ->check(between(1, 10'000))
+      ->default_str("");
+  command.add_option("--seed", traffic.seed, "Decides the events");
+  command.add_option("--world", traffic.world, "Decides the true weights");
+  add_upstream_r_flag(command, traffic.upstream_r);
+  command.get_option("--upstream-r")
+      ->description("Write only 1 in so many non-clicks. JSON and CSV say so on each event");
+  command.add_option("-o,--out", options->out, "Where to write; - is standard output")
+      ->type_name("FILE");
+  command.add_option("--truth", options->truth, "Also write each event's true probability here")
+      ->type_name("FILE");
+  command.callback([options] { run_generate(*options); });
 }
 
 }  // namespace clickodds

@@ -1,17 +1,30 @@
-#include "server/commands/predict.hpp"
+#include <cmath>
+#include <iterator>
+#include <string>
 
 #include <fmt/format.h>
 
-#include <cmath>
-#include <iterator>
-
 #include "core/base/logistic.hpp"
-#include "proto/logs/csv.hpp"
+#include "proto/datasets/csv.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/input_flags.hpp"
 #include "server/commands/scorer.hpp"
+#include "server/input/log_reader.hpp"
 #include "server/io/output_file.hpp"
 
 namespace clickodds {
+namespace {
 
+struct PredictOptions {
+  InputOptions input;
+  std::string model;
+  std::string out = "-";
+  bool ids = false;
+  bool json = false;
+};
+
+/// Writes one probability for each row. A bad row gets `nan`, so that the rows stay aligned.
 void run_predict(PredictOptions options) {
   options.input.log.labels_unused = true;
   Scorer scorer(options.model);
@@ -43,6 +56,19 @@ void run_predict(PredictOptions options) {
   if (options.json) out.write("]}\n");
   reader.finish();
   out.commit();
+}
+
+}  // namespace
+
+void add_predict_command(CLI::App& app) {
+  const auto [command, options] = add_command<PredictOptions>(
+      app, "predict", "Write the probability of a click for each row of logs",
+      "candidates.csv --model ctr.model --out p.txt", run_predict);
+  add_model_file_flag(command, options.model);
+  add_out_flag(command, options.out);
+  command.add_flag("--ids", options.ids, "Write CSV with each row's line number, id and p")
+      ->excludes(add_json_flag(command, options.json));
+  add_input_flags(command, options.input);
 }
 
 }  // namespace clickodds

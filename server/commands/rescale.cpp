@@ -1,24 +1,34 @@
-#include "server/commands/rescale.hpp"
-
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <string>
+#include <vector>
+
+#include <fmt/format.h>
 
 #include "core/base/failure.hpp"
 #include "core/base/logistic.hpp"
 #include "core/base/text.hpp"
 #include "core/sampling/sampler.hpp"
-#include "proto/logs/csv.hpp"
-#include "proto/logs/encoding.hpp"
-#include "proto/logs/line_source.hpp"
-#include "proto/logs/words.hpp"
+#include "proto/datasets/csv.hpp"
+#include "proto/datasets/encoding.hpp"
+#include "proto/datasets/line_source.hpp"
+#include "proto/datasets/words.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
 #include "server/input/input_file.hpp"
 #include "server/io/output_file.hpp"
 
 namespace clickodds {
 namespace {
+
+struct RescaleOptions {
+  std::vector<std::string> files = {"-"};
+  double r = 1;
+  std::string column;  ///< A name or a number from 1. Needed when a line has several.
+  bool logits = false;
+  std::string out = "-";
+};
 
 /// Finds q in each line of another learner's predictions. Its first line shows how.
 class ScoreColumn {
@@ -98,13 +108,30 @@ void rescale_file(const std::string& path, const RescaleOptions& options, Output
   }
 }
 
-}  // namespace
-
+/// Turns each q, from a learner of sampled traffic, into the p of the original traffic.
 void run_rescale(const RescaleOptions& options) {
   SamplingSettings{.r = options.r}.validate();
   OutputFile out(options.out);
   for (const std::string& path : options.files) rescale_file(path, options, out);
   out.commit();
+}
+
+}  // namespace
+
+void add_rescale_command(CLI::App& app) {
+  const auto [command, options] = add_command<RescaleOptions>(
+      app, "rescale", "Turn the q of a learner of sampled logs into the true probability p",
+      "q.txt -r 20 --out p.txt", run_rescale);
+  command.add_option("files", options.files, "One q a line, or what LIBLINEAR's -b 1 writes")
+      ->type_name("FILE");
+  command.add_option("-r,--r", options.r, "The learner saw 1 in R non-clicks")
+      ->required()
+      ->type_name("R")
+      ->default_str("");
+  command.add_option("--column", options.column, "Where q is, if a line has more than q")
+      ->type_name("NAME|NUMBER");
+  command.add_flag("--logits", options.logits, "The input is raw scores, not probabilities");
+  add_out_flag(command, options.out);
 }
 
 }  // namespace clickodds

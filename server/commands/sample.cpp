@@ -1,15 +1,25 @@
-#include "server/commands/sample.hpp"
+#include <optional>
+#include <string>
 
 #include <fmt/format.h>
 
-#include <optional>
-
 #include "core/base/failure.hpp"
-#include "proto/reports/text_table.hpp"
+#include "core/sampling/sampler.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/input_flags.hpp"
+#include "server/input/log_reader.hpp"
 #include "server/io/output_file.hpp"
+#include "server/reports/text.hpp"
 
 namespace clickodds {
 namespace {
+
+struct SampleOptions {
+  InputOptions input;
+  SamplingSettings sampling;
+  std::string out = "-";
+};
 
 /// Joins the rows of several files into one log, under one header.
 class LogCopy {
@@ -43,8 +53,7 @@ class LogCopy {
   std::optional<std::string> columns_;
 };
 
-}  // namespace
-
+/// Copies every click and 1 in r non-clicks: the ones that `train` keeps with the same seed.
 void run_sample(const SampleOptions& options) {
   options.sampling.validate();
   Sampler sampler{options.sampling};
@@ -72,6 +81,21 @@ void run_sample(const SampleOptions& options) {
                   "rescale -r {3}, or give clickodds --upstream-r {3}",
                   count_text(clicks), count_text(kept_negatives), count_text(negatives),
                   sampler.r * options.input.upstream_r));
+}
+
+}  // namespace
+
+void add_sample_command(CLI::App& app) {
+  const auto [command, options] = add_command<SampleOptions>(
+      app, "sample", "Thin a log's non-clicks, in its own format, for any other learner",
+      "monday.svm -r 20 --out thin.svm", run_sample);
+  command.add_option("-r,--r", options.sampling.r, "Keep 1 in R non-clicks")
+      ->required()
+      ->type_name("R")
+      ->default_str("");
+  command.add_option("--seed", options.sampling.seed, "Decides which non-clicks are kept");
+  add_out_flag(command, options.out);
+  add_input_flags(command, options.input);
 }
 
 }  // namespace clickodds

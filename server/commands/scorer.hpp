@@ -4,7 +4,7 @@
 
 #include "core/features/encoder.hpp"
 #include "core/learning/state.hpp"
-#include "proto/logs/log_options.hpp"
+#include "proto/datasets/log_options.hpp"
 
 namespace clickodds {
 

@@ -1,21 +1,36 @@
-#include "server/commands/send.hpp"
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+#include <string>
 
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cstdlib>
-#include <random>
-
 #include "core/base/failure.hpp"
+#include "proto/datasets/words.hpp"
 #include "proto/events/event_writer.hpp"
-#include "proto/logs/words.hpp"
-#include "proto/reports/text_table.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/input_flags.hpp"
+#include "server/commands/model_flags.hpp"
+#include "server/engine/model_options.hpp"
+#include "server/input/log_reader.hpp"
 #include "server/io/file.hpp"
+#include "server/reports/text.hpp"
+#include "server/send/link.hpp"
 #include "server/send/producer.hpp"
 
 namespace clickodds {
 namespace {
+
+struct SendOptions {
+  InputOptions input;
+  FeatureOptions features;  ///< The daemon's, so that a table is read as `train` would read it.
+  Destination to;
+  std::string token_file;  ///< Without one, the token is CLICKODDS_TOKEN.
+  double retry_for = 60;   ///< In seconds, after a break.
+  bool json = false;
+};
 
 Hello fresh_hello(const SendOptions& options) {
   std::random_device random;
@@ -88,8 +103,7 @@ void send_rows(LogReader& reader, Producer& producer, StreamMap& map) {
   }
 }
 
-}  // namespace
-
+/// Returns when the daemon has acknowledged every line.
 void run_send(const SendOptions& options) {
   LogReader reader(options.input, ExpectedFields::of(options.features.over()));
   StreamMap map;
@@ -120,10 +134,36 @@ void run_send(const SendOptions& options) {
   if (options.json) {
     fmt::print("{{\"accepted\":{},\"rejected\":{}}}\n", accepted, rejected);
   } else {
-    fmt::print(
-        "{}", text_table({{"accepted", count_text(accepted)}, {"rejected", count_text(rejected)}}));
+    fmt::print("{}", aligned_text(
+                         {{"accepted", count_text(accepted)}, {"rejected", count_text(rejected)}}));
   }
   reader.finish();
+}
+
+}  // namespace
+
+void add_send_command(CLI::App& app) {
+  const auto [command, options] = add_command<SendOptions>(
+      app, "send", "Stream logs to a daemon, each event once, resuming after a break",
+      "monday.jsonl.gz tuesday.csv --to 127.0.0.1:7600", run_send);
+  command.add_option("--to", options.to.address, "The daemon's events port")
+      ->type_name("HOST:PORT");
+  command
+      .add_option("--token-file", options.token_file,
+                  "A file that holds the token (default: the variable CLICKODDS_TOKEN)")
+      ->type_name("FILE");
+  command.add_flag("--tls", options.to.tls, "Use TLS, trusting the system's authorities");
+  command.add_option("--tls-ca", options.to.tls_ca, "Use TLS, trusting these certificates")
+      ->type_name("FILE");
+  command.add_option("--retry-for", options.retry_for, "How long to try again after a break")
+      ->transform(as_seconds())
+      ->type_name("DURATION");
+  add_json_flag(command, options.json);
+  command.option_defaults()->group("The daemon's own flags, which help in reading a table");
+  add_feature_flags(command, options.features);
+  remove_flag(command, "--bits");
+  remove_flag(command, "--cross");
+  add_input_flags(command, options.input);
 }
 
 }  // namespace clickodds

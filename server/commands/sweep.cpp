@@ -1,21 +1,35 @@
-#include "server/commands/sweep.hpp"
-
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <cstdint>
 #include <ctime>
 #include <set>
+#include <vector>
+
+#include <fmt/format.h>
 
 #include "core/base/failure.hpp"
 #include "core/base/logistic.hpp"
 #include "core/learning/intake.hpp"
 #include "core/learning/learner.hpp"
-#include "proto/reports/sweep.hpp"
-#include "server/commands/train.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/input_flags.hpp"
+#include "server/commands/model_flags.hpp"
+#include "server/engine/model_options.hpp"
+#include "server/input/log_reader.hpp"
 #include "server/io/example_file.hpp"
+#include "server/reports/sweep.hpp"
 
 namespace clickodds {
 namespace {
+
+struct SweepOptions {
+  InputOptions input;
+  ModelOptions model;
+  std::vector<double> rates;  ///< Empty: chosen by how rare the clicks are.
+  std::uint32_t seeds = 3;
+  double max_loss = 1;  ///< The percentage by which normalized entropy may pass that of r = 1.
+  bool json = false;
+};
 
 double cpu_seconds() {
   return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
@@ -99,8 +113,7 @@ SweepTrial run_trial(HashedLog& log, const ModelOptions& options, double r, std:
           summary.calibration, seconds};
 }
 
-}  // namespace
-
+/// Hashes the logs once into a temporary file, and learns from that for each r and seed in turn.
 void run_sweep(SweepOptions options) {
   for (const double r : options.rates) SamplingSettings{.r = r}.validate();
   apply_format_defaults(options.input.log.format, options.model.features);
@@ -131,6 +144,33 @@ void run_sweep(SweepOptions options) {
   }
   progress.clear();
   fmt::print("{}", options.json ? sweep_json(report) : sweep_text(report));
+}
+
+}  // namespace
+
+void add_sweep_command(CLI::App& app) {
+  const auto [command, options] = add_command<SweepOptions>(
+      app, "sweep", "Show what each r costs in quality and saves in time, and recommend one",
+      "monday.csv.gz --bucket price -r 10,30,100 --max-loss 0.5", run_sweep);
+  command
+      .add_option("-r,--r", options.rates,
+                  "The rates to try beside 1 (default: 2, 5, 10, ... until the classes are even)")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("R,...")
+      ->default_str("");
+  command.add_option("--seeds", options.seeds, "How many samples to draw at each r")
+      ->check(between(1, 1000));
+  command
+      .add_option("--max-loss", options.max_loss,
+                  "By how much normalized entropy may exceed that of r = 1")
+      ->check(between(0, 100))
+      ->type_name("PERCENT");
+  add_json_flag(command, options.json);
+  command.option_defaults()->group("Model");
+  add_feature_flags(command, options.model.features);
+  add_optimizer_flags(command, options.model);
+  add_input_flags(command, options.input);
 }
 
 }  // namespace clickodds

@@ -1,19 +1,31 @@
-#include "server/commands/train.hpp"
+#include <algorithm>
+#include <string>
 
 #include <fmt/format.h>
-
-#include <algorithm>
 
 #include "core/base/failure.hpp"
 #include "core/learning/intake.hpp"
 #include "core/learning/learner.hpp"
-#include "proto/logs/table_layout.hpp"
-#include "proto/reports/stats.hpp"
-#include "proto/reports/text_table.hpp"
+#include "server/commands/commands.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/input_flags.hpp"
+#include "server/commands/model_flags.hpp"
+#include "server/engine/model_options.hpp"
+#include "server/input/log_reader.hpp"
 #include "server/io/model_files.hpp"
+#include "server/reports/stats.hpp"
+#include "server/reports/text.hpp"
 
 namespace clickodds {
 namespace {
+
+struct TrainOptions {
+  InputOptions input;
+  ModelOptions model;
+  std::string out;
+  bool close_windows = false;
+  bool json = false;
+};
 
 void learn_logs(LogReader& reader, State& state, bool close_windows) {
   constexpr std::size_t batch_bytes = 64 << 10;  // Learned while it is still in the cache.
@@ -80,17 +92,7 @@ std::string training_text(const State& state) {
   rows.push_back({"normalized_entropy", fixed_text(quality.normalized_entropy, 4)});
   rows.push_back({"auc", fixed_text(quality.auc, 4)});
   rows.push_back({"calibration", fixed_text(quality.calibration, 4)});
-  return text_table(rows);
-}
-
-}  // namespace
-
-void apply_format_defaults(LogFormat format, FeatureOptions& features) {
-  if (format != LogFormat::criteo) return;
-  for (std::string& field : criteo_count_fields()) {
-    if (std::ranges::count(features.numeric, field) == 0)
-      features.bucket.push_back(std::move(field));
-  }
+  return aligned_text(rows);
 }
 
 void run_train(TrainOptions options) {
@@ -115,6 +117,24 @@ void run_train(TrainOptions options) {
   }
   save_model(state, out);
   fmt::print("{}", options.json ? json_text(stats_json(state)) + '\n' : training_text(state));
+}
+
+}  // namespace
+
+void add_train_command(CLI::App& app) {
+  const auto [command, options] = add_command<TrainOptions>(
+      app, "train", "Learn a model from logs, as the daemon would",
+      "monday.csv.gz --label clicked --bucket price --cross site:ad -r 10 --out ctr.model",
+      run_train);
+  command.add_option("-o,--out", options.out, "The model file to write")
+      ->required()
+      ->type_name("FILE");
+  command.add_flag("--close-windows", options.close_windows,
+                   "The logs hold every click, so label the impressions that still wait");
+  add_json_flag(command, options.json);
+  add_model_flags(command, options.model);
+  remove_flag(command, "--upstream-r");  // The input has its own.
+  add_input_flags(command, options.input);
 }
 
 }  // namespace clickodds

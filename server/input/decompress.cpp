@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/base/failure.hpp"
-#include "proto/logs/encoding.hpp"
+#include "proto/datasets/encoding.hpp"
 
 namespace clickodds {
 namespace {

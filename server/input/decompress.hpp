@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proto/logs/log_options.hpp"
+#include "proto/datasets/log_options.hpp"
 
 namespace clickodds {
 

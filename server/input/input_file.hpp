@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "proto/logs/log_options.hpp"
+#include "proto/datasets/log_options.hpp"
 
 namespace clickodds {
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "core/base/failure.hpp"
-#include "proto/logs/open_log.hpp"
+#include "proto/datasets/open_log.hpp"
 
 namespace clickodds {
 namespace {

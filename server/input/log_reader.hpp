@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "proto/logs/row_reader.hpp"
-#include "proto/logs/schema.hpp"
+#include "proto/datasets/row_reader.hpp"
+#include "proto/datasets/schema.hpp"
 #include "server/input/input_file.hpp"
 #include "server/io/console.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "proto/files/model_file.hpp"
+#include "proto/formats/model_file.hpp"
 
 namespace clickodds {
 

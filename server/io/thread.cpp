@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <future>
 
-#include "server/io/log.hpp"
+#include "server/io/diagnostics.hpp"
 
 namespace clickodds {
 
@@ -27,7 +27,7 @@ std::jthread start_thread(const char* name, Job body) {
     try {
       body();
     } catch (const std::exception& error) {
-      log_line(Severity::error, "the {} thread cannot go on: {}", name, error.what());
+      announce(Severity::error, "the {} thread cannot go on: {}", name, error.what());
       std::_Exit(EXIT_FAILURE);
     }
   });

@@ -52,7 +52,7 @@ void on_client_error(rd_kafka_t* /*client*/, int /*code*/, const char* reason, v
 void on_client_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facility,
                    const char* text) {
   // A failed connection is also an error event.
-  if (std::string_view(facility) != "FAIL") log_line(Severity::info, "librdkafka: {}", text);
+  if (std::string_view(facility) != "FAIL") announce(Severity::info, "librdkafka: {}", text);
 }
 
 void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* /*health*/) {
@@ -102,14 +102,14 @@ KafkaConfig::KafkaConfig(const KafkaOptions& options) {
 void Health::fail(std::string_view error) {
   const std::scoped_lock lock(mutex_);
   ++errors_;
-  if (error != error_) log_("Kafka {}: {}", name_, error);
+  if (error != error_) diagnostics_("Kafka {}: {}", name_, error);
   error_ = error;
 }
 
 void Health::recover() {
   const std::scoped_lock lock(mutex_);
   if (!std::exchange(error_, {}).empty())
-    log_line(Severity::info, "Kafka {}: it works again", name_);
+    announce(Severity::info, "Kafka {}: it works again", name_);
 }
 
 bool Health::failing() const {

@@ -48,7 +48,7 @@ class Health {
   mutable std::mutex mutex_;
   std::string error_;
   std::uint64_t errors_ = 0;
-  ThrottledLog log_{Severity::error};
+  ThrottledDiagnostics diagnostics_{Severity::error};
 };
 
 /// A connection to a cluster. librdkafka reconnects and retries by itself, and says what went wrong

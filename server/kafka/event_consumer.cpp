@@ -105,7 +105,7 @@ void EventConsumer::find_way_back(std::int32_t id) {
   }
   if (next < low) {
     lost_records_ += low - next;
-    log_line(Severity::error,
+    announce(Severity::error,
              "Kafka deleted offsets {} to {} of {} before they were learned: they are lost. "
              "Lengthen the topic's retention",
              next, low - 1, name);

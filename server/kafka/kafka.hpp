@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/daemon/trainer.hpp"
+#include "server/engine/trainer.hpp"
 
 namespace clickodds {
 

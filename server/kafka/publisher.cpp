@@ -33,7 +33,7 @@ Publisher::Publisher(const KafkaConfig& config, const KafkaOptions& options)
 
 bool Publisher::take_over(const Start& start) {
   std::optional<State>& state = start.state;
-  log_line(Severity::info, "reading the topic {} before listening", options_.model_topic);
+  announce(Severity::info, "reading the topic {} before listening", options_.model_topic);
   writer_->create_topic();
   // Whatever would stop this learner must do so before it has fenced a sound one.
   if (const Survey before = survey(false); before.is_newer_than(state)) {
@@ -45,7 +45,7 @@ bool Publisher::take_over(const Start& start) {
   const Survey found = claim();
   snapshot_offset_ = found.snapshot;
   if (!found.is_newer_than(state)) return false;
-  log_line(state ? Severity::warning : Severity::info,
+  announce(state ? Severity::warning : Severity::info,
            "taking over from the model in the topic {}{}", options_.model_topic,
            state ? ", which another learner wrote after this disk's" : "");
   // Named producers cannot send again what was acknowledged, so their resume points stay.
@@ -210,7 +210,7 @@ void Publisher::finish() {
   stop_.release();
   if (!stopped_.try_acquire_for(std::chrono::seconds(10))) {
     // Nothing can interrupt a commit, and the next learner will abort it.
-    log_line(Severity::warning, "leaving without a last snapshot, since Kafka does not answer");
+    announce(Severity::warning, "leaving without a last snapshot, since Kafka does not answer");
     std::_Exit(EXIT_SUCCESS);
   }
   if (superseded_)

@@ -6,7 +6,7 @@
 #include <optional>
 #include <semaphore>
 
-#include "proto/files/model_file.hpp"
+#include "proto/formats/model_file.hpp"
 #include "server/kafka/topic_writer.hpp"
 
 namespace clickodds {

@@ -14,7 +14,7 @@ void Replica::start() {
       }
       // Not before, or a replica that has restarted would serve older versions than it had.
       if (features_ || !settings_ || !reader_.caught_up()) continue;
-      log_line(Severity::info, "caught up with model version {}", head_.version);
+      announce(Severity::info, "caught up with model version {}", head_.version);
       const std::scoped_lock lock(lock_);
       features_ = settings_;
     }
@@ -45,7 +45,7 @@ void Replica::take(const Piece& piece) {
 
 void Replica::apply(WeightUpdate update) {
   if (update.version < head_.version) {
-    log_line(Severity::warning,
+    announce(Severity::warning,
              "the topic was made anew: the model goes back from version {} to {}", head_.version,
              update.version);
   }

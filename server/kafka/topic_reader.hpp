@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "proto/files/model_topic.hpp"
+#include "proto/formats/model_topic.hpp"
 #include "server/kafka/client.hpp"
 
 namespace clickodds {

@@ -46,8 +46,8 @@ void TopicWriter::create_topic() {
     if (error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION)
       throw UsageError("{} is no name for a topic", topic_);
     if (error != RD_KAFKA_RESP_ERR_NO_ERROR && error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
-      log_("cannot create the topic {}, so it must exist already: {}", topic_,
-           rd_kafka_err2str(error));
+      diagnostics_("cannot create the topic {}, so it must exist already: {}", topic_,
+                   rd_kafka_err2str(error));
     }
     return;
   }
@@ -129,7 +129,8 @@ void TopicWriter::delete_before(std::int64_t offset) {
     error = rd_kafka_DeleteRecords_result_offsets(result)->elems[0].err;
   }
   if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
-  log_("{} grows, since its old records cannot be deleted: {}", topic_, rd_kafka_err2str(error));
+  diagnostics_("{} grows, since its old records cannot be deleted: {}", topic_,
+               rd_kafka_err2str(error));
 }
 
 }  // namespace clickodds

@@ -5,7 +5,7 @@
 #include <functional>
 #include <string>
 
-#include "proto/files/model_topic.hpp"
+#include "proto/formats/model_topic.hpp"
 #include "server/kafka/client.hpp"
 
 namespace clickodds {
@@ -48,7 +48,7 @@ class TopicWriter {
   KafkaClient client_;
   bool sent_any_ = false;
   bool send_failed_ = false;
-  ThrottledLog log_;
+  ThrottledDiagnostics diagnostics_;
 };
 
 }  // namespace clickodds

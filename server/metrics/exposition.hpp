@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "server/daemon/telemetry.hpp"
 #include "server/metrics/request_metrics.hpp"
+#include "server/metrics/telemetry.hpp"
 
 namespace clickodds {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/base/failure.hpp"
-#include "server/io/log.hpp"
+#include "server/io/diagnostics.hpp"
 #include "server/net/connection.hpp"
 
 namespace clickodds {
@@ -90,7 +90,7 @@ class Port::Listener {
             std::make_unique<Connection>(std::move(socket), self->options_, self->counts_);
         spawn(executor, greet(self, std::move(connection), loop));
       } else if (error && !self->closed_) {  // Most likely there are no file descriptors left.
-        self->log_("cannot accept a connection: {}", error.message());
+        self->diagnostics_("cannot accept a connection: {}", error.message());
         pause.expires_after(std::chrono::milliseconds(50));
         co_await pause.async_wait(awaited);
       }
@@ -120,7 +120,7 @@ class Port::Listener {
     ++counts_.refused;
     const std::string reason =
         fmt::format("the port is at its limit of {} connections", options_.max_connections);
-    log_("a client was turned away: {} (--max-connections)", reason);
+    diagnostics_("a client was turned away: {} (--max-connections)", reason);
     boost::system::error_code gone;  // A new socket has room for this, so it cannot block.
     if (!tls_) socket.write_some(asio::buffer(protocol_.turn_away(reason)), gone);
     return false;
@@ -134,7 +134,7 @@ class Port::Listener {
     if (self->tls_) {
       if (const auto error = co_await connection->start_tls(*self->tls_)) {
         ++self->counts_.refused;
-        self->log_("TLS with {} failed: {}", connection->peer(), error.message());
+        self->diagnostics_("TLS with {} failed: {}", connection->peer(), error.message());
         co_return;
       }
     }
@@ -149,7 +149,7 @@ class Port::Listener {
   Protocol protocol_;
   Acceptor* acceptor_ = nullptr;  ///< It runs on the first loop.
   std::atomic<bool> closed_ = false;
-  ThrottledLog log_;
+  ThrottledDiagnostics diagnostics_;
 };
 
 bool is_loopback(const std::string& address) {

@@ -10,7 +10,7 @@ std::string checkpoint_name(std::uint64_t number) {
   return fmt::format("checkpoint-{:012}", number);
 }
 
-std::string log_name(std::uint64_t number) {
+std::string journal_name(std::uint64_t number) {
   return fmt::format("log-{:012}", number);
 }
 
@@ -21,7 +21,7 @@ Catalog Catalog::of(Directory& directory) {
     std::uint64_t number = 0;
     std::from_chars(digits.data(), digits.data() + digits.size(), number);
     if (entry.name == checkpoint_name(number)) catalog.checkpoints.emplace(number, entry);
-    if (entry.name == log_name(number)) catalog.logs.emplace(number, entry);
+    if (entry.name == journal_name(number)) catalog.journals.emplace(number, entry);
   }
   return catalog;
 }

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "core/base/hash.hpp"
-#include "proto/files/layout.hpp"
+#include "proto/formats/layout.hpp"
 
 namespace clickodds {
 

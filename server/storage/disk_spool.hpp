@@ -8,8 +8,8 @@
 #include <variant>
 
 #include "core/join/spool.hpp"
+#include "server/io/diagnostics.hpp"
 #include "server/io/file.hpp"
-#include "server/io/log.hpp"
 
 namespace clickodds {
 
@@ -47,7 +47,7 @@ class DiskSpool final : public Spool {
   std::size_t in_memory_ = 0;
   std::weak_ptr<File> file_;
   std::uint64_t file_bytes_ = 0;
-  ThrottledLog failures_{Severity::error};
+  ThrottledDiagnostics failures_{Severity::error};
 };
 
 }  // namespace clickodds

@@ -3,30 +3,32 @@
 #include <ranges>
 
 #include "core/learning/learner.hpp"
-#include "proto/files/log_file.hpp"
-#include "proto/files/model_file.hpp"
-#include "server/io/log.hpp"
+#include "proto/formats/journal_file.hpp"
+#include "proto/formats/model_file.hpp"
+#include "server/io/diagnostics.hpp"
 #include "server/storage/catalog.hpp"
 
 namespace clickodds {
 namespace {
 
 /// Applies every record from `recovered.next` on. Returns the good bytes of the last file.
-std::size_t replay_log(Directory& directory, const Catalog::Files& logs, Recovered& recovered) {
+std::size_t replay_journal(Directory& directory, const Catalog::Files& journals,
+                           Recovered& recovered) {
   Learner learner(recovered.state);
   std::string bytes;
-  LogExtent extent{};
-  for (auto log = logs.lower_bound(recovered.next); log != logs.end(); ++log) {
-    const auto& [first, file] = *log;
+  JournalExtent extent{};
+  for (auto journal = journals.lower_bound(recovered.next); journal != journals.end(); ++journal) {
+    const auto& [first, file] = *journal;
     if (first != recovered.next) {
       throw Damage("the log lacks the records from {} to {}", recovered.next, first - 1);
     }
     bytes.resize(file.bytes);
     bytes.resize(directory.open(file.name)->read(bytes));
     // A write that failed was made again in the next file, and only that copy counts.
-    const std::uint64_t limit = std::next(log) == logs.end() ? UINT64_MAX : std::next(log)->first;
+    const std::uint64_t limit =
+        std::next(journal) == journals.end() ? UINT64_MAX : std::next(journal)->first;
     try {
-      extent = read_log(bytes, first, limit, [&](const Batch& batch) { learner.apply(batch); });
+      extent = read_journal(bytes, first, limit, [&](const Batch& batch) { learner.apply(batch); });
     } catch (const Damage& damage) {
       throw Damage("{}: {}", file.name, damage.what());
     }
@@ -35,11 +37,11 @@ std::size_t replay_log(Directory& directory, const Catalog::Files& logs, Recover
   return extent.bytes;
 }
 
-void trim_tail(Directory& directory, const Directory::Entry& log, std::size_t good_bytes) {
-  const auto file = directory.open(log.name);
-  if (good_bytes < log.bytes) {
-    log_line(Severity::warning, "trimming {} bytes of an unfinished write from {}",
-             log.bytes - good_bytes, log.name);
+void trim_tail(Directory& directory, const Directory::Entry& journal, std::size_t good_bytes) {
+  const auto file = directory.open(journal.name);
+  if (good_bytes < journal.bytes) {
+    announce(Severity::warning, "trimming {} bytes of an unfinished write from {}",
+             journal.bytes - good_bytes, journal.name);
     file->truncate(good_bytes);
   }
   file->sync();
@@ -51,7 +53,7 @@ Recovered load_newest_whole(Directory& directory, const Catalog& catalog,
     try {
       return {read_checkpoint(directory, number, make_spool()), number, number};
     } catch (const Damage& damage) {
-      log_line(Severity::error, "{} is damaged: {}", file.name, damage.what());
+      announce(Severity::error, "{} is damaged: {}", file.name, damage.what());
     }
   }
   throw Failure(
@@ -69,16 +71,16 @@ State read_checkpoint(Directory& directory, std::uint64_t number, std::unique_pt
 
 std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spool) {
   const Catalog catalog = Catalog::of(directory);
-  if (catalog.checkpoints.empty() && catalog.logs.empty()) return std::nullopt;
+  if (catalog.checkpoints.empty() && catalog.journals.empty()) return std::nullopt;
 
   Recovered recovered = load_newest_whole(directory, catalog, make_spool);
   try {
-    const std::size_t good_bytes = replay_log(directory, catalog.logs, recovered);
+    const std::size_t good_bytes = replay_journal(directory, catalog.journals, recovered);
     if (const auto& [newest, file] = *catalog.checkpoints.rbegin(); recovered.next < newest) {
       throw Damage("{} is unreadable, and the log does not cover it", file.name);
     }
-    if (catalog.logs.contains(recovered.checkpoint)) {
-      trim_tail(directory, catalog.logs.rbegin()->second, good_bytes);
+    if (catalog.journals.contains(recovered.checkpoint)) {
+      trim_tail(directory, catalog.journals.rbegin()->second, good_bytes);
     }
   } catch (const Damage& damage) {
     throw Failure(
@@ -88,7 +90,7 @@ std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spo
   }
   for (const auto& [number, file] : catalog.checkpoints) {
     if (number <= recovered.checkpoint) continue;
-    log_line(Severity::warning, "the log made up for {0}, which is now {0}.damaged", file.name);
+    announce(Severity::warning, "the log made up for {0}, which is now {0}.damaged", file.name);
     directory.rename(file.name, file.name + ".damaged");
   }
   directory.sync();

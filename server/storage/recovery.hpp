@@ -15,11 +15,11 @@ using MakeSpool = std::function<std::unique_ptr<Spool>()>;
 struct Recovered {
   State state;
   std::uint64_t checkpoint;  ///< The one that it started from.
-  std::uint64_t next;        ///< The number for the next log record.
+  std::uint64_t next;        ///< The number for the next journal record.
 };
 
-/// The newest whole checkpoint with the log replayed over it, or nothing for a new directory. It
-/// trims a torn tail, and makes what it has read durable. When damage would lose an acknowledged
+/// The newest whole checkpoint with the journal replayed over it, or nothing for a new directory.
+/// It trims a torn tail, and makes what it has read durable. When damage would lose an acknowledged
 /// event, it changes nothing and throws a Failure that says what to do.
 std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spool);
 

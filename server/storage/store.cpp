@@ -2,14 +2,14 @@
 
 #include <ranges>
 
-#include "proto/files/log_file.hpp"
-#include "proto/files/model_file.hpp"
-#include "server/io/log.hpp"
+#include "proto/formats/journal_file.hpp"
+#include "proto/formats/model_file.hpp"
+#include "server/io/diagnostics.hpp"
 
 namespace clickodds {
 namespace {
 
-constexpr std::uint64_t log_file_bytes = 64 << 20;  // Recovery reads one at a time into memory.
+constexpr std::uint64_t journal_file_bytes = 64 << 20;  // Recovery reads one at a time into memory.
 constexpr const char* unfinished_checkpoint = "checkpoint.unfinished";
 
 /// For a step that nothing acknowledged depends on.
@@ -37,7 +37,7 @@ std::optional<State> Store::recover(const MakeSpool& make_spool) {
   if (!recovered) return std::nullopt;
   next_ = recovered->next;
   saved_ = recovered->checkpoint;
-  for (const auto& [first, file] : catalog().logs)
+  for (const auto& [first, file] : catalog().journals)
     unsaved_bytes_ += first < saved_ ? 0 : file.bytes;
   delete_old_files();  // On a full disk, keeping fewer is how to make room for a checkpoint.
   return std::move(recovered->state);
@@ -45,35 +45,36 @@ std::optional<State> Store::recover(const MakeSpool& make_spool) {
 
 void Store::append(std::span<const Batch* const> batches) {
   revoke_failed_amendment();
-  if (!log_) log_bytes_ = 0;
-  records_ = log_ ? "" : log_format.header();
+  if (!journal_) journal_bytes_ = 0;
+  records_ = journal_ ? "" : journal_format.header();
   try {
-    if (!log_) {
-      log_ = directory_->create(log_name(next_));
+    if (!journal_) {
+      journal_ = directory_->create(journal_name(next_));
       directory_->sync();
     }
     std::uint64_t bytes = 0;
     for (std::uint64_t number = next_; const Batch* batch : batches) {
       append_record(records_, number++, next_ - 1, *batch);
       if (records_.size() < (256 << 10) && batch != batches.back()) continue;
-      log_->append(records_);  // While it is still in the cache.
+      journal_->append(records_);  // While it is still in the cache.
       bytes += records_.size();
       records_.clear();
     }
-    log_->sync();
-    log_bytes_ += bytes;
+    journal_->sync();
+    journal_bytes_ += bytes;
     unsaved_bytes_ += bytes;
   } catch (const Failure&) {
     // After a failed sync the kernel may show bytes that the disk lacks, so leave this file.
-    if (log_) attempt([&] { log_->truncate(log_bytes_); });
-    log_.reset();
+    if (journal_) attempt([&] { journal_->truncate(journal_bytes_); });
+    journal_.reset();
     throw;
   }
   next_ += batches.size();
 
   append_mark(records_, next_ - 1);
-  log_bytes_ += records_.size();
-  if (!attempt([&] { log_->append(records_); }) || log_bytes_ >= log_file_bytes) log_.reset();
+  journal_bytes_ += records_.size();
+  if (!attempt([&] { journal_->append(records_); }) || journal_bytes_ >= journal_file_bytes)
+    journal_.reset();
 }
 
 std::uint64_t Store::checkpoint(const State& state) {
@@ -98,7 +99,7 @@ void Store::revoke_failed_amendment() {
 }
 
 void Store::write_checkpoint(std::uint64_t number, const State& state, const Model& model) {
-  log_.reset();  // Even if this fails, since recovery begins with a file's first record.
+  journal_.reset();  // Even if this fails, since recovery begins with a file's first record.
   try {
     const auto file = directory_->create(unfinished_checkpoint);
     write_state(state, model, [&](std::string_view bytes) { file->append(bytes); });
@@ -114,19 +115,20 @@ void Store::write_checkpoint(std::uint64_t number, const State& state, const Mod
   delete_old_files();
 }
 
-/// The log goes back to the second newest checkpoint, which then stands in for a damaged newest.
+/// The journal goes back to the second newest checkpoint, which then stands in for a damaged
+/// newest.
 void Store::delete_old_files() try {
-  const auto [checkpoints, logs] = catalog();
+  const auto [checkpoints, journals] = catalog();
   std::uint64_t fallback = saved_;
   for (std::size_t age = 0; const auto& [number, file] : checkpoints | std::views::reverse) {
     if (age >= keep_ && number != recalled_) directory_->remove(file.name);
     if (age++ == 1) fallback = number;
   }
-  for (const auto& [first, file] : logs) {
+  for (const auto& [first, file] : journals) {
     if (first < fallback) directory_->remove(file.name);
   }
 } catch (const Failure& failure) {
-  log_line(Severity::warning, "old files are left for now: {}", failure.what());
+  announce(Severity::warning, "old files are left for now: {}", failure.what());
 }
 
 Model Store::recall(std::uint64_t checkpoint) {

@@ -13,7 +13,7 @@
 
 namespace clickodds {
 
-/// Keeps a state durable, as checkpoints and a log of the batches since. After a Failure it is
+/// Keeps a state durable, as checkpoints and a journal of the batches since. After a Failure it is
 /// still sound, and the call may be repeated. One thread at a time, except where noted.
 class Store {
  public:
@@ -51,8 +51,8 @@ class Store {
   std::uint64_t saved_ = 0;
   std::uint64_t recalled_ = 0;
   bool amendment_failed_ = false;
-  std::unique_ptr<Directory::Handle> log_;  ///< Empty until the next record needs one.
-  std::uint64_t log_bytes_ = 0;
+  std::unique_ptr<Directory::Handle> journal_;  ///< Empty until the next record needs one.
+  std::uint64_t journal_bytes_ = 0;
   std::atomic<std::uint64_t> unsaved_bytes_ = 0;
   std::string records_;
 };

@@ -27,7 +27,7 @@ struct EventsPort {
   const Tokens& tokens;
   PortCounts& counts;
   std::map<std::string, std::weak_ptr<class EventsSession>> producers;
-  ThrottledLog log;
+  ThrottledDiagnostics diagnostics;
 };
 
 /// One connection. It reads in one coroutine and writes in another, so that a client which is slow
@@ -225,14 +225,14 @@ class EventsSession : public std::enable_shared_from_this<EventsSession> {
     }
     if (!lines_.last()) return {};
     const std::uint64_t line = stream_.origin.position + 1;
-    port_->log("line {} of {} has no newline, and was not taken", line,
-               excerpt(stream_.source.name));
+    port_->diagnostics("line {} of {} has no newline, and was not taken", line,
+                       excerpt(stream_.source.name));
     return refusal_line(fmt::format("line {} has no newline, and was not taken", line), true);
   }
 
   bool refuse(const std::string& reason, bool retry = false) {
     ++port_->counts.refused;
-    port_->log("refused {}: {}", connection_->peer(), reason);
+    port_->diagnostics("refused {}: {}", connection_->peer(), reason);
     refusal_ = refusal_line(reason, retry);
     return false;
   }

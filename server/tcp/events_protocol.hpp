@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/daemon/ingest.hpp"
+#include "server/engine/ingest.hpp"
 #include "server/net/port.hpp"
 #include "server/net/tokens.hpp"
 

@@ -6,8 +6,8 @@
 
 #include "core/aggregates/consistency.hpp"
 #include "core/base/failure.hpp"
-#include "proto/tables/table_reader.hpp"
-#include "proto/tables/table_writer.hpp"
+#include "proto/datasets/table_reader.hpp"
+#include "proto/datasets/table_writer.hpp"
 
 namespace {
 

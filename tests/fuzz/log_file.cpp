@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "core/base/failure.hpp"
+#include "proto/datasets/open_log.hpp"
 #include "proto/events/event_writer.hpp"
 #include "proto/events/json_decoder.hpp"
-#include "proto/logs/open_log.hpp"
 
 namespace clickodds {
 namespace {

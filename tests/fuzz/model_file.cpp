@@ -1,9 +1,9 @@
 // Any bytes as a model file and as a record of the model topic: as they are, and with their
 // checksums put right, so that what lies behind those is reached too.
 
-#include "proto/files/model_file.hpp"
+#include "proto/formats/model_file.hpp"
 
-#include "proto/files/model_topic.hpp"
+#include "proto/formats/model_topic.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace clickodds {

@@ -4,7 +4,7 @@
 
 #include "core/learning/intake.hpp"
 #include "core/traffic/generator.hpp"
-#include "proto/files/model_file.hpp"
+#include "proto/formats/model_file.hpp"
 
 namespace clickodds {
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "proto/tables/table_reader.hpp"
-#include "proto/tables/table_writer.hpp"
+#include "proto/datasets/table_reader.hpp"
+#include "proto/datasets/table_writer.hpp"
 
 namespace clickodds {
 namespace {

@@ -1,0 +1,82 @@
+#include "proto/datasets/csv.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/text.hpp"
+#include "proto/datasets/words.hpp"
+
+namespace clickodds {
+namespace {
+
+/// Where the quoted cell at the start of `text` has its closing quote.
+std::size_t closing_quote(std::string_view text) {
+  std::size_t quote = text.find('"', 1);
+  while (quote != text.npos && text.substr(quote + 1).starts_with('"')) {
+    quote = text.find('"', quote + 2);
+  }
+  return quote;
+}
+
+}  // namespace
+
+CsvSplitter::Outcome CsvSplitter::split(std::string_view record) {
+  if (record.find('"') == record.npos) {
+    split_plainly(record);
+    return Outcome::whole;
+  }
+  cells_.clear();
+  unescaped_.clear();
+  unescaped_.reserve(record.size());  // So that it never moves under the cells.
+  for (std::string_view rest = record;;) {
+    std::size_t end = rest.find(delimiter_);
+    std::string_view cell = trimmed(rest.substr(0, end));
+    if (cell.starts_with('"')) {
+      rest.remove_prefix(cell.data() - rest.data());
+      const std::size_t quote = closing_quote(rest);
+      if (quote == rest.npos) return Outcome::open_quote;
+      cell = unescape(rest.substr(1, quote - 1));
+      rest.remove_prefix(quote + 1);
+      end = rest.find(delimiter_);
+      if (!trimmed(rest.substr(0, end)).empty()) return Outcome::text_after_quote;
+    }
+    cells_.push_back(cell);
+    if (end == rest.npos) return Outcome::whole;
+    rest.remove_prefix(end + 1);
+  }
+}
+
+void CsvSplitter::split_plainly(std::string_view record) {
+  cells_.clear();
+  for (const char* cell = record.begin();;) {
+    const char* const end = std::find(cell, record.end(), delimiter_);  // Cells are short.
+    cells_.push_back(trimmed({cell, end}));
+    if (end == record.end()) return;
+    cell = end + 1;
+  }
+}
+
+/// Halves doubled quotes, and makes a line break the same whichever system saved it.
+std::string_view CsvSplitter::unescape(std::string_view quoted) {
+  if (std::ranges::none_of(quoted, [](char c) { return c == '"' || c == '\r'; })) return quoted;
+  const std::size_t start = unescaped_.size();
+  for (std::size_t i = 0; i < quoted.size(); ++i) {
+    if (quoted[i] == '"' || quoted.substr(i).starts_with("\r\n")) ++i;
+    unescaped_ += quoted[i];
+  }
+  return std::string_view(unescaped_).substr(start);
+}
+
+void append_csv_text(std::string& out, std::string_view text) {
+  const std::string_view visible = trimmed(text);
+  const bool risky = !text.empty() && (static_cast<unsigned char>(text[0]) < ' ' ||
+                                       visible.find_first_of("=+-@'") == 0);
+  const bool number = text.starts_with('-') && std::isfinite(parse_number(text).value_or(NAN));
+  const bool quoted = visible != text || text.find_first_of(",;\t\"\r\n") != text.npos;
+  if (quoted) out += '"';
+  if (risky && !number) out += '\'';
+  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
+  if (quoted) out += '"';
+}
+
+}  // namespace clickodds

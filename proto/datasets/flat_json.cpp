@@ -1,0 +1,71 @@
+#include "proto/datasets/flat_json.hpp"
+
+#include "proto/events/json_walk.hpp"
+
+namespace clickodds {
+
+FlatJsonDecoder::FlatJsonDecoder() : walk_(std::make_unique<JsonWalk>()) {}
+FlatJsonDecoder::~FlatJsonDecoder() = default;
+
+std::optional<std::vector<std::string>> FlatJsonDecoder::keys_of(Padded json) {
+  std::vector<std::string> keys;
+  const Verdict verdict = walk_->parse(json, [&](std::string_view key, JsonWalk::Value value) {
+    keys.emplace_back(key);
+    return walk_->skip(value);
+  });
+  return verdict ? std::nullopt : std::optional(std::move(keys));
+}
+
+Verdict FlatJsonDecoder::decode(Padded json, Schema& schema, Event& event) {
+  constexpr std::size_t max_column_bytes = 4 << 20;  // Each row may bring keys of its own.
+  if (column_bytes_ > max_column_bytes) {
+    columns_.clear();
+    column_bytes_ = 0;
+  }
+  flat_.clear();
+  nested_.clear();
+  bool has_nested = false;
+  bool has_label = false;
+  Verdict verdict = walk_->parse(json, [&](std::string_view key, JsonWalk::Value value) {
+    if (key == "features" && value.raw_json_token().starts_with('{')) {
+      has_nested = true;
+      return walk_->features(key, value, nested_);
+    }
+    auto found = columns_.find(key);
+    if (found == columns_.end()) {
+      found = columns_.emplace(key, schema.describe(key)).first;
+      column_bytes_ += sizeof(*found) + 2 * key.size();
+    }
+    const Column& column = found->second;
+    if (column.role == Column::Role::dropped) return walk_->skip(value);
+    if (column.is_feature()) return walk_->field(column.name, value, flat_);
+    if (column.role == Column::Role::label && std::exchange(has_label, true)) {
+      return reject(Cause::syntax, "the key {} appears twice", column.name);
+    }
+    std::string_view text;
+    if (auto rejection = walk_->scalar(key, value, text)) return rejection;
+    return schema.read(column, text, event);
+  });
+  event.terms = has_nested ? nested_ : flat_;
+  return verdict;
+}
+
+bool FlatJsonDecoder::read_cell(std::string_view field, std::string_view cell, std::string& store,
+                                std::vector<Term>& terms) {
+  wrapped_.assign("{\"\":").append(cell).append("}");
+  nested_.clear();
+  int members = 0;
+  const Verdict verdict =
+      walk_->parse(Padded::of(wrapped_), [&](std::string_view, JsonWalk::Value value) {
+        ++members;
+        return walk_->field(field, value, nested_);
+      });
+  if (verdict || members != 1) return false;
+  for (const Term& term : nested_) {
+    const std::size_t start = store.size();
+    terms.push_back({field, std::string_view(store.append(term.value)).substr(start), term.x});
+  }
+  return true;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,16 @@
+#include "proto/datasets/log_options.hpp"
+
+namespace clickodds {
+
+ExpectedFields ExpectedFields::of(const FeatureSettings& settings, const NameList& names) {
+  ExpectedFields fields{settings.bucket, settings.ignore, settings.bucket, settings.numeric};
+  fields.used.insert(settings.numeric.begin(), settings.numeric.end());
+  for (const auto& [a, b] : settings.crosses) fields.used.insert({a, b});
+  names.for_each([&](const NameList::Name& name) {
+    if (!name.is_cross && !fields.used.contains(name.field)) fields.used.emplace(name.field);
+  });
+  std::erase_if(fields.used, [&](const auto& field) { return fields.ignored.contains(field); });
+  return fields;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,172 @@
+#include "proto/datasets/schema.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "core/base/failure.hpp"
+#include "core/base/text.hpp"
+#include "core/features/values.hpp"
+#include "proto/datasets/words.hpp"
+#include "proto/events/values.hpp"
+
+namespace clickodds {
+namespace {
+
+constexpr std::array<std::string_view, 3> usual_labels = {"label", "click", "clicked"};
+
+const std::string* find_spelling(const NameSet& names, std::string_view name) {
+  if (const auto exact = names.find(name); exact != names.end()) return &*exact;
+  const auto found = std::ranges::find_if(names, [&](auto& n) { return same_word(n, name); });
+  return found == names.end() ? nullptr : &*found;
+}
+
+template <class Names>
+std::string list_some(const Names& names) {
+  constexpr std::size_t most = 24;
+  std::string list;
+  std::size_t count = 0;
+  for (const std::string_view name : names) {
+    if (count++ == most) return list + ", ...";
+    list += (count > 1 ? ", " : "") + excerpt(name);
+  }
+  return list;
+}
+
+/// So that `>50K.` is `>50K`, and `2.0` is `2`.
+std::string_view label_stem(std::string_view label) {
+  if (label.ends_with('.')) label.remove_suffix(1);
+  return category_name(label);
+}
+
+}  // namespace
+
+Schema::Schema(LogOptions options, ExpectedFields expected)
+    : options_(std::move(options)), expected_(std::move(expected)) {}
+
+const std::string* Schema::find_field(std::string_view name) const {
+  for (const NameSet* names : {&expected_.used, &expected_.ignored}) {
+    if (const auto exact = names->find(name); exact != names->end()) return &*exact;
+  }
+  const std::string* const used = find_spelling(expected_.used, name);
+  return used != nullptr ? used : find_spelling(expected_.ignored, name);
+}
+
+std::size_t Schema::count_familiar(std::span<const std::string_view> names) const {
+  return std::ranges::count_if(names, [&](std::string_view name) {
+    name = trimmed(name);
+    if (name.empty()) return false;
+    return find_field(name) != nullptr || same_word(name, options_.label) ||
+           (options_.label.empty() && is_among(name, usual_labels));
+  });
+}
+
+void Schema::open(std::span<const std::string_view> names, bool complete, const Remark& remark) {
+  earlier_.merge(described_);
+  label_ = options_.label;
+  for (const std::string_view usual : usual_labels) {
+    if (label_.empty() && is_among(usual, names) && find_field(usual) == nullptr) label_ = usual;
+  }
+  if (label_.empty()) label_ = usual_labels[0];
+  if (complete && !options_.labels_unused && !is_among(label_, names)) {
+    throw UsageError(
+        "no column is named {}; the columns are {}. Name the label with --label. If that row is "
+        "not a header, add --columns, --no-header or --format criteo",
+        label_, list_some(names));
+  }
+  if (complete && !options_.weight.empty() && !is_among(options_.weight, names)) {
+    throw UsageError("no column is named {}; the columns are {}", options_.weight,
+                     list_some(names));
+  }
+  if (options_.weight.empty() && !options_.labels_unused && is_among("weight", names) &&
+      describe("weight").role == Column::Role::weight) {
+    remark(
+        "the column weight says how much each event counts. If it is a feature, name it in "
+        "--bucket, --numeric or --ignore");
+  }
+
+  std::vector<std::string_view> missing;
+  for (const NameSet* fields : {&expected_.used, &expected_.ignored}) {
+    for (const std::string& field : *fields) {
+      if (!is_among(field, names)) missing.push_back(field);
+    }
+  }
+  if (complete && !missing.empty()) {
+    remark(
+        fmt::format("no column is named {}, which the model or a flag names", list_some(missing)));
+  }
+}
+
+Column Schema::describe(std::string_view name) {
+  using Role = Column::Role;
+  const auto as = [&](Role role) { return Column{std::string(name), role}; };
+  if (name.empty()) return as(Role::dropped);  // Such as the index that pandas writes.
+  if (same_word(name, label_)) return as(Role::label);
+  if (same_word(name, options_.weight)) return as(Role::weight);
+  if (const std::string* const field = find_field(name)) {
+    name = *field;
+    if (expected_.ignored.contains(name)) return as(Role::dropped);
+    if (expected_.bucket.contains(name)) return as(Role::bucket);
+    return as(expected_.numeric.contains(name) ? Role::numeric : Role::category);
+  }
+  if (options_.weight.empty() && same_word(name, "weight")) return as(Role::weight);
+  if (same_word(name, "upstream_r")) return as(Role::upstream_r);
+  if (same_word(name, "id")) return as(Role::id);
+  if (same_word(name, "ts")) return as(Role::ts);
+
+  constexpr std::size_t most_remembered = 1024;
+  if (const std::string* const earlier = find_spelling(earlier_, name)) return {*earlier};
+  if (earlier_.size() + described_.size() < most_remembered) described_.emplace(name);
+  return as(Role::category);
+}
+
+Verdict Schema::read(const Column& column, std::string_view text, Event& event) {
+  using Role = Column::Role;
+  text = trimmed(text);
+  if (text.empty()) return {};
+  if (column.role == Role::id) event.id = category_name(text);
+  if (options_.labels_unused) return {};
+  switch (column.role) {
+    case Role::label: return read_label_word(text, event);
+    case Role::weight: return read_weight(text, event);
+    case Role::upstream_r: return read_upstream_r(text, event);
+    case Role::ts:
+      // Only an impression needs it, and one that lacks it is told so.
+      if (read_ts(text, event)) event.ts.reset();
+      return {};
+    default: return {};
+  }
+}
+
+Verdict Schema::read_label_word(std::string_view text, Event& event) {
+  if (options_.labels_unused) return {};
+  if (!options_.positive.empty()) return read_named_label(text, event);
+  if (text == "0" || text == "1") return read_label(text, event);
+  constexpr std::array<std::string_view, 4> yes = {"yes", "true", "y", "t"};
+  constexpr std::array<std::string_view, 4> no = {"no", "false", "n", "f"};
+  if (is_among(text, yes)) return read_label("1", event);
+  if (is_among(text, no)) return read_label("0", event);
+  if (!read_label(text, event)) return {};
+  return reject(Cause::label,
+                "the label must be 1, 0, -1, yes, no, true or false, not {}; --positive names "
+                "another word for a click",
+                excerpt(text));
+}
+
+/// Without --negative, the first other label is the negative one. A third is more often a slip
+/// than a class, and taking it for a non-click would lower p without a word.
+Verdict Schema::read_named_label(std::string_view text, Event& event) {
+  const auto matches = [&](const std::string& label) {
+    return same_word(label_stem(label), label_stem(text));
+  };
+  if (std::ranges::any_of(options_.positive, matches)) return read_label("1", event);
+  if (options_.negative.empty()) options_.negative.emplace_back(text);
+  if (std::ranges::any_of(options_.negative, matches)) return read_label("0", event);
+  return reject(Cause::label,
+                "the label {} is neither a click ({}) nor a non-click ({}); list it in --positive "
+                "or --negative",
+                excerpt(text), list_some(options_.positive), list_some(options_.negative));
+}
+
+}  // namespace clickodds

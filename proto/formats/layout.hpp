@@ -1,0 +1,133 @@
+#pragma once
+
+#include "core/learning/state.hpp"
+#include "proto/formats/archive.hpp"
+
+// The stored form of core's values. Released files depend on every line: a change needs a new
+// format version, and a way to read the old one.
+
+namespace clickodds {
+
+template <>
+inline constexpr std::optional last_stored<Optimizer> = Optimizer::ftrl;
+template <>
+inline constexpr std::optional last_stored<Correction> = Correction::none;
+template <>
+inline constexpr std::optional last_stored<Guard::Hold> = Guard::Hold::flood;
+template <>
+inline constexpr std::optional last_stored<Origin::Kind> = Origin::Kind::partition;
+
+template <class T, std::size_t bytes>
+inline constexpr bool raw_with_size = [] {
+  static_assert(sizeof(T) == bytes && std::is_trivially_copyable_v<T>);
+  return true;
+}();
+template <>
+inline constexpr bool is_stored_raw<Lanes> = raw_with_size<Lanes, 16>;
+template <>
+inline constexpr bool is_stored_raw<Slot> = raw_with_size<Slot, 32>;
+template <>
+inline constexpr bool is_stored_raw<Example> = raw_with_size<Example, 28>;
+template <>
+inline constexpr bool is_stored_raw<Stamp> = raw_with_size<Stamp, 24>;
+template <>
+inline constexpr bool is_stored_raw<Tally> = raw_with_size<Tally, 24>;
+template <>
+inline constexpr bool is_stored_raw<NameList::Entry> = raw_with_size<NameList::Entry, 16>;
+
+// Features.
+
+void transfer(auto& io, Is<Vocabulary> auto& v) {
+  io(v.values, v.other);
+}
+
+void transfer(auto& io, Is<FeatureSettings> auto& s) {
+  io(s.bits, s.bucket, s.numeric, s.ignore, s.cross_all, s.crosses, s.vocabularies);
+}
+
+void transfer(auto& io, Is<NameList> auto& names) {
+  io(names.entries, names.text);
+  io.require(names.consistent(), "names that do not fit their text");
+}
+
+void transfer(auto& io, Is<ExampleList> auto& list) {
+  io(list.examples, list.features.hashes, list.features.values, list.stamps);
+}
+
+// The model.
+
+void transfer(auto& io, Is<OptimizerSettings> auto& s) {
+  io(s.kind, s.learning_rate, s.l1, s.l2);
+}
+
+void transfer(auto& io, Is<ModelHead> auto& h) {
+  io(h.version, h.updates, h.clicks, h.shifts, h.pretrained, h.bias);
+  io(h.blend.share, h.blend.intercept, h.blend.covariance);
+  io(h.calibrator.trim, h.calibrator.variance);
+  io(h.shift.mean_logit, h.shift.information, h.shift.evidence, h.jump.rise, h.jump.fall);
+}
+
+// Sampling.
+
+void transfer(auto& io, Is<SamplingSettings> auto& s) {
+  io(s.r, s.auto_r, s.negatives_per_click, s.adaptive, s.correction, s.seed);
+}
+
+void transfer(auto& io, Is<Sampler> auto& s) {
+  io(s.settings, s.random.state, s.r, s.clicks, s.negatives, s.until_review, s.appeal_sum,
+     s.appeal_count);
+}
+
+// Quality.
+
+void transfer(auto& io, Is<FieldSlices> auto& s) {
+  io(s.field, s.values, s.tallies);
+  io.require(s.tallies.size() == s.max_slices && s.values.size() <= s.max_slices,
+             "too many slices");
+}
+
+void transfer(auto& io, Is<Guard> auto& g) {
+  io(g.settings.enabled, g.settings.patience, g.hold, g.holds, g.clicks_until_armed, g.click_weight,
+     g.stall_evidence, g.flood_evidence, g.span.events, g.span.clicks, g.span.expected,
+     g.changed_clicks);
+}
+
+void transfer(auto& io, Is<Counts> auto& c) {
+  io(c.received, c.learned, c.positives, c.sampled_out, c.click_lines, c.set_aside,
+     c.dropped_in_hold, c.rejected);
+}
+
+// Streams and joining.
+
+void transfer(auto& io, Is<Positions::Producer> auto& p) {
+  io(p.lines, p.last_heard);
+}
+
+void transfer(auto& io, Is<Positions> auto& p) {
+  io(p.producers, p.partitions, p.updates);
+}
+
+void transfer(auto& io, Is<Horizon::Progress> auto& p) {
+  io(p.ts, p.heard);
+}
+
+void transfer(auto& io, Is<ClickCounts> auto& c) {
+  io(c.joined, c.early, c.duplicate, c.late, c.unmatched);
+}
+
+void transfer(auto& io, Is<Joiner::Click> auto& c) {
+  io(c.stamp, c.arrived_after);
+}
+
+// A batch.
+
+void transfer(auto& io, Is<NewSlice> auto& s) {
+  io(s.field, s.value);
+}
+
+void transfer(auto& io, Is<Batch> auto& b) {
+  io(b.origin.kind, b.origin.name, b.origin.position, b.origin.ended, b.examples, b.sampled_out,
+     b.rejected, b.names, b.slices, b.clock, b.sampler, b.new_sampling, b.end_hold);
+}
+
+}  // namespace clickodds

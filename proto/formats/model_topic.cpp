@@ -1,0 +1,84 @@
+#include "proto/formats/model_topic.hpp"
+
+#include <cmath>
+
+#include "proto/formats/layout.hpp"
+
+namespace clickodds {
+
+template <>
+inline constexpr std::optional last_stored<Piece::Kind> = Piece::Kind::state;
+
+void transfer(auto& io, Is<Piece> auto& p) {
+  io(p.kind, p.publisher, p.serial, p.version, p.index, p.last);
+}
+
+void transfer(auto& io, Is<WeightUpdate> auto& u) {
+  io(u.features, u.fields, u.time, u.version, u.bias, u.r, u.warm, u.share, u.slots, u.weights);
+}
+
+namespace {
+
+std::string piece_header(const Piece& piece) {
+  std::string header = topic_format.header();
+  Writer{header}(piece);
+  return header;
+}
+
+}  // namespace
+
+void write_pieces(Piece piece, const std::function<void(const ByteSink&)>& fill,
+                  const std::function<void(std::string_view record)>& send) {
+  std::string body;
+  const auto send_body = [&](bool last) {
+    piece.last = last;
+    send(piece_header(piece) + body);
+    body.clear();
+    ++piece.index;
+  };
+  fill([&](std::string_view bytes) {
+    while (!bytes.empty()) {
+      if (body.size() == Piece::max_bytes) send_body(false);
+      const std::string_view part = bytes.substr(0, Piece::max_bytes - body.size());
+      body += part;
+      bytes.remove_prefix(part.size());
+    }
+  });
+  send_body(true);
+}
+
+Piece read_piece(std::string_view record) {
+  topic_format.check(record);
+  auto piece = Reader(record.substr(topic_format.size())).take<Piece>();
+  piece.bytes = record.substr(piece_header(piece).size());
+  return piece;
+}
+
+void write_update(const WeightUpdate& update, const ByteSink& sink) {
+  write_framed(weights_format, sink, [&](Writer& out) { out(update); });
+}
+
+WeightUpdate read_update(std::string_view bytes, std::size_t slots) {
+  WeightUpdate update;
+  read_framed(weights_format, source_of(bytes), [&](Reader& in) {
+    in(update);
+    if (update.features) {
+      try {
+        update.features->validate();
+      } catch (const UsageError& error) {
+        throw Damage("it has impossible settings: {}", error.what());
+      }
+      slots = std::size_t{1} << update.features->bits;
+    }
+    const auto finite = [](double x) { return std::isfinite(x); };
+    in.require(update.slots.size() == update.weights.size() &&
+                   std::ranges::all_of(update.slots, [&](auto slot) { return slot < slots; }),
+               "a weight outside its table");
+    in.require(finite(update.bias) && update.r >= 1 && std::ranges::all_of(update.share, finite) &&
+                   std::ranges::all_of(update.weights, is_finite),
+               "a weight that is not finite");
+  });
+  return update;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,157 @@
+#include "server/app/daemon.hpp"
+
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "server/api/routes.hpp"
+#include "server/http/http_protocol.hpp"
+#include "server/tcp/events_protocol.hpp"
+
+namespace clickodds {
+namespace {
+
+/// Raises the limit on file descriptors as far as is allowed. Returns how many connections each
+/// port can then have without starving the log.
+std::size_t connections_that_fit() {
+  constexpr rlim_t reserved = 48;
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const rlimit raised{files.rlim_max, files.rlim_max};
+  if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) files = raised;
+  return (std::max(files.rlim_cur, reserved + 16) - reserved) / 2;
+}
+
+}  // namespace
+
+Daemon::Daemon(ServeOptions options) : options_(std::move(options)), tokens_(options_.token_file) {
+  check_options();
+  std::signal(SIGPIPE, SIG_IGN);  // A closed log pipe is no reason to stop.
+  for (std::size_t i = 0; i < options_.http_threads; ++i) http_loops_.emplace_back("http");
+  if (options_.kafka.used()) {
+    if constexpr (CLICKODDS_KAFKA) kafka_ = make_kafka(options_.kafka);
+    if (!kafka_) throw UsageError("this clickodds was built without Kafka");
+  }
+
+  if (!options_.kafka.replica) {
+    const Restore restore = [this](const Start& start) { return kafka_ && kafka_->restore(start); };
+    trainer_.emplace(options_.trainer, ingest_loop_, telemetry_, restore);
+    // Not on the ingest loop, which stands still when the disk does.
+    http_loops_.front().every(Watch::interval, [this] { trainer_->watch.look(); });
+  }
+  open_ports();
+}
+
+void Daemon::check_options() {
+  for (const std::string& address : {options_.events, options_.http}) {
+    if (is_loopback(address) || !tokens_.empty() || options_.allow_unauthenticated) continue;
+    throw UsageError(
+        "anyone who can reach {} could change the model: set tokens, with --token-file or "
+        "CLICKODDS_ADMIN_TOKEN, or say --allow-unauthenticated",
+        address);
+  }
+  check_tls(options_.ports);
+  check_free({options_.events, options_.http});  // Before anything is saved, or anyone fenced.
+  if (const std::size_t fit = connections_that_fit(); fit < options_.ports.max_connections) {
+    announce(Severity::warning, "the limit on open files allows only {} connections a port", fit);
+    options_.ports.max_connections = fit;
+  }
+  if (options_.http_threads == 0) {
+    options_.http_threads = std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
+  }
+}
+
+std::string Daemon::why_no_events() const {
+  const KafkaOptions& kafka = options_.kafka;
+  if (kafka.replica) return "this is a replica, which learns nothing: send events to the learner";
+  if (kafka.events_topic.empty() || kafka.model_topic.empty()) return {};
+  return fmt::format("events must go to the Kafka topic {}, from which they can be recovered",
+                     kafka.events_topic);
+}
+
+void Daemon::open_ports() {
+  const std::string no_events = why_no_events();
+  std::vector<Loop*> loops;
+  for (Loop& loop : http_loops_) {
+    std::vector<Route> routes = query_routes(model(), telemetry_);
+    for (const auto& more : {status_routes(
+                                 model(), [this] { return stats(); }, requests_),
+                             learner_routes(trainer_ ? &*trainer_ : nullptr, no_events)}) {
+      routes.insert(routes.end(), more.begin(), more.end());
+    }
+    routers_.emplace_back(std::move(routes), tokens_, options_.allowed_hosts, requests_);
+    loops.push_back(&loop);
+  }
+
+  PortCounts& senders = telemetry_.events_port;
+  events_port_.emplace(options_.events, options_.ports, std::array{&ingest_loop_}, senders,
+                       no_events.empty() ? events_protocol(trainer_->ingest, tokens_, senders)
+                                         : refusing_protocol(no_events, senders));
+  http_port_.emplace(options_.http, options_.ports, loops, telemetry_.http_port,
+                     http_protocol(routers_));
+}
+
+const ServedModel& Daemon::model() const {
+  return trainer_ ? trainer_->live : *kafka_->replica();
+}
+
+Json Daemon::stats() const {
+  Json stats = Json::object();
+  if (trainer_) trainer_->report(stats);
+  if (kafka_) kafka_->report(stats);
+  {
+    const auto lock = model().read_lock();
+    stats["ready"] = model().features() && model().head().warm;
+  }
+  stats["role"] = trainer_ ? "learner" : "replica";
+  stats["version"] = CLICKODDS_VERSION;
+  stats["start_time"] = start_time_;
+  telemetry_.report(stats);
+  return stats;
+}
+
+std::string Daemon::url() const {
+  return (options_.ports.tls_certificate.empty() ? "http://" : "https://") + http_port_->address();
+}
+
+void Daemon::run(const Job& started) {
+  ingest_loop_.start();
+  if (kafka_) kafka_->start(trainer_ ? &*trainer_ : nullptr);
+  const sigset_t stops = stop_signals();
+  ::pthread_sigmask(SIG_BLOCK, &stops, nullptr);
+  for (Loop& loop : http_loops_) loop.start();
+  fmt::print("ready events={} http={}\n", events_port_->address(), http_port_->address());
+  std::fflush(stdout);
+  if (started) started();
+
+  int received = 0;
+  ::sigwait(&stops, &received);
+  announce(Severity::info, "shutting down");
+  shut_down();
+}
+
+void Daemon::shut_down() {
+  if (trainer_) trainer_->pipeline.stop_retrying();
+  events_port_->close();
+  http_port_->close();
+  if (kafka_) kafka_->stop_reading();
+  // Long enough for acknowledgements to go out. A client that is not reading is not waited for.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(5);
+  while (telemetry_.events_port.open + telemetry_.http_port.open > 0 &&
+         std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  stop_threads();
+  if (trainer_) trainer_->finish();
+  if (kafka_) kafka_->finish();
+}
+
+void Daemon::stop_threads() {
+  if (kafka_) kafka_->stop_reading();
+  ingest_loop_.stop();
+  for (Loop& loop : http_loops_) loop.stop();
+}
+
+}  // namespace clickodds

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/engine/trainer.hpp"
+#include "server/http/router.hpp"
+#include "server/kafka/kafka.hpp"
+#include "server/net/port.hpp"
+
+namespace clickodds {
+
+struct ServeOptions {
+  TrainerOptions trainer;
+  KafkaOptions kafka;
+  std::string events = "127.0.0.1:7600";
+  std::string http = "127.0.0.1:7601";
+  PortOptions ports;
+  std::size_t http_threads = 0;  ///< 0 for half of the processors, and at most 8.
+  std::string token_file;
+  std::vector<std::string> allowed_hosts;
+  bool allow_unauthenticated = false;
+};
+
+/// The whole of `serve`. For the main thread.
+class Daemon {
+ public:
+  /// Checks the options, recovers, and opens the ports, in that order. Throws Failure.
+  explicit Daemon(ServeOptions options);
+  ~Daemon() { stop_threads(); }
+
+  /// Serves until SIGTERM or SIGINT, then drains and saves. `started` runs after the ready line.
+  void run(const Job& started = {});
+
+  [[nodiscard]] Trainer& trainer() { return *trainer_; }
+  [[nodiscard]] std::string url() const;
+
+ private:
+  [[nodiscard]] const ServedModel& model() const;
+  [[nodiscard]] Json stats() const;
+  [[nodiscard]] std::string why_no_events() const;
+  void check_options();
+  void open_ports();
+  void shut_down();
+  void stop_threads();
+
+  ServeOptions options_;
+  double start_time_ = unix_time();
+  Tokens tokens_;
+  Telemetry telemetry_;
+  RequestMetrics requests_;
+  std::vector<Router> routers_;
+  Loop ingest_loop_{"ingest"};
+  std::deque<Loop> http_loops_;
+  std::optional<Trainer> trainer_;  ///< Empty on a replica.
+  std::unique_ptr<Kafka> kafka_;
+  std::optional<Port> events_port_;
+  std::optional<Port> http_port_;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,60 @@
+#include <set>
+
+#include "server/commands/commands.hpp"
+#include "server/commands/config.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/serve_flags.hpp"
+
+namespace clickodds {
+
+namespace {
+
+void add_kafka_flags(CLI::App& command, KafkaOptions& options) {
+  command.option_defaults()->group("Kafka");
+  command.add_option("--kafka-brokers", options.brokers, "The brokers to start from")
+      ->type_name("HOST:PORT,...");
+  command.add_option("--kafka-topic", options.events_topic, "Learn from this topic's events")
+      ->type_name("TOPIC");
+  command
+      .add_option("--kafka-model-topic", options.model_topic,
+                  "Publish the model here, for replicas and for the next learner")
+      ->type_name("TOPIC");
+  command.add_flag("--replica", options.replica, "Learn nothing, and serve that topic's model");
+  command.add_option("--kafka-option", options.settings, "A setting for librdkafka")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->default_str("");
+  command.add_option("--kafka-config", options.config_file, "A file of them, as for passwords")
+      ->type_name("FILE");
+  add_duration(command, "--publish-interval", options.publish_interval, "Between deltas")
+      ->check(between(0.01, 3600));
+  add_duration(command, "--snapshot-interval", options.snapshot_interval,
+               "The longest time between snapshots");
+}
+
+/// Silently ignoring them would leave the user to believe that they hold.
+void refuse_learner_flags(const CLI::App& command) {
+  const std::set<std::string> shared_groups = {"Options", "OPTIONS", "Network", "Access", "Kafka"};
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->empty() || shared_groups.contains(option->get_group())) continue;
+    throw UsageError("{} is for the learner: a replica gets all from the model topic",
+                     option->get_name());
+  }
+}
+
+}  // namespace
+
+void add_serve_command(CLI::App& app) {
+  const auto options = std::make_shared<ServeOptions>();
+  CLI::App& command = *app.add_subcommand("serve", "Learn from events and answer queries");
+  command.footer("Example:\n  clickodds serve -r 10 --cross site:ad --data-dir /var/lib/clickodds");
+  add_serve_flags(command, *options);
+  add_kafka_flags(command, options->kafka);
+  command.callback([&command, options] {
+    fill_in_flags(command);
+    if (options->kafka.replica) refuse_learner_flags(command);
+    Daemon(*options).run();
+  });
+}
+
+}  // namespace clickodds

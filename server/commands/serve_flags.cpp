@@ -1,0 +1,68 @@
+#include "server/commands/serve_flags.hpp"
+
+#include "server/commands/config.hpp"
+#include "server/commands/flags.hpp"
+#include "server/commands/model_flags.hpp"
+
+namespace clickodds {
+
+namespace {
+
+void add_network_flags(CLI::App& command, ServeOptions& options) {
+  command.option_defaults()->group("Network");
+  command.add_option("--events", options.events, "Where to take events; port 0 picks a free one")
+      ->type_name("HOST:PORT");
+  command.add_option("--http", options.http, "Where to answer queries")->type_name("HOST:PORT");
+  command
+      .add_option("--http-threads", options.http_threads, "0 is half of the processors, up to 8")
+      ->check(between(0, 256));
+  command.add_option("--max-connections", options.ports.max_connections, "For each port")
+      ->check(between(1, 1e6));
+  add_duration(command, "--idle-timeout", options.ports.idle_timeout,
+               "Close a connection that is silent for so long; 0 is never");
+  add_duration(command, "--io-timeout", options.ports.io_timeout,
+               "The time for a request to arrive, or for a client to read some of a reply");
+
+  command.option_defaults()->group("Access");
+  command
+      .add_option("--token-file", options.token_file,
+                  "Lines of a role (send, query or admin) and a token. Or set "
+                  "CLICKODDS_SEND_TOKEN, CLICKODDS_QUERY_TOKEN and CLICKODDS_ADMIN_TOKEN")
+      ->type_name("FILE");
+  command.add_option("--tls-cert", options.ports.tls_certificate, "A PEM chain, for both ports")
+      ->type_name("FILE");
+  command.add_option("--tls-key", options.ports.tls_key, "Its PEM key")->type_name("FILE");
+  command.add_flag("--allow-unauthenticated", options.allow_unauthenticated,
+                   "Listen beyond loopback without tokens");
+  as_list(command.add_option("--allow-host", options.allowed_hosts,
+                             "Names by which HTTP clients and proxies reach this daemon"),
+          "NAME,...");
+}
+
+void add_state_flags(CLI::App& command, TrainerOptions& options) {
+  command.option_defaults()->group("State");
+  command.add_option("--data-dir", options.data_dir, "Where the log and the checkpoints are kept")
+      ->type_name("DIR");
+  add_duration(command, "--checkpoint-interval", options.checkpoints.interval,
+               "Take a checkpoint so often; 0 is never");
+  add_size(command, "--checkpoint-log-size", options.checkpoints.log_bytes,
+           "Also after so much log, which bounds the time to recover");
+  command
+      .add_option("--keep-checkpoints", options.checkpoints.keep, "How many to keep for rollback")
+      ->check(between(2, 10'000));
+  command.add_option("--ready-after", options.ready_after, "The clicks that make a model warm")
+      ->check(between(0, max_multiplier));
+  add_size(command, "--join-memory", options.join_memory,
+           "Beyond this, impressions wait for their clicks on disk");
+}
+
+}  // namespace
+
+void add_serve_flags(CLI::App& command, ServeOptions& options) {
+  add_config_flag(command);
+  add_network_flags(command, options);
+  add_state_flags(command, options.trainer);
+  add_model_flags(command, options.trainer.model);
+}
+
+}  // namespace clickodds

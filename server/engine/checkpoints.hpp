@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+#include "server/engine/pipeline.hpp"
+#include "server/metrics/telemetry.hpp"
+
+namespace clickodds {
+
+struct CheckpointOptions {
+  double interval = 300;  ///< Seconds; 0 for no timer.
+  std::uint64_t log_bytes = 1 << 30;
+  std::size_t keep = 5;
+};
+
+/// Takes checkpoints and goes back to them. It runs on the thread that submits batches, and first
+/// lets the pipeline run dry: the state then has no writer, so it can be saved without a lock or a
+/// copy while queries go on. Senders wait.
+class Checkpoints {
+ public:
+  Checkpoints(const CheckpointOptions& options, LiveState& live, Pipeline& pipeline, Store& store);
+
+  struct Rollback {
+    std::uint64_t undo;  ///< The checkpoint of what it replaced.
+    std::uint64_t result;
+  };
+
+  // Each throws Failure.
+  std::uint64_t take();
+  Rollback roll_back(std::uint64_t checkpoint);
+
+  /// Takes one if the time or the size of the log calls for it.
+  void take_if_due();
+
+  /// For any thread.
+  void report(Json& storage) const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  std::uint64_t saved_as(std::uint64_t number);
+
+  CheckpointOptions options_;
+  LiveState& live_;
+  Pipeline& pipeline_;
+  Store& store_;
+  Clock::time_point last_attempt_ = Clock::now();
+  std::atomic<std::uint64_t> newest_;
+  std::atomic<double> newest_time_;
+  std::atomic<std::uint64_t> failures_ = 0;
+  std::atomic<bool> failing_ = false;
+  ThrottledDiagnostics diagnostics_{Severity::error};
+};
+
+}  // namespace clickodds

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "core/learning/learner.hpp"
+#include "server/engine/served_model.hpp"
+#include "server/storage/disk_spool.hpp"
+
+namespace clickodds {
+
+/// A state that is being learned while queries read it. Only the learner's thread changes it.
+class LiveState final : public ServedModel {
+ public:
+  /// Makes the state. Its spool is to wait for the disk through the argument, so no query does.
+  using Open = std::function<State(const DiskSpool::Wait&)>;
+
+  LiveState(const Open& open, std::uint64_t ready_after);
+
+  /// For that thread, or under `read_lock`.
+  [[nodiscard]] const State& state() const { return state_; }
+
+  void learn(const Batch& batch);
+  /// Swaps, so that the caller frees the old table while queries go on.
+  void swap_model(Model& model);
+
+  /// Counts the changes that an operator has ordered, which no stream of events would bring back.
+  [[nodiscard]] std::uint64_t orders() const { return orders_; }
+
+  [[nodiscard]] Head head() const override;
+  [[nodiscard]] double sum(const Features& features) const override {
+    return state_.model.sum(features);
+  }
+  void prefetch(const Features& features) const override { state_.model.prefetch(features); }
+
+ private:
+  void note_fields(const NameList& names);
+
+  State state_;
+  Learner learner_;
+  std::uint64_t ready_after_;
+  std::atomic<std::uint64_t> orders_ = 0;
+};
+
+}  // namespace clickodds

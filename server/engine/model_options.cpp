@@ -1,0 +1,128 @@
+#include "server/engine/model_options.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/base/failure.hpp"
+#include "server/io/model_files.hpp"
+
+namespace clickodds {
+namespace {
+
+void replace_names(NameSet& names, const std::vector<std::string>& given) {
+  if (!given.empty()) names = {given.begin(), given.end()};
+}
+
+void add_cross(FeatureSettings& settings, const std::string& cross) {
+  if (cross == "all") {
+    settings.cross_all = true;
+    return;
+  }
+  const std::size_t colon = cross.find(':');
+  if (colon == 0 || colon >= cross.size() - 1 || cross.find(':', colon + 1) != cross.npos) {
+    throw UsageError("--cross takes two fields, as in site:ad, or all; not {}", cross);
+  }
+  const std::string a = cross.substr(0, colon);
+  const std::string b = cross.substr(colon + 1);
+  settings.crosses.insert(std::minmax(a, b));
+}
+
+std::string describe_names(const NameSet& names) {
+  return names.empty() ? "(none)" : fmt::format("{}", fmt::join(names, ","));
+}
+
+std::string describe_crosses(const FeatureSettings& settings) {
+  if (settings.cross_all) return "all";
+  NameSet pairs;
+  for (const auto& [a, b] : settings.crosses) pairs.insert(fmt::format("{}:{}", a, b));
+  return describe_names(pairs);
+}
+
+OptimizerSettings optimizer_over(OptimizerSettings base, const ModelOptions& options) {
+  return {.kind = options.optimizer.value_or(base.kind),
+          .learning_rate = options.learning_rate.value_or(base.learning_rate),
+          .l1 = options.l1.value_or(base.l1),
+          .l2 = options.l2.value_or(base.l2)};
+}
+
+RunSettings run_settings_over(RunSettings base, const ModelOptions& options) {
+  SamplingSettings& sampling = base.sampling;
+  if (options.r || options.auto_r) sampling.auto_r = options.auto_r;
+  sampling.r = options.r.value_or(sampling.r);
+  sampling.negatives_per_click = options.negatives_per_click.value_or(sampling.negatives_per_click);
+  sampling.adaptive = options.adaptive.value_or(sampling.adaptive);
+  sampling.correction = options.correction.value_or(sampling.correction);
+  sampling.seed = options.seed.value_or(sampling.seed);
+  base.guard.enabled = options.guard.value_or(base.guard.enabled);
+  base.guard.patience = options.guard_patience.value_or(base.guard.patience);
+  base.join_window = options.join_window.value_or(base.join_window);
+  base.monitor = options.monitor.value_or(base.monitor);
+  if (options.negatives_per_click && !sampling.auto_r) {
+    throw UsageError("--negatives-per-click needs -r auto");
+  }
+  return base;
+}
+
+}  // namespace
+
+FeatureSettings FeatureOptions::over(FeatureSettings base) const {
+  base.bits = bits.value_or(base.bits);
+  replace_names(base.bucket, bucket);
+  replace_names(base.numeric, numeric);
+  replace_names(base.ignore, ignore);
+  if (!cross.empty()) {
+    base.cross_all = false;
+    base.crosses.clear();
+  }
+  for (const std::string& pair : cross) add_cross(base, pair);
+  if (base.cross_all) base.crosses.clear();
+  return base;
+}
+
+RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
+                               std::string_view where) {
+  const auto compare = [&](std::string_view flag, const auto& before, const auto& now) {
+    if (before == now) return;
+    throw UsageError("{} was learned with {} {}, and cannot go on with {} {}", where, flag, before,
+                     flag, now);
+  };
+  const FeatureSettings& old_features = saved.model.features();
+  const FeatureSettings features = options.features.over(old_features);
+  compare("--bits", old_features.bits, features.bits);
+  compare("--bucket", describe_names(old_features.bucket), describe_names(features.bucket));
+  compare("--numeric", describe_names(old_features.numeric), describe_names(features.numeric));
+  compare("--ignore", describe_names(old_features.ignore), describe_names(features.ignore));
+  compare("--cross", describe_crosses(old_features), describe_crosses(features));
+
+  const OptimizerSettings& old_optimizer = saved.model.optimizer();
+  const OptimizerSettings optimizer = optimizer_over(old_optimizer, options);
+  const auto name = [](Optimizer kind) { return optimizer_names[static_cast<std::size_t>(kind)]; };
+  compare("--optimizer", name(old_optimizer.kind), name(optimizer.kind));
+  optimizer.validate();
+  compare("--learning-rate", old_optimizer.rate(), optimizer.rate());
+  compare("--l1", old_optimizer.l1, optimizer.l1);
+  compare("--l2", old_optimizer.l2, optimizer.l2);
+
+  RunSettings next = run_settings_over(saved.settings(), options);
+  saved.check(next);
+  return next;
+}
+
+State open_state(const ModelOptions& options, std::unique_ptr<Spool> spool) {
+  if (options.model.empty()) {
+    State state{.model = Model(options.features.over(), optimizer_over({}, options)),
+                .joiner = {.spool = std::move(spool)}};
+    state.configure(run_settings_over({}, options));
+    return state;
+  }
+  // A model file may have been learned from other streams, which these need not be thinned like.
+  State state = load_model(options.model, std::move(spool));
+  state.positions = {};
+  state.sampler.settings = {.seed = state.sampler.settings.seed};
+  state.configure(settings_to_resume(state, options, options.model));
+  return state;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <shared_mutex>
+
+#include "core/features/features.hpp"
+#include "core/features/settings.hpp"
+#include "server/engine/turn_lock.hpp"
+
+namespace clickodds {
+
+/// What a query reads: a learner's model, or a replica's copy of its weights. Any thread may call
+/// it while holding `read_lock`, and sees one version for as long as it does.
+class ServedModel {
+ public:
+  struct Head {
+    std::uint64_t version = 0;
+    double bias = 0;
+    double r = 1;
+    bool warm = false;
+  };
+
+  virtual ~ServedModel() = default;
+
+  [[nodiscard]] std::shared_lock<TurnLock> read_lock() const { return std::shared_lock(lock_); }
+
+  /// Null until a replica has caught up.
+  [[nodiscard]] const std::shared_ptr<const FeatureSettings>& features() const { return features_; }
+  /// The fields that training has seen.
+  [[nodiscard]] const NameSet& fields() const { return fields_; }
+
+  [[nodiscard]] virtual Head head() const = 0;
+  /// The sum of weight times x.
+  [[nodiscard]] virtual double sum(const Features& features) const = 0;
+  /// Starts to load what `sum` will need.
+  virtual void prefetch(const Features& features) const = 0;
+
+ protected:
+  mutable TurnLock lock_;
+  std::shared_ptr<const FeatureSettings> features_;
+  NameSet fields_;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,77 @@
+#include "server/metrics/telemetry.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/base/text.hpp"
+
+namespace clickodds {
+namespace {
+
+template <class T>
+void remember_recent(std::deque<T>& recent, T entry) {
+  constexpr std::size_t kept = 20;
+  recent.push_front(std::move(entry));
+  if (recent.size() > kept) recent.pop_back();
+}
+
+Json port_json(const PortCounts& counts) {
+  return {{"open", counts.open.load()},
+          {"accepted", counts.accepted.load()},
+          {"refused", counts.refused.load()},
+          {"timed_out", counts.timed_out.load()}};
+}
+
+}  // namespace
+
+void Telemetry::warn_once(Warning kind, const std::string& message) {
+  constexpr std::size_t max_said = 1000;  // Clients choose the names in them.
+  {
+    const std::scoped_lock lock(mutex_);
+    if (said_.size() == max_said || !said_.insert(message).second) return;
+  }
+  warn(kind, message);
+}
+
+void Telemetry::warn(Warning kind, const std::string& message) {
+  const auto index = static_cast<std::size_t>(kind);
+  warning_diagnostics_[index]("{}", message);
+  const std::scoped_lock lock(mutex_);
+  ++warning_counts_[index];
+  remember_recent(warnings_, {unix_time(), kind, message});
+}
+
+void Telemetry::note_rejection(std::string_view source, std::string_view unit, std::uint64_t line,
+                               const Rejection& rejection) {
+  rejection_diagnostics_("rejected {} {} of {}: {}", unit, line, excerpt(source),
+                         rejection.message);
+  const std::scoped_lock lock(mutex_);
+  remember_recent(rejections_, {unix_time(), std::string(source), line, rejection});
+}
+
+void Telemetry::report(Json& stats) const {
+  stats["connections"] = {{"events", port_json(events_port)}, {"http", port_json(http_port)}};
+  stats["predictions"] = predictions.load();
+  stats["unknown_query_fields"] = unknown_fields.load();
+
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t kind = 0; kind < warning_names.size(); ++kind) {
+    stats["warnings"][std::string(warning_names[kind])] = warning_counts_[kind];
+  }
+  Json warnings = Json::array();
+  for (const auto& [time, kind, message] : warnings_) {
+    const std::string_view name = warning_names[static_cast<std::size_t>(kind)];
+    warnings.push_back({{"time", time}, {"kind", name}, {"message", message}});
+  }
+  stats["recent_warnings"] = std::move(warnings);
+  Json rejections = Json::array();
+  for (const auto& [time, source, line, rejection] : rejections_) {
+    rejections.push_back({{"time", time},
+                          {"source", source},
+                          {"line", line},
+                          {"cause", cause_names[static_cast<std::size_t>(rejection.cause)]},
+                          {"error", rejection.message}});
+  }
+  stats["recent_rejections"] = std::move(rejections);
+}
+
+}  // namespace clickodds

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <nlohmann/json_fwd.hpp>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "core/base/rejection.hpp"
+#include "server/io/diagnostics.hpp"
+#include "server/net/port.hpp"
+
+namespace clickodds {
+
+using Json = nlohmann::ordered_json;
+
+/// Something that is probably a mistake, though nothing was refused.
+enum class Warning : std::uint8_t {
+  continuous_field,
+  upstream_r_mismatch,
+  unknown_field,
+  crowded_table,
+  late_clicks,
+  guard_hold,
+};
+
+inline constexpr std::array<std::string_view, 6> warning_names = {
+    "continuous_field", "upstream_r_mismatch", "unknown_field",
+    "crowded_table",    "late_clicks",         "guard_hold"};
+
+/// What the daemon notices that is no part of the model, and so starts afresh with each run. Any
+/// thread may call it.
+class Telemetry {
+ public:
+  PortCounts events_port;
+  PortCounts http_port;
+  std::atomic<std::uint64_t> predictions = 0;
+  std::atomic<std::uint64_t> unknown_fields = 0;  ///< Features of queries.
+
+  /// Logs a message and counts it, unless the same has been said before.
+  void warn_once(Warning kind, const std::string& message);
+  void warn(Warning kind, const std::string& message);
+
+  /// `unit` is what `line` counts: lines, or the offsets of a partition.
+  void note_rejection(std::string_view source, std::string_view unit, std::uint64_t line,
+                      const Rejection& rejection);
+
+  void report(Json& stats) const;
+
+ private:
+  struct RejectedLine {
+    double time;
+    std::string source;
+    std::uint64_t line;
+    Rejection rejection;
+  };
+  struct Warned {
+    double time;
+    Warning kind;
+    std::string message;
+  };
+
+  mutable std::mutex mutex_;
+  std::array<std::uint64_t, warning_names.size()> warning_counts_{};
+  std::set<std::string> said_;
+  std::deque<Warned> warnings_;
+  std::deque<RejectedLine> rejections_;
+  std::array<ThrottledDiagnostics, warning_names.size()> warning_diagnostics_;
+  ThrottledDiagnostics rejection_diagnostics_;
+};
+
+}  // namespace clickodds

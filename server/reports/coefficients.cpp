@@ -1,0 +1,37 @@
+#include "server/reports/coefficients.hpp"
+
+#include <fmt/format.h>
+
+#include "proto/datasets/csv.hpp"
+#include "proto/events/event_writer.hpp"
+
+namespace clickodds {
+
+void write_coefficients_csv(const Coefficients& list, const WriteText& write) {
+  write(fmt::format("field,value,weight\n(bias),,{:.9g}\n", list.bias));
+  std::string row;
+  for (const Coefficient& coefficient : list.strongest) {
+    row.clear();
+    append_csv_text(row, coefficient.field);
+    append_csv_text(row += ',', coefficient.value);
+    write(row += fmt::format(",{:.9g}\n", coefficient.weight));
+  }
+}
+
+void write_coefficients_json(const Coefficients& list, std::uint64_t model_version,
+                             const WriteText& write) {
+  write(fmt::format(R"({{"model_version":{},"bias":{:.9g},"named":{},"colliding":{},)"
+                    R"("unnamed_slots":{},"coefficients":[)",
+                    model_version, list.bias, list.named, list.colliding, list.unnamed_slots));
+  std::string row;
+  for (const Coefficient& coefficient : list.strongest) {
+    row = row.empty() ? "" : ",";
+    append_json_string(row += R"({"field":)", coefficient.field);
+    append_json_string(row += R"(,"value":)", coefficient.value);
+    write(row += fmt::format(R"(,"weight":{:.9g},"collides":{}}})", coefficient.weight,
+                             coefficient.collides));
+  }
+  write("]}\n");
+}
+
+}  // namespace clickodds

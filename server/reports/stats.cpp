@@ -1,0 +1,114 @@
+#include "server/reports/stats.hpp"
+
+namespace clickodds {
+namespace {
+
+Json tally_json(const Tally& tally) {
+  return {{"events", tally.events},
+          {"clicks", tally.clicks},
+          {"expected", tally.expected},
+          {"calibration", tally.calibration()}};
+}
+
+Json recent_json(const Quality& quality) {
+  constexpr std::size_t groups = 10;
+  Json json = quality_json(quality.summary());
+  json.update(tally_json(quality.total));
+  Json& table = json["reliability"] = Json::array();
+  for (const Tally& group : quality.reliability(groups)) table.push_back(tally_json(group));
+  return json;
+}
+
+Json slices_json(const std::vector<FieldSlices>& fields) {
+  Json json = Json::object();
+  for (const FieldSlices& slices : fields) {
+    Json& values = json[slices.field] = Json::object();
+    for (std::size_t i = 0; i < slices.values.size(); ++i) {
+      if (slices.tallies[i].events > 0) values[slices.values[i]] = tally_json(slices.tallies[i]);
+    }
+  }
+  return json;
+}
+
+Json join_json(const Joiner& joiner) {
+  const ClickCounts& clicks = joiner.counts;
+  return {{"window_seconds", joiner.window},
+          {"joined", clicks.joined},
+          {"early", clicks.early},
+          {"duplicate", clicks.duplicate},
+          {"late", clicks.late},
+          {"unmatched", clicks.unmatched},
+          {"late_click_ratio", clicks.late_ratio()}};
+}
+
+/// Only what never falls, which leaves out the lines that are still waiting for their fate.
+Json events_json(const Counts& counts) {
+  return {{"learned",
+           {{"positive", counts.positives}, {"negative", counts.learned - counts.positives}}},
+          {"sampled_out", {{"negative", counts.sampled_out}}},
+          {"rejected", {{"any", counts.total_rejected()}}},
+          {"dropped_by_guard", {{"any", counts.dropped_in_hold}}},
+          {"click_line", {{"any", counts.click_lines}}}};
+}
+
+Json guard_json(const State& state) {
+  const Guard& guard = state.guard;
+  return {
+      {"enabled", guard.settings.enabled},
+      {"hold", Guard::hold_names[static_cast<std::size_t>(guard.hold)]},
+      {"holding",
+       {{"stall", guard.hold == Guard::Hold::stall}, {"flood", guard.hold == Guard::Hold::flood}}},
+      {"holds", guard.holds},
+      {"set_aside", state.counts.set_aside},
+      {"dropped", state.counts.dropped_in_hold}};
+}
+
+}  // namespace
+
+Json quality_json(const QualitySummary& summary) {
+  return {{"log_loss", summary.log_loss},
+          {"normalized_entropy", summary.normalized_entropy},
+          {"auc", summary.auc},
+          {"calibration", summary.calibration}};
+}
+
+Json sampling_json(const Sampler& sampler) {
+  const SamplingSettings& settings = sampler.settings;
+  return {{"r", sampler.r},
+          {"auto", settings.auto_r},
+          {"negatives_per_click", settings.negatives_per_click},
+          {"sampling", sampling_names[settings.adaptive ? 1 : 0]},
+          {"correction", correction_names[static_cast<std::size_t>(settings.correction)]}};
+}
+
+Json stats_json(const State& state) {
+  const Counts& counts = state.counts;
+  Json json = {{"received", counts.received},
+               {"learned", counts.learned},
+               {"sampled_out", counts.sampled_out},
+               {"rejected", counts.total_rejected()},
+               {"pending", state.joiner.pending()},
+               {"click_lines", counts.click_lines},
+               {"held", counts.held()},
+               {"positives", counts.positives},
+               {"r", state.sampler.r},
+               {"model_version", state.model.head.version}};
+  json.update(quality_json(state.quality.lifetime().summary()));
+  json["recent"] = recent_json(state.quality.recent());
+  for (std::size_t cause = 0; cause < cause_names.size(); ++cause) {
+    json["rejected_by_cause"][std::string(cause_names[cause])] = counts.rejected[cause];
+  }
+  json["events"] = events_json(counts);
+  json["sampling"] = sampling_json(state.sampler);
+  json["table"] = {{"slots", state.model.slots().size()}, {"used", state.model.slots_used()}};
+  json["slices"] = slices_json(state.slices);
+  json["join"] = join_json(state.joiner);
+  json["guard"] = guard_json(state);
+  return json;
+}
+
+std::string json_text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace clickodds
