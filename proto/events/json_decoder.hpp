@@ -8,6 +8,7 @@
 
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
+#include "core/scoring/batch_query.hpp"
 #include "proto/events/line_template.hpp"
 #include "proto/events/padded.hpp"
 
@@ -15,19 +16,6 @@ namespace clickodds {
 
 class JsonWalk;
 enum class EventKey : std::uint8_t;
-
-/// Candidates to be scored together. An item's field overrides a shared one.
-struct BatchQuery {
-  static constexpr std::size_t max_items = 10'000;
-
-  std::vector<Term> shared;
-  std::vector<Term> terms;        ///< Of all items, end to end.
-  std::vector<std::size_t> ends;  ///< Where each item's terms end.
-
-  [[nodiscard]] std::span<const Term> item(std::size_t i) const {
-    return std::span(terms).first(ends[i]).subspan(i == 0 ? 0 : ends[i - 1]);
-  }
-};
 
 /// Reads events and queries. The views it gives expire at the next call, or with the text.
 class JsonDecoder {

@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include "core/base/logistic.hpp"
+#include "core/base/text.hpp"
+#include "core/scoring/scorer.hpp"
 #include "proto/events/event_writer.hpp"
+#include "proto/events/json_decoder.hpp"
 #include "proto/events/query_string.hpp"
-#include "server/api/predictor.hpp"
 #include "server/api/routes.hpp"
 
 namespace clickodds {
@@ -22,36 +24,44 @@ void end_answer(std::string& out, const ServedModel::Head& head) {
   out += head.warm ? "}\n" : ",\"warm\":false}\n";
 }
 
+void require_accepted(const Verdict& rejection) {
+  if (!rejection) return;
+  throw HttpError(rejection->cause == Cause::limit ? 413 : 400, "{}", rejection->message);
+}
+
 class Queries {
  public:
-  Queries(const ServedModel& model, Telemetry& telemetry) : predictor_(model, telemetry) {}
+  Queries(const ServedModel& model, Telemetry& telemetry)
+      : model_(model), scorer_(model), telemetry_(telemetry) {}
 
   void predict(Exchange& exchange) {
-    const auto& [head, logits] = predictor_.predict(decode(exchange.request));
-    append_exactly(exchange.response.body += R"({"p":)", sigmoid(logits[0]));
-    end_answer(exchange.response.body, head);
+    const Answer& answer = counted(scorer().score(decode(exchange.request)));
+    append_exactly(exchange.response.body += R"({"p":)", sigmoid(answer.logits[0]));
+    end_answer(exchange.response.body, answer.head);
   }
 
   void predict_batch(Exchange& exchange) {
     require_accepted(json_.decode_batch(Padded::of(exchange.request.body), batch_));
-    const auto& [head, logits] = predictor_.predict(batch_);
+    const Answer& answer = counted(scorer().score(batch_));
     std::string& out = exchange.response.body += R"({"p":[)";
-    for (const double z : logits) {
+    for (const double z : answer.logits) {
       append_exactly(out, sigmoid(z));
       out += ',';
     }
-    if (!logits.empty()) out.pop_back();
-    end_answer(out += ']', head);
+    if (!answer.logits.empty()) out.pop_back();
+    end_answer(out += ']', answer.head);
   }
 
   void explain(Exchange& exchange) {
-    std::vector<Predictor::Contribution> parts;
-    const auto& [head, logits] = predictor_.predict(decode(exchange.request), &parts);
+    const Answer& answer = counted(scorer().explain(decode(exchange.request)));
+    const ServedModel::Head& head = answer.head;
+    const double z = answer.logits[0];
+    std::vector<Contribution> parts = answer.contributions;
     std::ranges::stable_sort(parts, std::greater{},
                              [](const auto& part) { return std::abs(part.weight * part.x); });
     std::string& out = exchange.response.body;
-    out = fmt::format(R"({{"p":{},"q":{},"r":{},"bias":{},"contributions":[)", sigmoid(logits[0]),
-                      sigmoid(logits[0] + std::log(head.r)), head.r, head.bias);
+    out = fmt::format(R"({{"p":{},"q":{},"r":{},"bias":{},"contributions":[)", sigmoid(z),
+                      sigmoid(z + std::log(head.r)), head.r, head.bias);
     for (const auto& [name, x, weight] : parts) {
       append_json_string(out += R"({"field":)", name.field);
       append_json_string(out += R"(,"value":)", name.value);
@@ -62,6 +72,29 @@ class Queries {
   }
 
  private:
+  /// A model that has once had its settings never loses them.
+  Scorer& scorer() {
+    if (!has_model_) {
+      const auto lock = model_.read_lock();
+      has_model_ = model_.features() != nullptr;
+    }
+    if (!has_model_) throw HttpError(503, "this replica has not caught up with a model yet");
+    return scorer_;
+  }
+
+  const Answer& counted(const Verdict& verdict) {
+    require_accepted(verdict);
+    const Answer& answer = scorer_.answer();
+    telemetry_.predictions.fetch_add(answer.logits.size(), std::memory_order_relaxed);
+    if (answer.unknown_features > 0) telemetry_.unknown_fields += answer.unknown_features;
+    for (const std::string& field : answer.unknown_fields) {
+      telemetry_.warn_once(
+          Warning::unknown_field,
+          fmt::format("queries have the field {}, which training has never seen", excerpt(field)));
+    }
+    return answer;
+  }
+
   std::span<const Term> decode(Request& request) {
     require_accepted(std::string_view(request.method) == "POST"
                          ? json_.decode_query(Padded::of(request.body), terms_)
@@ -69,7 +102,10 @@ class Queries {
     return terms_;
   }
 
-  Predictor predictor_;
+  const ServedModel& model_;
+  bool has_model_ = false;
+  Scorer scorer_;
+  Telemetry& telemetry_;
   JsonDecoder json_;
   std::vector<Term> terms_;
   std::string text_;

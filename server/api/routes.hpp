@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/engine/served_model.hpp"
+#include "core/scoring/served_model.hpp"
 #include "server/http/exchange.hpp"
 #include "server/metrics/request_metrics.hpp"
 #include "server/metrics/telemetry.hpp"

@@ -10,7 +10,7 @@
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
-#include "server/commands/scorer.hpp"
+#include "server/commands/saved_model.hpp"
 #include "server/input/log_reader.hpp"
 #include "server/io/output_file.hpp"
 #include "server/reports/evaluation.hpp"
@@ -28,8 +28,8 @@ struct EvaluateOptions {
 };
 
 void run_evaluate(const EvaluateOptions& options) {
-  Scorer scorer(options.model);
-  ExpectedFields fields = scorer.fields();
+  SavedModel model(options.model);
+  ExpectedFields fields = model.expected_fields();
   for (const std::string& field : options.by) {  // Read even if the model ignores it.
     fields.ignored.erase(field);
     fields.used.insert(field);
@@ -39,11 +39,11 @@ void run_evaluate(const EvaluateOptions& options) {
   std::optional<OutputFile> page;
   if (!options.html.empty()) page.emplace(options.html);
 
-  Evaluation evaluation(options.by, scorer.settings());
+  Evaluation evaluation(options.by, model.settings());
   reader.for_each([&](const Event& event) {
     double z = 0;
     Verdict verdict = require_label(event);
-    if (!verdict) verdict = scorer.score(event, z);
+    if (!verdict) verdict = model.score(event, z);
     if (!verdict) evaluation.add(event, z);
     return verdict;
   });

@@ -9,7 +9,7 @@
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
-#include "server/commands/scorer.hpp"
+#include "server/commands/saved_model.hpp"
 #include "server/input/log_reader.hpp"
 #include "server/io/output_file.hpp"
 
@@ -27,8 +27,8 @@ struct PredictOptions {
 /// Writes one probability for each row. A bad row gets `nan`, so that the rows stay aligned.
 void run_predict(PredictOptions options) {
   options.input.log.labels_unused = true;
-  Scorer scorer(options.model);
-  LogReader reader(options.input, scorer.fields());
+  SavedModel model(options.model);
+  LogReader reader(options.input, model.expected_fields());
   reader.refuse_as_output(options.out);
   OutputFile out(options.out);
   if (options.ids) out.write("line,id,p\n");
@@ -38,7 +38,7 @@ void run_predict(PredictOptions options) {
   for (Event event; reader.next(); out.write(text)) {
     double z = NAN;
     Verdict verdict = reader.decode(event);
-    if (!verdict) verdict = scorer.score(event, z);
+    if (!verdict) verdict = model.score(event, z);
     if (verdict) reader.reject_row(*verdict);
 
     text = options.json && reader.row_count() > 1 ? "," : "";

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "core/learning/learner.hpp"
-#include "server/engine/served_model.hpp"
+#include "core/scoring/served_model.hpp"
 #include "server/storage/disk_spool.hpp"
 
 namespace clickodds {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "server/engine/served_model.hpp"
+#include "core/scoring/served_model.hpp"
 #include "server/kafka/topic_reader.hpp"
 
 namespace clickodds {

@@ -4,8 +4,8 @@
 #include <shared_mutex>
 #include <thread>
 
+#include "core/scoring/turn_lock.hpp"
 #include "server/engine/join_clock.hpp"
-#include "server/engine/turn_lock.hpp"
 #include "server/http/request_reader.hpp"
 
 namespace clickodds {

@@ -6,7 +6,7 @@
 
 #include "core/features/features.hpp"
 #include "core/features/settings.hpp"
-#include "server/engine/turn_lock.hpp"
+#include "core/scoring/turn_lock.hpp"
 
 namespace clickodds {
 

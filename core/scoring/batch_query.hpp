@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/features/event.hpp"
+
+namespace clickodds {
+
+/// Candidates to be scored together. An item's field overrides a shared one.
+struct BatchQuery {
+  static constexpr std::size_t max_items = 10'000;
+
+  std::vector<Term> shared;
+  std::vector<Term> terms;        ///< Of all items, end to end.
+  std::vector<std::size_t> ends;  ///< Where each item's terms end.
+
+  [[nodiscard]] std::span<const Term> item(std::size_t i) const {
+    return std::span(terms).first(ends[i]).subspan(i == 0 ? 0 : ends[i - 1]);
+  }
+};
+
+}  // namespace clickodds

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/features/encoder.hpp"
+#include "core/features/examples.hpp"
+#include "core/scoring/batch_query.hpp"
+#include "core/scoring/served_model.hpp"
+
+namespace clickodds {
+
+/// What one feature adds to a logit: its weight times x.
+struct Contribution {
+  FeatureName name;
+  float x;
+  double weight;
+};
+
+struct Answer {
+  ServedModel::Head head;
+  std::vector<double> logits;               ///< One for each item of the query.
+  std::vector<Contribution> contributions;  ///< From `explain`. With the bias, they are the logit.
+
+  std::size_t unknown_features = 0;         ///< Those whose field training has never seen.
+  std::vector<std::string> unknown_fields;  ///< Such fields, each in the first answer that has it.
+};
+
+/// The one way from a query to p, for a live model, a replica's copy and a file. Each answer comes
+/// from one version of the model, settings and weights together. For one thread.
+class Scorer {
+ public:
+  /// The most features in one batch, crosses included. It bounds how long the learner waits, and
+  /// other queries behind that.
+  static constexpr std::size_t max_batch_features = 2'000'000;
+
+  /// The model must outlive the scorer, and have feature settings by the first query.
+  explicit Scorer(const ServedModel& model) : model_(model) {}
+
+  // Each sets the answer, unless it rejects the query.
+  Verdict score(std::span<const Term> terms);
+  Verdict score(const BatchQuery& batch);
+  Verdict explain(std::span<const Term> terms);
+
+  /// It expires at the next query.
+  [[nodiscard]] const Answer& answer() const { return answer_; }
+
+ private:
+  void begin();
+  Verdict score_one(std::span<const Term> terms);
+  Verdict encode(std::span<const Term> terms);
+  void note_unknown_fields();
+  void keep_shared_terms(const BatchQuery& batch, std::span<const Term> item);
+
+  const ServedModel& model_;
+  std::shared_ptr<const FeatureSettings> settings_;
+  std::optional<Encoder> encoder_;
+  Answer answer_;
+
+  // Of the query in hand:
+  Features features_;  ///< What was last encoded.
+  std::size_t work_ = 0;
+  std::vector<std::string_view> overriding_;
+  std::vector<Term> terms_;
+  ExampleList items_;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,27 @@
+#include "server/commands/saved_model.hpp"
+
+#include "core/base/text.hpp"
+#include "server/io/console.hpp"
+#include "server/io/model_files.hpp"
+
+namespace clickodds {
+
+SavedModel::SavedModel(const std::string& path)
+    : state_(load_model(path)), expected_(ExpectedFields::of(settings(), state_.names)) {
+  features_ = std::make_shared<FeatureSettings>(settings());
+  fields_ = {expected_.used.begin(), expected_.used.end()};
+}
+
+Verdict SavedModel::score(const Event& event, double& z) {
+  constexpr std::size_t most_warnings = 10;
+  if (event.kind == EventKind::click) return reject(Cause::join, "a click line has no features");
+  if (auto rejection = scorer_.score(event.terms)) return rejection;
+  z = scorer_.answer().logits[0];
+  for (const std::string& field : scorer_.answer().unknown_fields) {
+    if (warned_.size() == most_warnings || !warned_.insert(field).second) continue;
+    tell(fmt::format("warning: the model has never seen the field \"{}\"", excerpt(field)));
+  }
+  return {};
+}
+
+}  // namespace clickodds

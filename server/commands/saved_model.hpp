@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "core/learning/state.hpp"
+#include "core/scoring/scorer.hpp"
+#include "proto/datasets/log_options.hpp"
+
+namespace clickodds {
+
+/// Serves a model file to a command, and warns of fields that it was never trained on.
+class SavedModel final : private ServedModel {
+ public:
+  explicit SavedModel(const std::string& path);
+
+  [[nodiscard]] const FeatureSettings& settings() const { return state_.model.features(); }
+  [[nodiscard]] const ExpectedFields& expected_fields() const { return expected_; }
+
+  /// Sets `z` to the logit of a click, if the event is accepted.
+  Verdict score(const Event& event, double& z);
+
+ private:
+  [[nodiscard]] Head head() const override { return {.bias = state_.model.bias(), .warm = true}; }
+  [[nodiscard]] double sum(const Features& features) const override {
+    return state_.model.sum(features);
+  }
+  void prefetch(const Features& features) const override { state_.model.prefetch(features); }
+
+  State state_;
+  ExpectedFields expected_;
+  Scorer scorer_{*this};
+  NameSet warned_;
+};
+
+}  // namespace clickodds
