@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "proto/events/query_string.hpp"
 #include "proto/formats/model_file.hpp"
-#include "server/engine/trainer.hpp"
+#include "server/engine/engine.hpp"
 #include "server/reports/coefficients.hpp"
 #include "server/reports/stats.hpp"
 
@@ -29,111 +29,84 @@ Json object_in(const Request& request, std::initializer_list<std::string_view> k
   return json;
 }
 
-void require_working_log(const Trainer& trainer) {
-  const std::string error = trainer.pipeline.status().disk_error;
+/// Puts the response off until the engine has finished. `reply` makes it from the outcome.
+template <class T>
+Done<T> reply_later(const Engine& engine, Exchange& exchange, Json (*reply)(const T&)) {
+  const std::string error = engine.journal_error();
   if (!error.empty()) throw HttpError(503, "nothing is taken while the log is failing: {}", error);
-}
-
-/// Goes on with a request on the ingest loop. `work` is to call its argument when it has answered.
-void on_ingest_loop(Trainer& trainer, Exchange& exchange, std::function<void(const Job&)> work) {
-  require_working_log(trainer);
-  trainer.loop.post([&exchange, work = std::move(work), done = exchange.defer()] {
+  return [&exchange, reply, done = exchange.defer()](std::future<T> outcome) {
     try {
-      return work(done);
-    } catch (const UsageError& error) {
-      exchange.response.problem(400, error.what());
-    } catch (const HttpError& error) {
-      exchange.response.problem(error.status, error.what());
+      respond_with(exchange, reply(outcome.get()));
+    } catch (const UsageError& wrong) {
+      exchange.response.problem(400, wrong.what());
+    } catch (const NoSuchCheckpoint& missing) {
+      exchange.response.problem(404, fmt::format("{}: see /v1/checkpoints", missing.what()));
     } catch (const Failure& failure) {
       exchange.response.problem(503, failure.what());
     }
     done();
-  });
+  };
 }
 
-/// For a long read of the state. On the learner's own thread, it holds up no query.
-void between_batches(Trainer& trainer, Exchange& exchange, std::function<void(const State&)> read) {
-  trainer.pipeline.between_batches(
-      [&live = trainer.live, read = std::move(read), done = exchange.defer()] {
-        read(live.state());
-        done();
-      });
-}
-
-/// Returns the reply, and leaves the last batch open.
-Json take_event_lines(Ingest& ingest, std::string& body, Stream& stream) {
-  constexpr std::size_t max_errors = 100;
-  std::uint64_t accepted = 0;
-  std::uint64_t rejected = 0;
+Json receipt_json(const Receipt& receipt) {
   Json errors = Json::array();
-  for (std::string_view rest = Padded::of(body).text; !rest.empty();) {
-    const Line line = take_line(rest);
-    ++stream.origin.position;
-    if (const Verdict rejection = ingest.add(line, stream); !rejection) {
-      accepted += line.blank() ? 0 : 1;
-    } else if (++rejected <= max_errors) {
-      errors.push_back({{"error", rejection->message}, {"line", stream.origin.position}});
-    }
-    if (ingest.full()) ingest.submit(stream.origin);
+  for (const auto& [line, message] : receipt.errors) {
+    errors.push_back({{"error", message}, {"line", line}});
   }
-  return {{"accepted", accepted}, {"rejected", rejected}, {"errors", std::move(errors)}};
+  return {{"accepted", receipt.accepted},
+          {"rejected", receipt.rejected},
+          {"errors", std::move(errors)}};
 }
 
-SamplingSettings sampling_from(const Json& body, SamplingSettings settings) {
+void post_events(Engine& engine, Exchange& exchange) {
+  Done<Receipt> done = reply_later(engine, exchange, receipt_json);
+  engine.submit("/v1/events", std::move(exchange.request.body), std::move(done));
+}
+
+void get_sampling(Engine& engine, Exchange& exchange) {
+  respond_with(exchange, sampling_json(engine.sampler()));
+}
+
+void put_sampling(Engine& engine, Exchange& exchange) {
+  const Json body = object_in(exchange.request, {"r", "negatives_per_click"});
   if (!body.contains("r")) throw HttpError(400, "the key r is missing");
-  const Json& r = body["r"];
-  settings.auto_r = r == "auto";
-  if (!settings.auto_r && !r.is_number()) throw HttpError(400, R"(r must be a number or "auto")");
-  if (!settings.auto_r) settings.r = r;
+  SamplingChange change;
+  if (const Json& r = body["r"]; r != "auto") {
+    if (!r.is_number()) throw HttpError(400, R"(r must be a number or "auto")");
+    change.r = r.get<double>();
+  }
   if (const auto target = body.find("negatives_per_click"); target != body.end()) {
-    if (!settings.auto_r || !target->is_number()) {
+    if (change.r || !target->is_number()) {
       throw HttpError(400, R"(negatives_per_click must be a number, and goes with "r":"auto")");
     }
-    settings.negatives_per_click = *target;
+    change.negatives_per_click = target->get<double>();
   }
-  settings.validate();
-  return settings;
+  engine.change_sampling(change, reply_later(engine, exchange, sampling_json));
 }
 
-void get_sampling(Trainer& trainer, Exchange& exchange) {
-  const auto lock = trainer.live.read_lock();
-  respond_with(exchange, sampling_json(trainer.live.state().sampler));
+Json resumed_json(const bool& resumed) {
+  return {{"resumed", resumed}};
 }
 
-void put_sampling(Trainer& trainer, Exchange& exchange) {
-  const Json body = object_in(exchange.request, {"r", "negatives_per_click"});
-  on_ingest_loop(trainer, exchange, [&, body](const Job& done) {
-    trainer.ingest.change_sampling(sampling_from(body, trainer.ingest.sampling()), [&, done] {
-      get_sampling(trainer, exchange);
-      done();
-    });
-  });
+void resume_guard(Engine& engine, Exchange& exchange) {
+  engine.end_hold(reply_later(engine, exchange, resumed_json));
 }
 
-void resume_guard(Trainer& trainer, Exchange& exchange) {
-  const bool holding = [&] {
-    const auto lock = trainer.live.read_lock();
-    return trainer.live.state().guard.hold != Guard::Hold::none;
-  }();
-  respond_with(exchange, {{"resumed", holding}});
-  if (!holding) return;
-  on_ingest_loop(trainer, exchange, [&](const Job& done) { trainer.ingest.end_hold(done); });
+void get_history(Engine& engine, Exchange& exchange) {
+  respond_with(exchange, engine.history());
 }
 
-void get_history(Trainer& trainer, Exchange& exchange) {
-  respond_with(exchange, trainer.watch.history());
-}
-
-void get_model(Trainer& trainer, Exchange& exchange) {
+void get_model(Engine& engine, Exchange& exchange) {
   Response& response = exchange.response;
   response.content_type = "application/octet-stream";
-  between_batches(trainer, exchange, [&response](const State& state) {
+  const auto write = [&response](const State& state) {
     write_state(
         state, [&](std::string_view bytes) { response.body += bytes; }, Contents::model_only);
-  });
+  };
+  engine.inspect(write, exchange.defer());
 }
 
-void get_coefficients(Trainer& trainer, Exchange& exchange) {
+void get_coefficients(Engine& engine, Exchange& exchange) {
   std::string text;
   std::vector<Term> parameters;
   if (const Verdict wrong = decode_query_string(exchange.request.query(), text, parameters)) {
@@ -157,79 +130,54 @@ void get_coefficients(Trainer& trainer, Exchange& exchange) {
   }
   Response& response = exchange.response;
   if (csv) response.content_type = "text/csv; charset=utf-8";
-  between_batches(trainer, exchange, [&response, query, csv](const State& state) {
+  const auto list_them = [&response, query, csv](const State& state) {
     const Coefficients list = list_coefficients(state.model, state.names, query);
     const WriteText write = [&](std::string_view piece) { response.body += piece; };
     csv ? write_coefficients_csv(list, write)
         : write_coefficients_json(list, state.model.head.version, write);
-  });
+  };
+  engine.inspect(list_them, exchange.defer());
 }
 
-Store& store_of(Trainer& trainer) {
-  if (!trainer.store) throw HttpError(409, "there are no checkpoints without --data-dir");
-  return *trainer.store;
+void require_checkpoints(const Engine& engine) {
+  if (!engine.saves()) throw HttpError(409, "there are no checkpoints without --data-dir");
 }
 
-void list_checkpoints(Trainer& trainer, Exchange& exchange) {
-  const Store& store = store_of(trainer);
-  on_ingest_loop(trainer, exchange, [&](const Job& done) {
-    Json list = Json::array();
-    for (const auto& [number, file] : store.catalog().checkpoints) {
-      list.push_back({{"checkpoint", number}, {"time", file.modified}, {"bytes", file.bytes}});
-    }
-    respond_with(exchange, {{"checkpoints", std::move(list)}});
-    done();
-  });
+Json checkpoints_json(const Catalog::Files& checkpoints) {
+  Json list = Json::array();
+  for (const auto& [number, file] : checkpoints) {
+    list.push_back({{"checkpoint", number}, {"time", file.modified}, {"bytes", file.bytes}});
+  }
+  return {{"checkpoints", std::move(list)}};
 }
 
-/// Right after a checkpoint nothing is being learned, so the state can be read as it is.
-Json checkpoint_json(const Trainer& trainer, std::uint64_t number) {
-  return {{"checkpoint", number}, {"model_version", trainer.live.head().version}};
+void list_checkpoints(Engine& engine, Exchange& exchange) {
+  require_checkpoints(engine);
+  engine.list_checkpoints(reply_later(engine, exchange, checkpoints_json));
 }
 
-void take_checkpoint(Trainer& trainer, Exchange& exchange) {
-  store_of(trainer);
-  on_ingest_loop(trainer, exchange, [&](const Job& done) {
-    respond_with(exchange, checkpoint_json(trainer, trainer.checkpoints->take()));
-    done();
-  });
+Json saved_json(const Saved& saved) {
+  Json json = Json::object();
+  if (saved.checkpoint) json["checkpoint"] = *saved.checkpoint;
+  json["model_version"] = saved.version;
+  if (saved.restored) json["restored"] = *saved.restored;
+  if (saved.undo) json["undo"] = *saved.undo;
+  return json;
 }
 
-void roll_back(Trainer& trainer, Exchange& exchange) {
-  const Store& store = store_of(trainer);
+void take_checkpoint(Engine& engine, Exchange& exchange) {
+  require_checkpoints(engine);
+  engine.take_checkpoint(reply_later(engine, exchange, saved_json));
+}
+
+void roll_back(Engine& engine, Exchange& exchange) {
+  require_checkpoints(engine);
   const Json named = object_in(exchange.request, {"checkpoint"}).value("checkpoint", Json());
   if (!named.is_null() && !named.is_number_unsigned()) {
     throw HttpError(400, "checkpoint must be a number from /v1/checkpoints");
   }
-  on_ingest_loop(trainer, exchange, [&, named](const Job& done) {
-    const Catalog::Files kept = store.catalog().checkpoints;
-    const auto found = named.is_null() && !kept.empty() ? std::prev(kept.end())
-                       : named.is_null()                ? kept.end()
-                                                        : kept.find(named.get<std::uint64_t>());
-    if (found == kept.end()) {
-      throw HttpError(404, "checkpoint {} is not kept: see /v1/checkpoints", named.dump());
-    }
-    const auto [undo, result] = trainer.checkpoints->roll_back(found->first);
-    Json reply = checkpoint_json(trainer, result);
-    reply.update({{"restored", found->first}, {"undo", undo}});
-    respond_with(exchange, reply);
-    done();
-  });
-}
-
-Route::Handler events_handler(Trainer& trainer) {
-  // One stream for all requests, so that a mismatch of upstream_r between them is noticed.
-  const auto stream =
-      std::make_shared<Stream>(trainer.ingest.open_stream(Origin::Kind::unnamed, "/v1/events"));
-  return [&trainer, stream](Exchange& exchange) {
-    on_ingest_loop(trainer, exchange, [&, stream](const Job& done) {
-      stream->origin.position = 0;
-      respond_with(exchange, take_event_lines(trainer.ingest, exchange.request.body, *stream));
-      Origin origin = stream->origin;
-      origin.ended = true;
-      trainer.ingest.submit(origin, done);
-    });
-  };
+  engine.roll_back(named.is_null() ? std::nullopt : std::optional(named.get<std::uint64_t>()),
+                   reply_later(engine, exchange, saved_json));
 }
 
 Route::Handler refusal(const std::string& reason) {
@@ -238,14 +186,14 @@ Route::Handler refusal(const std::string& reason) {
 
 }  // namespace
 
-std::vector<Route> learner_routes(Trainer* trainer, const std::string& no_events) {
+std::vector<Route> learner_routes(Engine* engine, const std::string& no_events) {
   const auto to = [&](auto handler) -> Route::Handler {
-    if (trainer == nullptr) return refusal("this is a replica: ask the learner");
-    return std::bind_front(handler, std::ref(*trainer));
+    if (engine == nullptr) return refusal("this is a replica: ask the learner");
+    return std::bind_front(handler, std::ref(*engine));
   };
   return {
       {"POST", "/v1/events", Role::send,
-       no_events.empty() ? events_handler(*trainer) : refusal(no_events), 16 << 20},
+       no_events.empty() ? to(post_events) : refusal(no_events), 16 << 20},
       {"GET", "/v1/sampling", Role::admin, to(get_sampling)},
       {"PUT", "/v1/sampling", Role::admin, to(put_sampling), 4096},
       {"POST", "/v1/guard/resume", Role::admin, to(resume_guard)},

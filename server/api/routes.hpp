@@ -14,7 +14,7 @@
 
 namespace clickodds {
 
-struct Trainer;
+class Engine;
 
 std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry);
 
@@ -22,8 +22,8 @@ std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry);
 std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
                                  const RequestMetrics& requests);
 
-/// Without a trainer, as on a replica, they all refuse. So does `/v1/events`, with those words,
+/// Without an engine, as on a replica, they all refuse. So does `/v1/events`, with those words,
 /// unless `no_events` is empty.
-std::vector<Route> learner_routes(Trainer* trainer, const std::string& no_events);
+std::vector<Route> learner_routes(Engine* engine, const std::string& no_events);
 
 }  // namespace clickodds

@@ -14,7 +14,7 @@ namespace clickodds {
 namespace {
 
 /// Raises the limit on file descriptors as far as is allowed. Returns how many connections each
-/// port can then have without starving the log.
+/// port can then have without starving the journal.
 std::size_t connections_that_fit() {
   constexpr rlim_t reserved = 48;
   rlimit files{};
@@ -37,9 +37,7 @@ Daemon::Daemon(ServeOptions options) : options_(std::move(options)), tokens_(opt
 
   if (!options_.kafka.replica) {
     const Restore restore = [this](const Start& start) { return kafka_ && kafka_->restore(start); };
-    trainer_.emplace(options_.trainer, ingest_loop_, telemetry_, restore);
-    // Not on the ingest loop, which stands still when the disk does.
-    http_loops_.front().every(Watch::interval, [this] { trainer_->watch.look(); });
+    engine_.emplace(options_.engine, telemetry_, restore);
   }
   open_ports();
 }
@@ -78,7 +76,7 @@ void Daemon::open_ports() {
     std::vector<Route> routes = query_routes(model(), telemetry_);
     for (const auto& more : {status_routes(
                                  model(), [this] { return stats(); }, requests_),
-                             learner_routes(trainer_ ? &*trainer_ : nullptr, no_events)}) {
+                             learner_routes(engine_ ? &*engine_ : nullptr, no_events)}) {
       routes.insert(routes.end(), more.begin(), more.end());
     }
     routers_.emplace_back(std::move(routes), tokens_, options_.allowed_hosts, requests_);
@@ -86,26 +84,31 @@ void Daemon::open_ports() {
   }
 
   PortCounts& senders = telemetry_.events_port;
-  events_port_.emplace(options_.events, options_.ports, std::array{&ingest_loop_}, senders,
-                       no_events.empty() ? events_protocol(trainer_->ingest, tokens_, senders)
-                                         : refusing_protocol(no_events, senders));
+  if (no_events.empty()) {
+    const auto [loop, ingest] = engine_->inlet();
+    events_port_.emplace(options_.events, options_.ports, std::array{&loop}, senders,
+                         events_protocol(ingest, tokens_, senders));
+  } else {
+    events_port_.emplace(options_.events, options_.ports, loops, senders,
+                         refusing_protocol(no_events, senders));
+  }
   http_port_.emplace(options_.http, options_.ports, loops, telemetry_.http_port,
                      http_protocol(routers_));
 }
 
 const ServedModel& Daemon::model() const {
-  return trainer_ ? trainer_->live : *kafka_->replica();
+  return engine_ ? engine_->model() : *kafka_->replica();
 }
 
 Json Daemon::stats() const {
   Json stats = Json::object();
-  if (trainer_) trainer_->report(stats);
+  if (engine_) engine_->report(stats);
   if (kafka_) kafka_->report(stats);
   {
     const auto lock = model().read_lock();
     stats["ready"] = model().features() && model().head().warm;
   }
-  stats["role"] = trainer_ ? "learner" : "replica";
+  stats["role"] = engine_ ? "learner" : "replica";
   stats["version"] = CLICKODDS_VERSION;
   stats["start_time"] = start_time_;
   telemetry_.report(stats);
@@ -117,8 +120,8 @@ std::string Daemon::url() const {
 }
 
 void Daemon::run(const Job& started) {
-  ingest_loop_.start();
-  if (kafka_) kafka_->start(trainer_ ? &*trainer_ : nullptr);
+  if (engine_) engine_->start();
+  if (kafka_) kafka_->start(engine_ ? &*engine_ : nullptr);
   const sigset_t stops = stop_signals();
   ::pthread_sigmask(SIG_BLOCK, &stops, nullptr);
   for (Loop& loop : http_loops_) loop.start();
@@ -133,7 +136,7 @@ void Daemon::run(const Job& started) {
 }
 
 void Daemon::shut_down() {
-  if (trainer_) trainer_->pipeline.stop_retrying();
+  if (engine_) engine_->stop_retrying();
   events_port_->close();
   http_port_->close();
   if (kafka_) kafka_->stop_reading();
@@ -144,13 +147,13 @@ void Daemon::shut_down() {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   stop_threads();
-  if (trainer_) trainer_->finish();
+  if (engine_) engine_->finish();
   if (kafka_) kafka_->finish();
 }
 
 void Daemon::stop_threads() {
   if (kafka_) kafka_->stop_reading();
-  ingest_loop_.stop();
+  if (engine_) engine_->stop();
   for (Loop& loop : http_loops_) loop.stop();
 }
 

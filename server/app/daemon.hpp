@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "server/engine/trainer.hpp"
+#include "server/engine/engine.hpp"
 #include "server/http/router.hpp"
 #include "server/kafka/kafka.hpp"
 #include "server/net/port.hpp"
@@ -13,7 +13,7 @@
 namespace clickodds {
 
 struct ServeOptions {
-  TrainerOptions trainer;
+  EngineOptions engine;
   KafkaOptions kafka;
   std::string events = "127.0.0.1:7600";
   std::string http = "127.0.0.1:7601";
@@ -34,7 +34,7 @@ class Daemon {
   /// Serves until SIGTERM or SIGINT, then drains and saves. `started` runs after the ready line.
   void run(const Job& started = {});
 
-  [[nodiscard]] Trainer& trainer() { return *trainer_; }
+  [[nodiscard]] Engine& engine() { return *engine_; }
   [[nodiscard]] std::string url() const;
 
  private:
@@ -52,9 +52,8 @@ class Daemon {
   Telemetry telemetry_;
   RequestMetrics requests_;
   std::vector<Router> routers_;
-  Loop ingest_loop_{"ingest"};
   std::deque<Loop> http_loops_;
-  std::optional<Trainer> trainer_;  ///< Empty on a replica.
+  std::optional<Engine> engine_;  ///< Empty on a replica.
   std::unique_ptr<Kafka> kafka_;
   std::optional<Port> events_port_;
   std::optional<Port> http_port_;

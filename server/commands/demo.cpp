@@ -16,40 +16,39 @@ struct DemoOptions {
   double events_per_second = 50'000;
 };
 
+/// Sends generated events at a steady rate, or as fast as they are learned.
 class DemoFeed {
  public:
-  static constexpr std::chrono::milliseconds interval{20};
-
-  DemoFeed(const DemoOptions& options, Ingest& ingest)
+  DemoFeed(const DemoOptions& options, Engine& engine)
       : generator_(options.traffic),
         events_per_second_(options.events_per_second),
-        ingest_(ingest),
-        stream_(ingest.open_stream(Origin::Kind::unnamed, "the demo")) {}
-
-  void send_what_is_due() {
-    const auto now = std::chrono::steady_clock::now();
-    const std::chrono::duration<double> passed = now - std::exchange(last_, now);
-    for (due_ += events_per_second_ * std::min(passed.count(), 0.1); due_ >= 1; --due_) {
-      generator_.next(event_);
-      line_.clear();
-      append_json_line(line_, event_);
-      std::string_view text = Padded::of(line_).text;
-      ++stream_.origin.position;
-      ingest_.add(take_line(text), stream_);
-      if (ingest_.full()) ingest_.submit(stream_.origin);
-    }
-    ingest_.submit(stream_.origin);
+        engine_(engine) {
+    loop_.every(std::chrono::milliseconds(20), [this] { send_what_is_due(); });
   }
 
+  void start() { loop_.start(); }
+
  private:
+  void send_what_is_due() {
+    if (sending_->exchange(true)) return;
+    const auto now = std::chrono::steady_clock::now();
+    const std::chrono::duration<double> passed = now - std::exchange(last_, now);
+    std::string lines;
+    for (due_ += events_per_second_ * std::min(passed.count(), 0.1); due_ >= 1; --due_) {
+      generator_.next(event_);
+      append_json_line(lines, event_);
+    }
+    engine_.submit("the demo", std::move(lines), [sending = sending_](auto&&) { *sending = false; });
+  }
+
   Generator generator_;
   double events_per_second_;
-  Ingest& ingest_;
-  Stream stream_;
+  Engine& engine_;
   Event event_;
-  std::string line_;
   double due_ = 0;
   std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  std::shared_ptr<std::atomic<bool>> sending_ = std::make_shared<std::atomic<bool>>();
+  Loop loop_{"demo"};
 };
 
 /// The query for one event, and its true probability.
@@ -66,15 +65,15 @@ std::pair<std::string, double> example_query(const TrafficSettings& traffic) {
 
 /// A daemon that feeds itself generated traffic.
 void run_demo(DemoOptions options) {
-  ModelOptions& model = options.serve.trainer.model;
+  ModelOptions& model = options.serve.engine.model;
   if (!model.r && !model.auto_r) model.r = 10;
   if (!model.monitor) model.monitor = {"device", "position"};
 
   Daemon daemon(options.serve);
-  DemoFeed feed(options, daemon.trainer().ingest);
-  daemon.trainer().loop.every(DemoFeed::interval, [&] { feed.send_what_is_due(); });
+  DemoFeed feed(options, daemon.engine());
   const auto example = example_query(options.traffic);
   daemon.run([&] {
+    feed.start();
     tell(fmt::format(R"(
 Learning from {1} generated events a second, {2:g}% of them clicks. Try:
 

@@ -39,7 +39,7 @@ void add_network_flags(CLI::App& command, ServeOptions& options) {
           "NAME,...");
 }
 
-void add_state_flags(CLI::App& command, TrainerOptions& options) {
+void add_state_flags(CLI::App& command, EngineOptions& options) {
   command.option_defaults()->group("State");
   command.add_option("--data-dir", options.data_dir, "Where the log and the checkpoints are kept")
       ->type_name("DIR");
@@ -61,8 +61,8 @@ void add_state_flags(CLI::App& command, TrainerOptions& options) {
 void add_serve_flags(CLI::App& command, ServeOptions& options) {
   add_config_flag(command);
   add_network_flags(command, options);
-  add_state_flags(command, options.trainer);
-  add_model_flags(command, options.trainer.model);
+  add_state_flags(command, options.engine);
+  add_model_flags(command, options.engine.model);
 }
 
 }  // namespace clickodds

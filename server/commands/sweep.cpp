@@ -8,11 +8,11 @@
 
 #include "core/base/failure.hpp"
 #include "core/base/logistic.hpp"
-#include "core/learning/intake.hpp"
 #include "core/learning/learner.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
+#include "server/commands/log_batches.hpp"
 #include "server/commands/model_flags.hpp"
 #include "server/engine/model_options.hpp"
 #include "server/input/log_reader.hpp"
@@ -42,25 +42,14 @@ struct HashedLog {
 };
 
 void hash_logs(const SweepOptions& options, HashedLog& log) {
-  constexpr std::size_t chunk_bytes = 256 << 10;
   const State state = open_state(options.model);
   LogReader reader(options.input, ExpectedFields::of(state.model.features()));
-  Intake intake(state);
-  Source source{.name = "the input"};
-  Batch batch;
-  const auto store_batch = [&] {
+  const auto keep = [&](const Batch& batch) {
     log.file.append(batch.examples);
     log.events += batch.examples.examples.size();
     log.clicks += std::ranges::count_if(batch.examples.examples, &Example::label);
-    batch.clear();
-    for (const Notice& notice : intake.take_notices()) tell("warning: " + notice.message);
   };
-  reader.for_each([&](const Event& event) {
-    if (batch.examples.bytes() >= chunk_bytes) store_batch();
-    const Verdict verdict = require_label(event);
-    return verdict ? verdict : intake.add(event, source, batch);
-  });
-  store_batch();
+  read_batches(reader, state, keep, require_label);
 }
 
 /// 1, 2, 5, 10, ..., until clicks would outnumber the kept non-clicks.
@@ -123,7 +112,6 @@ void run_sweep(SweepOptions options) {
   const double start = cpu_seconds();
   hash_logs(options, log);
   SweepReport report{log.events, log.clicks, cpu_seconds() - start, options.max_loss};
-  if (log.events == 0) throw Failure("the input has no events");
 
   std::set<double> rates(options.rates.begin(), options.rates.end());
   if (rates.empty()) rates = usual_rates(log);

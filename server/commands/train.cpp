@@ -4,11 +4,11 @@
 #include <fmt/format.h>
 
 #include "core/base/failure.hpp"
-#include "core/learning/intake.hpp"
 #include "core/learning/learner.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
+#include "server/commands/log_batches.hpp"
 #include "server/commands/model_flags.hpp"
 #include "server/engine/model_options.hpp"
 #include "server/input/log_reader.hpp"
@@ -26,35 +26,6 @@ struct TrainOptions {
   bool close_windows = false;
   bool json = false;
 };
-
-void learn_logs(LogReader& reader, State& state, bool close_windows) {
-  constexpr std::size_t batch_bytes = 64 << 10;  // Learned while it is still in the cache.
-  Intake intake(state);
-  Learner learner(state);
-  Source source{.name = "the input"};
-  Batch batch;
-  const auto learn_batch = [&](bool ended) {
-    batch.origin = {.name = source.name, .ended = ended};
-    intake.seal(batch);
-    learner.apply(batch);
-    batch.clear();
-    for (const Notice& notice : intake.take_notices()) tell("warning: " + notice.message);
-  };
-
-  for (Event event; reader.next();) {
-    Verdict verdict = reader.decode(event, intake.ignores_next_negative());
-    if (!verdict) verdict = intake.add(event, source, batch);
-    if (verdict) {
-      batch.count(*verdict);
-      reader.reject_row(*verdict);
-    }
-    if (batch.examples.bytes() >= batch_bytes) learn_batch(false);
-  }
-  reader.finish();
-  if (reader.row_count() == 0) throw Failure("the input has no events");
-  learn_batch(true);
-  if (close_windows) learner.close_windows();
-}
 
 void warn_of_unlearned(const State& state, std::uint64_t dropped_before) {
   if (const auto held = state.counts.held() - dropped_before) {
@@ -109,7 +80,9 @@ void run_train(TrainOptions options) {
   OutputFile out(options.out);
 
   const std::uint64_t dropped_before = state.counts.dropped_in_hold;
-  learn_logs(reader, state, options.close_windows);
+  Learner learner(state);
+  read_batches(reader, state, [&](const Batch& batch) { learner.apply(batch); });
+  if (options.close_windows) learner.close_windows();
   warn_of_unlearned(state, dropped_before);
   if (state.model.slots_used() > state.model.slots().size() / 2) {
     tell(fmt::format("warning: the weight table is crowded ({} of {} slots): raise --bits",

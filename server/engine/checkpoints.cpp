@@ -6,7 +6,7 @@
 
 namespace clickodds {
 
-Checkpoints::Checkpoints(const CheckpointOptions& options, LiveState& live, Pipeline& pipeline,
+Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live, Pipeline& pipeline,
                          Store& store)
     : options_(options), live_(live), pipeline_(pipeline), store_(store) {
   const Catalog catalog = store.catalog();
@@ -25,16 +25,6 @@ std::uint64_t Checkpoints::take() {
     diagnostics_("a checkpoint failed: {}", failure.what());
     throw;
   }
-}
-
-Checkpoints::Rollback Checkpoints::roll_back(std::uint64_t checkpoint) {
-  Model model = store_.recall(checkpoint);
-  const std::uint64_t undo = take();
-  model.head.version = live_.state().model.head.version + 1;
-  const std::uint64_t number = store_.amend(live_.state(), model);
-  pipeline_.call_between_batches([&] { live_.swap_model(model); });
-  announce(Severity::info, "rolled back to the weights of checkpoint {}", checkpoint);
-  return {undo, saved_as(number)};
 }
 
 std::uint64_t Checkpoints::saved_as(std::uint64_t number) {

@@ -15,23 +15,21 @@ struct CheckpointOptions {
   std::size_t keep = 5;
 };
 
-/// Takes checkpoints and goes back to them. It runs on the thread that submits batches, and first
+/// Takes checkpoints. It runs on the thread that submits batches, and first
 /// lets the pipeline run dry: the state then has no writer, so it can be saved without a lock or a
 /// copy while queries go on. Senders wait.
 class Checkpoints {
  public:
-  Checkpoints(const CheckpointOptions& options, LiveState& live, Pipeline& pipeline, Store& store);
+  Checkpoints(const CheckpointOptions& options, const LiveState& live, Pipeline& pipeline, Store& store);
 
-  struct Rollback {
-    std::uint64_t undo;  ///< The checkpoint of what it replaced.
-    std::uint64_t result;
-  };
-
-  // Each throws Failure.
+  // Each returns the checkpoint's number, and throws Failure.
   std::uint64_t take();
-  Rollback roll_back(std::uint64_t checkpoint);
+  /// Saves the state as it will be with this model. Nothing may be queued.
+  std::uint64_t take_with(const Model& model) {
+    return saved_as(store_.amend(live_.state(), model));
+  }
 
-  /// Takes one if the time or the size of the log calls for it.
+  /// Takes one if the time or the size of the journal calls for it.
   void take_if_due();
 
   /// For any thread.
@@ -43,7 +41,7 @@ class Checkpoints {
   std::uint64_t saved_as(std::uint64_t number);
 
   CheckpointOptions options_;
-  LiveState& live_;
+  const LiveState& live_;
   Pipeline& pipeline_;
   Store& store_;
   Clock::time_point last_attempt_ = Clock::now();

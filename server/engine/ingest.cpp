@@ -10,49 +10,105 @@ Ingest::Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry&
       telemetry_(telemetry),
       upstream_r_(upstream_r),
       sampling_(live.state().sampler.settings),
-      intake_(live.state()) {
+      batcher_(std::in_place, live.state(), outlet()) {
   const Joiner& joiner = live.state().joiner;
   if (joiner.window > 0) {
     constexpr double longest_grace = 30;
     clock_.emplace(joiner.clock, joiner.pending() > 0 ? std::min(joiner.window, longest_grace) : 0);
-    intake_.set_time(clock_->now(), unix_time());
+    tell_time();
     const std::chrono::duration<double> interval(JoinClock::tick_seconds);
     loop_.every(std::chrono::round<std::chrono::milliseconds>(interval), [this] { tick(); });
   }
 }
 
-Verdict Ingest::add(const Line& line, Stream& stream) {
+Batcher::Outlet Ingest::outlet() {
+  constexpr std::size_t batch_bytes = 256 << 10;
+  const auto deliver = [this](Batch& batch) {
+    pipeline_.submit(batch, on_loop(std::exchange(done_, {})));
+    submitted_since_tick_ = true;
+  };
+  const auto warn = [this](const Notice& notice) {
+    const bool continuous = notice.kind == Notice::Kind::continuous_field;
+    telemetry_.warn(continuous ? Warning::continuous_field : Warning::upstream_r_mismatch,
+                    notice.message);
+  };
+  return {batch_bytes, deliver, warn};
+}
+
+void Ingest::adopt_model() {
+  batcher_.emplace(live_.state(), outlet());
+  tell_time();
+}
+
+Verdict Ingest::take(const Line& line, Stream& stream) {
   if (line.blank()) return {};
-  Verdict verdict = decoder_.decode(line, event_, intake_.ignores_next_negative());
-  if (!verdict) verdict = intake_.add(event_, stream.source, *batch_);
+  Verdict verdict = batcher_->add(stream.source, [&](Event& event, bool skim_negative) {
+    return decoder_.decode(line, event, skim_negative);
+  });
   if (verdict) [[unlikely]] {
-    batch_->count(*verdict);
-    const bool from_kafka = stream.origin.kind == Origin::Kind::partition;
-    telemetry_.note_rejection(stream.source.name, from_kafka ? "offset" : "line",
+    const bool in_record = stream.origin.kind == Origin::Kind::partition;
+    telemetry_.note_rejection(stream.source.name, in_record ? "offset" : "line",
                               stream.origin.position, *verdict);
   }
   return verdict;
 }
 
+Verdict Ingest::add(const Line& line, Stream& stream) {
+  ++stream.origin.position;
+  Verdict verdict = take(line, stream);
+  batcher_->flush_if_full(stream.origin);
+  return verdict;
+}
+
 void Ingest::submit(const Origin& origin, Job done) {
-  for (const Notice& notice : intake_.take_notices()) {
-    const bool continuous = notice.kind == Notice::Kind::continuous_field;
-    telemetry_.warn(continuous ? Warning::continuous_field : Warning::upstream_r_mismatch,
-                    notice.message);
+  done_ = std::move(done);
+  batcher_->flush(origin);
+}
+
+Stream& Ingest::lasting_stream(Origin::Kind kind, const std::string& name) {
+  return streams_.try_emplace({kind, name}, open_stream(kind, name)).first->second;
+}
+
+void Ingest::submit_document(const std::string& source, std::string& lines,
+                             std::function<void(Receipt)> done) {
+  Stream& stream = lasting_stream(Origin::Kind::unnamed, source);
+  stream.origin = {.name = source};
+  Receipt receipt;
+  for (std::string_view rest = Padded::of(lines).text; !rest.empty();) {
+    const Line line = take_line(rest);
+    if (Verdict rejection = add(line, stream); !rejection) {
+      receipt.accepted += line.blank() ? 0 : 1;
+    } else if (++receipt.rejected <= Receipt::max_errors) {
+      receipt.errors.push_back({stream.origin.position, std::move(rejection->message)});
+    }
   }
-  batch_->origin = origin;
-  intake_.seal(*batch_);
-  pipeline_.submit(batch_, on_loop(std::move(done)));
-  submitted_since_tick_ = true;
+  stream.origin.ended = true;
+  submit(stream.origin, std::bind_front(std::move(done), std::move(receipt)));
+}
+
+void Ingest::submit_records(Records& stretch) {
+  Stream& stream = lasting_stream(Origin::Kind::partition, stretch.partition);
+  std::string_view text = Padded::of(stretch.text).text;
+  for (const auto [offset, size] : stretch.records) {
+    stream.origin.position = offset;
+    for (std::string_view lines = text.substr(0, size); !lines.empty();) {
+      take(take_line(lines), stream);
+    }
+    text.remove_prefix(size);
+    ++stream.origin.position;
+    batcher_->flush_if_full(stream.origin);
+  }
+  stream.origin.position = stretch.next;
+  submit(stream.origin);
 }
 
 void Ingest::change_sampling(const SamplingSettings& settings, Job done) {
-  batch_->new_sampling = sampling_ = settings;
+  batcher_->batch().new_sampling = sampling_ = settings;
   submit({}, std::move(done));
 }
 
 void Ingest::end_hold(Job done) {
-  batch_->end_hold = true;
+  batcher_->batch().end_hold = true;
   submit({}, std::move(done));
 }
 
@@ -71,10 +127,14 @@ Job Ingest::on_loop(Job job) {
   return [&loop = loop_, job = std::move(job)]() mutable { loop.post(std::exchange(job, {})); };
 }
 
+void Ingest::tell_time() {
+  if (clock_) batcher_->intake().set_time(clock_->now(), unix_time());
+}
+
 void Ingest::tick() {
   const auto now = std::chrono::steady_clock::now();
   clock_->tick(std::chrono::duration<double>(now - std::exchange(last_tick_, now)).count());
-  intake_.set_time(clock_->now(), unix_time());
+  tell_time();
 
   // The learner hears of the time through batches, so windows need them even when nothing comes.
   const bool waiting = [&] {

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <chrono>
-#include <memory>
+#include <map>
 #include <string>
+#include <vector>
 
-#include "core/learning/intake.hpp"
+#include "core/learning/batcher.hpp"
 #include "proto/events/line_decoder.hpp"
 #include "server/engine/join_clock.hpp"
 #include "server/engine/pipeline.hpp"
@@ -13,50 +14,86 @@
 
 namespace clickodds {
 
-/// The lines of one connection, request or partition.
+/// The lines of one connection, route or partition.
 struct Stream {
   Origin origin;  ///< Its position is that of the line in hand, or past it.
   Source source;
 };
 
-/// Where the lines of every source become batches. Only for the thread of its loop, and there is
-/// one open batch: whoever adds lines must submit them before yielding that thread.
+/// What became of a document of lines.
+struct Receipt {
+  static constexpr std::size_t max_errors = 100;
+
+  struct Error {
+    std::uint64_t line;
+    std::string message;
+  };
+
+  std::uint64_t accepted = 0;
+  std::uint64_t rejected = 0;
+  std::vector<Error> errors;  ///< The first ones.
+};
+
+/// A stretch of one partition. The lines of a record share its offset.
+struct Records {
+  struct Record {
+    std::uint64_t offset;
+    std::size_t size;
+  };
+
+  std::string partition;
+  std::string text;  ///< The records, end to end.
+  std::vector<Record> records;
+  std::uint64_t next = 0;  ///< The offset to go on from.
+};
+
+/// Where the lines of every source become batches for the pipeline. It is only for the thread of
+/// its loop, and calls back on that thread.
 class Ingest {
  public:
   Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry& telemetry,
          double upstream_r);
 
-  /// For any thread.
   [[nodiscard]] Stream open_stream(Origin::Kind kind, const std::string& name) const {
     return {{kind, name}, {name, upstream_r_}};
   }
 
-  /// Takes the line at the stream's position. A rejected one is counted and logged.
+  /// Takes the stream's next line. A rejected one is counted and reported. There is one open batch,
+  /// so the caller must `submit` before it yields the thread.
   Verdict add(const Line& line, Stream& stream);
-  /// Whether the open batch should be submitted before more is added.
-  [[nodiscard]] bool full() const { return batch_->examples.bytes() >= batch_bytes; }
 
-  // In each of these, `done` runs on the loop, once the effect is durable and shows in predictions.
+  // In each of these, `done` runs once the effect is durable and shows in predictions.
   void submit(const Origin& origin, Job done = {});
+  void submit_document(const std::string& source, std::string& lines,
+                       std::function<void(Receipt)> done);
+  void submit_records(Records& stretch);
   void change_sampling(const SamplingSettings& settings, Job done);
   void end_hold(Job done);
   void when_learned(Job done);
+
+  /// Says whether a source has input waiting, which keeps join windows from ending. One that goes
+  /// away must first say that it has none.
+  void set_behind(const void* source, bool behind) {
+    if (clock_) clock_->set_behind(source, behind);
+  }
+  [[nodiscard]] bool joins() const { return clock_.has_value(); }
+
+  /// Reads events by the settings of the model that is now live. Nothing may be queued.
+  void adopt_model();
 
   /// As they will be when all that was submitted has been learned.
   [[nodiscard]] const SamplingSettings& sampling() const { return sampling_; }
   /// As learned so far.
   [[nodiscard]] std::uint64_t lines_of(const std::string& producer) const;
-
-  /// Empty unless the log is failing.
-  [[nodiscard]] std::string disk_error() const { return pipeline_.status().disk_error; }
-
-  /// Null unless impressions are joined to clicks.
-  [[nodiscard]] JoinClock* join_clock() { return clock_ ? &*clock_ : nullptr; }
+  /// Empty unless the journal is failing.
+  [[nodiscard]] std::string journal_error() const { return pipeline_.status().disk_error; }
 
  private:
-  static constexpr std::size_t batch_bytes = 256 << 10;
-
+  Batcher::Outlet outlet();
+  Stream& lasting_stream(Origin::Kind kind, const std::string& name);
+  Verdict take(const Line& line, Stream& stream);
   Job on_loop(Job job);
+  void tell_time();
   void tick();
 
   Loop& loop_;
@@ -67,9 +104,10 @@ class Ingest {
   SamplingSettings sampling_;
 
   LineDecoder decoder_;
-  Event event_;
-  Intake intake_;
-  std::unique_ptr<Batch> batch_ = std::make_unique<Batch>();
+  std::optional<Batcher> batcher_;  ///< It is made anew for each model.
+  Job done_;                        ///< For the open batch.
+  /// They outlast a request, so that a mismatch of `upstream_r` between requests is noticed.
+  std::map<std::pair<Origin::Kind, std::string>, Stream> streams_;
 
   std::optional<JoinClock> clock_;
   std::chrono::steady_clock::time_point last_tick_ = std::chrono::steady_clock::now();

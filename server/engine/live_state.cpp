@@ -20,8 +20,10 @@ void LiveState::learn(const Batch& batch) {
 }
 
 void LiveState::swap_model(Model& model) {
+  std::shared_ptr features = std::make_shared<const FeatureSettings>(model.features());
   const std::scoped_lock lock(lock_);
   std::swap(state_.model, model);
+  std::swap(features_, features);
   ++orders_;
 }
 

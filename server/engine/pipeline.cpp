@@ -37,17 +37,17 @@ Pipeline::~Pipeline() {
   learner_wanted_.notify_one();
 }
 
-void Pipeline::submit(std::unique_ptr<Batch>& batch, Job done) {
+void Pipeline::submit(Batch& batch, Job done) {
   std::unique_lock lock(mutex_);
   // Waiting for half to be free saves a wake-up for each batch.
   if (queued_bytes_ >= queue_limit_) {
     progress_.wait(lock, [&] { return queued_bytes_ <= queue_limit_ / 2 || abandoned_; });
   }
-  if (abandoned_) return batch->clear();
-  queued_bytes_ += queued_.emplace_back(Clock::now(), queued_size(*batch)).bytes;
-  enqueue({std::move(batch), std::move(done)}, store_ != nullptr ? to_journal_ : to_learn_);
+  if (abandoned_) return batch.clear();
+  queued_bytes_ += queued_.emplace_back(Clock::now(), queued_size(batch)).bytes;
   if (spare_.empty()) spare_.push_back(std::make_unique<Batch>());
-  batch = std::move(spare_.back());
+  std::swap(*spare_.back(), batch);
+  enqueue({std::move(spare_.back()), std::move(done)}, store_ != nullptr ? to_journal_ : to_learn_);
   spare_.pop_back();
 }
 

@@ -32,7 +32,7 @@ class Pipeline {
 
   /// Takes the batch and leaves an empty one. It blocks while the queue is full, which is what
   /// slows senders down. `done` runs on the learner's thread, once the batch has been learned.
-  void submit(std::unique_ptr<Batch>& batch, Job done);
+  void submit(Batch& batch, Job done);
   /// Runs a job on the learner's thread, after all that has been submitted.
   void after_learning(Job job);
   /// The same, but without waiting for the journal.

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-// The daemon's log, on standard error. Pass client text through `excerpt` first.
+// The daemon's diagnostics, on standard error. Pass client text through `excerpt` first.
 
 namespace clickodds {
 

@@ -9,8 +9,8 @@ constexpr int query_milliseconds = 1000;
 
 }  // namespace
 
-void EventConsumer::start(Trainer& trainer) {
-  trainer_ = &trainer;
+void EventConsumer::start(Engine& engine) {
+  engine_ = &engine;
   thread_ = start_thread("kafka-events", [this] { run(); });
 }
 
@@ -22,7 +22,7 @@ void EventConsumer::stop() {
 void EventConsumer::run() {
   using Clock = std::chrono::steady_clock;
   for (Clock::time_point next_look; !stopping_;) {
-    trainer_->loop.call([this] { feed(); });
+    feed();
     if (Clock::now() >= next_look) {
       look_at_cluster();
       next_look = Clock::now() + std::chrono::seconds(2);
@@ -76,22 +76,16 @@ bool EventConsumer::add_partition() {
   if (!range) return false;
 
   const std::scoped_lock lock(mutex_);
-  Partition& partition =
-      partitions_.emplace_back(trainer_->ingest.open_stream(Origin::Kind::partition, name));
+  Partition& partition = partitions_.emplace_back(Records{.partition = name});
   partition.goal = range->second;
-  {
-    const auto reading = trainer_->live.read_lock();
-    const auto& saved = trainer_->live.state().positions.partitions;
-    const auto found = saved.find(name);
-    partition.next = found == saved.end() ? range->first : static_cast<std::int64_t>(found->second);
-  }
+  partition.next = static_cast<std::int64_t>(engine_->offset_of(name).value_or(range->first));
   client_.assign(topic_, id, partition.next);
   return true;
 }
 
 void EventConsumer::find_way_back(std::int32_t id) {
   Partition& partition = partitions_[id];
-  const std::string& name = partition.stream.origin.name;
+  const std::string& name = partition.unfed.partition;
   const std::int64_t next = partition.next;
   const auto range = range_of(id);
   if (!range) return;
@@ -130,8 +124,8 @@ void EventConsumer::gather() {
     Partition* const partition = known ? &partitions_[message->partition] : nullptr;
     if (known && message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
       if (message->offset < partition->next) continue;
-      partition->text.append(static_cast<const char*>(message->payload), message->len);
-      partition->records.push_back({message->offset, message->len});
+      partition->unfed.text.append(static_cast<const char*>(message->payload), message->len);
+      partition->unfed.records.push_back({static_cast<std::uint64_t>(message->offset), message->len});
       partition->next = message->offset + 1;
       partition->changed = true;
     } else if (known && message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
@@ -146,39 +140,20 @@ void EventConsumer::gather() {
   }
 }
 
-/// On the ingest loop, while the consumer's thread waits.
 void EventConsumer::feed() {
+  std::vector<Records*> changed;
   for (Partition& partition : partitions_) {
-    if (std::exchange(partition.changed, false)) feed_records(partition);
+    partition.unfed.next = partition.next;
+    if (std::exchange(partition.changed, false)) changed.push_back(&partition.unfed);
   }
-  JoinClock* const clock = trainer_->ingest.join_clock();
-  if (clock == nullptr) return;
-  clock->set_behind(this, !reachable_);
+  engine_->submit(changed);
+  engine_->set_behind(this, !reachable_);
   for (std::int32_t id = 0; Partition & partition : partitions_) {
     const std::int64_t end = client_.known_end(topic_, id++);
     const bool behind = partition.next < partition.goal && !partition.stranded;
-    clock->set_behind(&partition, behind);
+    engine_->set_behind(&partition, behind);
     if (end >= 0 && !behind) partition.goal = end;
   }
-}
-
-void EventConsumer::feed_records(Partition& partition) {
-  Ingest& ingest = trainer_->ingest;
-  Origin& origin = partition.stream.origin;
-  std::string_view text = Padded::of(partition.text).text;
-  for (const auto [offset, size] : partition.records) {
-    origin.position = offset;
-    for (std::string_view lines = text.substr(0, size); !lines.empty();) {
-      ingest.add(take_line(lines), partition.stream);
-    }
-    text.remove_prefix(size);
-    ++origin.position;
-    if (ingest.full()) ingest.submit(origin);  // Only between records, which have one offset each.
-  }
-  origin.position = partition.next;
-  ingest.submit(origin);
-  partition.text.clear();
-  partition.records.clear();
 }
 
 Json EventConsumer::report() const {

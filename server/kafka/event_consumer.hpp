@@ -11,7 +11,7 @@
 
 namespace clickodds {
 
-/// Feeds every partition of a topic to the ingest loop. Offsets travel in the batches, so they are
+/// Feeds every partition of a topic to the engine. Offsets travel in the batches, so they are
 /// saved with the model and with nothing else, and Kafka's own record of them is not used.
 class EventConsumer {
  public:
@@ -19,27 +19,20 @@ class EventConsumer {
       : topic_(std::move(topic)), client_(KafkaClient::consumer(config, health_, "error")) {}
   ~EventConsumer() { stop(); }
 
-  void start(Trainer& trainer);
+  void start(Engine& engine);
   void stop();
 
   /// For any thread.
   [[nodiscard]] Json report() const;
 
  private:
-  struct Record {
-    std::int64_t offset;
-    std::size_t size;
-  };
-
   struct Partition {
-    Stream stream;
+    Records unfed;
     std::atomic<std::int64_t> next = 0;
     std::int64_t goal = 0;  ///< Where it ended when it was last caught up.
     bool out_of_range = false;
     bool stranded = false;  ///< It no longer reaches `next`, and is not read.
     bool changed = true;    ///< Since it was last fed.
-    std::string text;       ///< Of the records that have not been fed yet.
-    std::vector<Record> records;
   };
 
   void run();
@@ -50,12 +43,11 @@ class EventConsumer {
   void find_way_back(std::int32_t id);
   void gather();
   void feed();
-  void feed_records(Partition& partition);
 
   std::string topic_;
   Health health_{"events"};
   KafkaClient client_;
-  Trainer* trainer_ = nullptr;
+  Engine* engine_ = nullptr;
   mutable std::mutex mutex_;  ///< For adding partitions while others report.
   std::deque<Partition> partitions_;
   bool reachable_ = false;  ///< All partitions, at the last look.

@@ -21,15 +21,15 @@ class KafkaRoles final : public Kafka {
   }
 
   [[nodiscard]] const ServedModel* replica() const override {
-    return replica_ ? &*replica_ : nullptr;
+    return replica_ ? &replica_->model() : nullptr;
   }
 
   bool restore(const Start& start) override { return publisher_ && publisher_->take_over(start); }
 
-  void start(Trainer* trainer) override {
+  void start(Engine* engine) override {
     if (replica_) replica_->start();
-    if (publisher_) publisher_->start(*trainer);
-    if (consumer_) consumer_->start(*trainer);
+    if (publisher_) publisher_->start(*engine);
+    if (consumer_) consumer_->start(*engine);
   }
 
   void stop_reading() override {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "server/engine/trainer.hpp"
+#include "server/engine/engine.hpp"
 
 namespace clickodds {
 
@@ -34,8 +34,8 @@ class Kafka {
   [[nodiscard]] virtual const ServedModel* replica() const = 0;
   /// As `Restore`. With a model topic, it waits for the broker and fences any other learner.
   virtual bool restore(const Start& start) = 0;
-  /// `trainer` is null for a replica. Its loop must run from now until `stop_reading` returns.
-  virtual void start(Trainer* trainer) = 0;
+  /// `engine` is null for a replica. It must run from now until `stop_reading` returns.
+  virtual void start(Engine* engine) = 0;
   virtual void stop_reading() = 0;
   /// Once all is learned and saved, publishes it. Throws Failure if another learner took over.
   virtual void finish() = 0;

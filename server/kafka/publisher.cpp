@@ -108,8 +108,8 @@ State Publisher::read_published_state(const Survey& found, const MakeSpool& make
   }
 }
 
-void Publisher::start(Trainer& trainer) {
-  trainer_ = &trainer;
+void Publisher::start(Engine& engine) {
+  engine_ = &engine;
   // Before any query is answered, so that the next learner's versions start above this one's.
   while (!publish(true)) std::this_thread::sleep_for(std::chrono::seconds(1));
   thread_ = start_thread("kafka-publish", [this] { run(); });
@@ -151,12 +151,14 @@ bool Publisher::snapshot_due() const {
   constexpr std::size_t little = 16 << 20;
   const std::chrono::duration<double> age = Clock::now() - snapshot_time_;
   return !weights_ || age.count() >= options_.snapshot_interval ||
-         delta_bytes_ > std::max(little, 4 * snapshot_bytes_) || trainer_->live.orders() != orders_;
+         delta_bytes_ > std::max(little, 4 * snapshot_bytes_);
 }
 
 bool Publisher::publish(bool snapshot) {
-  const auto write = [&] {
-    const WeightUpdate update = next_update(snapshot);
+  const auto write = [&](const State& state) {
+    // This is decided here, where no order can follow. A delta cannot carry new settings.
+    snapshot |= std::exchange(orders_, engine_->orders()) != engine_->orders();
+    const WeightUpdate update = next_update(state.model, snapshot);
     Piece piece{snapshot ? Piece::Kind::snapshot : Piece::Kind::delta, id_, ++serial_, version_};
     const std::size_t bytes = writer_->send(piece, [&](auto& sink) { write_update(update, sink); });
     delta_bytes_ = snapshot ? 0 : delta_bytes_ + bytes;
@@ -167,11 +169,10 @@ bool Publisher::publish(bool snapshot) {
         options_.events_topic.empty() ? Contents::model_only : Contents::everything;
     piece.kind = Piece::Kind::state;
     snapshot_bytes_ = bytes + writer_->send(piece, [&](auto& sink) {
-      write_state(trainer_->live.state(), sink, contents);
+      write_state(state, sink, contents);
     });
-    orders_ = trainer_->live.orders();
   };
-  const auto offset = writer_->transact([&] { trainer_->pipeline.call_between_batches(write); });
+  const auto offset = writer_->transact([&] { engine_->inspect(write); });
   if (!offset) {
     weights_.reset();
     return false;
@@ -184,10 +185,9 @@ bool Publisher::publish(bool snapshot) {
   return true;
 }
 
-/// On the learner's thread.
-WeightUpdate Publisher::next_update(bool snapshot) {
-  const LiveState& live = trainer_->live;
-  const Model& model = live.state().model;
+/// Call while inspecting the engine, so that the served model is this one.
+WeightUpdate Publisher::next_update(const Model& model, bool snapshot) {
+  const ServedModel& live = engine_->model();
   const auto [version, bias, r, warm] = live.head();
   WeightUpdate update{.time = unix_time(),
                       .version = version,

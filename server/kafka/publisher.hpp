@@ -19,7 +19,7 @@ class Publisher {
   ~Publisher() { stop_.release(); }
 
   bool take_over(const Start& start);
-  void start(Trainer& trainer);
+  void start(Engine& engine);
   void finish();
   [[nodiscard]] Json report() const;
 
@@ -46,14 +46,14 @@ class Publisher {
   bool regain_topic();
   [[nodiscard]] bool snapshot_due() const;
   bool publish(bool snapshot);
-  WeightUpdate next_update(bool snapshot);
+  WeightUpdate next_update(const Model& model, bool snapshot);
 
   const KafkaConfig& config_;
   KafkaOptions options_;
   std::uint64_t id_;
   Health health_{"publisher"};
   std::optional<TopicWriter> writer_;
-  Trainer* trainer_ = nullptr;
+  Engine* engine_ = nullptr;
 
   // What has been sent:
   std::optional<WeightTable> weights_;  ///< Empty when that may not have arrived.

@@ -14,6 +14,10 @@ std::string journal_name(std::uint64_t number) {
   return fmt::format("log-{:012}", number);
 }
 
+std::string witness_name(std::uint64_t number) {
+  return fmt::format("begun-{:012}", number);
+}
+
 Catalog Catalog::of(Directory& directory) {
   Catalog catalog;
   for (const Directory::Entry& entry : directory.list()) {
@@ -22,6 +26,7 @@ Catalog Catalog::of(Directory& directory) {
     std::from_chars(digits.data(), digits.data() + digits.size(), number);
     if (entry.name == checkpoint_name(number)) catalog.checkpoints.emplace(number, entry);
     if (entry.name == journal_name(number)) catalog.journals.emplace(number, entry);
+    if (entry.name == witness_name(number)) catalog.witnesses.emplace(number, entry);
   }
   return catalog;
 }

@@ -8,18 +8,26 @@
 
 // The files of a data directory. Journal records are numbered from 1. `checkpoint-N` holds the
 // effect of every record before N, and `log-N` holds the records from N up to the next journal
-// file's.
+// file's. The empty file `begun-N` is a witness that record N has been begun: without it, nothing
+// would show that the newest journal file or checkpoint has gone.
 
 namespace clickodds {
 
 std::string checkpoint_name(std::uint64_t number);
 std::string journal_name(std::uint64_t number);
+std::string witness_name(std::uint64_t number);
 
 struct Catalog {
   using Files = std::map<std::uint64_t, Directory::Entry>;
 
   Files checkpoints;
   Files journals;
+  Files witnesses;
+
+  /// The highest number among some files, or 0 if there are none.
+  static std::uint64_t newest(const Files& files) {
+    return files.empty() ? 0 : files.rbegin()->first;
+  }
 
   static Catalog of(Directory& directory);
 };

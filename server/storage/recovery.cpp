@@ -71,13 +71,20 @@ State read_checkpoint(Directory& directory, std::uint64_t number, std::unique_pt
 
 std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spool) {
   const Catalog catalog = Catalog::of(directory);
-  if (catalog.checkpoints.empty() && catalog.journals.empty()) return std::nullopt;
+  if (catalog.checkpoints.empty() && catalog.journals.empty() && catalog.witnesses.empty()) {
+    return std::nullopt;
+  }
 
   Recovered recovered = load_newest_whole(directory, catalog, make_spool);
   try {
     const std::size_t good_bytes = replay_journal(directory, catalog.journals, recovered);
     if (const auto& [newest, file] = *catalog.checkpoints.rbegin(); recovered.next < newest) {
       throw Damage("{} is unreadable, and the log does not cover it", file.name);
+    }
+    const std::uint64_t begun = std::max(recovered.next - 1, Catalog::newest(catalog.journals));
+    if (begun < Catalog::newest(catalog.witnesses)) {
+      throw Damage("its newest log file or checkpoint is missing, with the records from {} on",
+                   recovered.next);
     }
     if (catalog.journals.contains(recovered.checkpoint)) {
       trim_tail(directory, catalog.journals.rbegin()->second, good_bytes);

@@ -39,6 +39,7 @@ std::optional<State> Store::recover(const MakeSpool& make_spool) {
   saved_ = recovered->checkpoint;
   for (const auto& [first, file] : catalog().journals)
     unsaved_bytes_ += first < saved_ ? 0 : file.bytes;
+  attempt([&] { witness(next_ - 1); });  // The directory may be from a release that kept none.
   delete_old_files();  // On a full disk, keeping fewer is how to make room for a checkpoint.
   return std::move(recovered->state);
 }
@@ -51,6 +52,7 @@ void Store::append(std::span<const Batch* const> batches) {
     if (!journal_) {
       journal_ = directory_->create(journal_name(next_));
       directory_->sync();
+      witness(next_);
     }
     std::uint64_t bytes = 0;
     for (std::uint64_t number = next_; const Batch* batch : batches) {
@@ -90,6 +92,12 @@ std::uint64_t Store::amend(const State& state, const Model& model) {
   return ++next_;
 }
 
+/// Call only when the file that holds the record, or its effect, is sure to outlast a crash.
+void Store::witness(std::uint64_t record) {
+  directory_->create(witness_name(record));
+  directory_->sync();
+}
+
 /// Its file may be there all the same, and recovery would then skip the next record.
 void Store::revoke_failed_amendment() {
   if (!amendment_failed_) return;
@@ -112,13 +120,14 @@ void Store::write_checkpoint(std::uint64_t number, const State& state, const Mod
   }
   saved_ = number;
   unsaved_bytes_ = 0;
+  attempt([&] { witness(number - 1); });
   delete_old_files();
 }
 
 /// The journal goes back to the second newest checkpoint, which then stands in for a damaged
 /// newest.
 void Store::delete_old_files() try {
-  const auto [checkpoints, journals] = catalog();
+  const auto [checkpoints, journals, witnesses] = catalog();
   std::uint64_t fallback = saved_;
   for (std::size_t age = 0; const auto& [number, file] : checkpoints | std::views::reverse) {
     if (age >= keep_ && number != recalled_) directory_->remove(file.name);
@@ -126,6 +135,9 @@ void Store::delete_old_files() try {
   }
   for (const auto& [first, file] : journals) {
     if (first < fallback) directory_->remove(file.name);
+  }
+  for (const auto& [record, file] : witnesses) {
+    if (record < Catalog::newest(witnesses)) directory_->remove(file.name);
   }
 } catch (const Failure& failure) {
   announce(Severity::warning, "old files are left for now: {}", failure.what());

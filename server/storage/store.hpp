@@ -42,6 +42,7 @@ class Store {
 
  private:
   void write_checkpoint(std::uint64_t number, const State& state, const Model& model);
+  void witness(std::uint64_t record);
   void revoke_failed_amendment();
   void delete_old_files();
 

@@ -8,7 +8,7 @@
 
 namespace clickodds {
 
-/// The protocol of the events port, which must run on the ingest loop. docs/protocol.md describes
+/// The protocol of the events port, for the loop that comes with `ingest`. docs/protocol.md describes
 /// it. The arguments must outlive that loop's thread.
 Protocol events_protocol(Ingest& ingest, const Tokens& tokens, PortCounts& counts);
 

@@ -188,6 +188,24 @@ def test_rollback_is_a_new_version_that_survives_a_crash(tmp_path, lines):
         assert producer.resume == 210
 
 
+def test_a_rollback_takes_the_feature_settings_with_the_weights(tmp_path, lines):
+    log, model, data = tmp_path / "log.vw", tmp_path / "model", tmp_path / "data"
+    log.write_text("\n".join(lines[:1000]))
+    run("train", log, "--bits", 12, "--ignore", "ad", "--out", model)
+    with Daemon("--bits", 16, "--cross", "site:ad", "--data-dir", data) as daemon:
+        crossed = daemon.call("POST", "/v1/checkpoint")["checkpoint"]
+    with Daemon("--model", model, "--data-dir", data) as daemon:
+        daemon.predict(**AD)
+        daemon.call("POST", "/v1/rollback", {"checkpoint": crossed})
+        daemon.send(lines[1000:])
+        parts = daemon.call("POST", "/v1/explain", {"features": AD})["contributions"]
+        assert {part["field"] for part in parts if part["weight"]} == {"site", "ad", "ad:site"}
+        expected = learned(daemon)
+        daemon.kill()
+    with Daemon("--data-dir", data) as daemon:
+        assert learned(daemon) == expected
+
+
 def test_swapping_models_under_queries_keeps_memory_flat(tmp_path, lines):
     def resident_pages():
         return int(Path(f"/proc/{daemon.process.pid}/statm").read_text().split()[1])
@@ -251,6 +269,14 @@ def test_damage_that_would_lose_events_is_refused_with_advice(tmp_path, crashed)
     assert files == {path: path.read_bytes() for path in tmp_path.iterdir()}
     with Daemon("--model", error.split("--model ")[1].split()[0]) as daemon:
         assert daemon.stats()["received"] == 2000
+
+
+def test_a_missing_newest_log_is_refused(tmp_path, crashed):
+    max(tmp_path.glob("log-*")).unlink()
+    files = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(AssertionError, match=r"newest log file or checkpoint is missing.*--model"):
+        Daemon("--data-dir", tmp_path).kill()
+    assert files == {path: path.read_bytes() for path in tmp_path.iterdir()}
 
 
 def test_a_full_disk_stops_acknowledgements_but_not_queries(tmp_path, lines):

@@ -88,6 +88,13 @@ void check_recovery(FakeDisk& disk, Acknowledged done) {
   REQUIRE((bytes_of(*user.state) == unbroken_run(user.position(), amendments)));
 }
 
+FakeDisk copy_of(const FakeDisk& disk) {
+  FakeDisk copy;
+  for (const auto& [name, file] : disk.names)
+    copy.names[name] = std::make_shared<FakeDisk::Inode>(*file);
+  return copy;
+}
+
 std::size_t steps_of_a_run() {
   FakeDisk disk;
   REQUIRE(use_store(disk).position == stored_batches().size());
@@ -128,15 +135,36 @@ TEST_CASE("a changed byte in any file is made up for or refused, and never serve
   for (const auto& [name, inode] : disk.names) {
     for (std::size_t at = 0; at < inode->data.size(); at += 1 + inode->data.size() / 12) {
       INFO(name, " at ", at);
-      FakeDisk copy;
-      for (const auto& [other, file] : disk.names)
-        copy.names[other] = std::make_shared<FakeDisk::Inode>(*file);
+      FakeDisk copy = copy_of(disk);
       copy.names[name]->data[at] ^= 4;
       try {
         check_recovery(copy, done);
       } catch (const Failure& failure) {
         CHECK(name == disk.names.rbegin()->first);  // Only the newest log has no stand-in.
         CHECK(std::string(failure.what()).find("--model fake/checkpoint-") != std::string::npos);
+        ++refused;
+      }
+    }
+  }
+  CHECK(refused > 0);
+}
+
+TEST_CASE("a missing file is made up for or refused, wherever the daemon had stopped") {
+  FakeDisk disk;
+  StoreUser user(disk);
+  std::size_t refused = 0;
+  for (const char step : std::string_view("llclalac")) {
+    if (step == 'l') user.learn_two();
+    if (step == 'c') user.store.checkpoint(*user.state);
+    if (step == 'a') user.amend();
+    for (const auto& missing : disk.names) {
+      INFO(missing.first, " after ", user.position(), " batches");
+      FakeDisk copy = copy_of(disk);
+      copy.names.erase(missing.first);
+      try {
+        check_recovery(copy, {user.position(), user.state->model.head.shifts});
+      } catch (const Failure& failure) {
+        CHECK(std::string(failure.what()).starts_with("fake is damaged"));
         ++refused;
       }
     }
@@ -159,7 +187,8 @@ TEST_CASE("old checkpoints and their log are deleted") {
   FakeDisk disk;
   use_store(disk);
   FakeDirectory directory(disk);
-  const auto [checkpoints, logs] = Catalog::of(directory);
+  const auto [checkpoints, logs, witnesses] = Catalog::of(directory);
+  CHECK(witnesses.size() <= 2);
   CHECK(checkpoints.size() == 2);
   CHECK(logs.begin()->first == checkpoints.begin()->first);
 }

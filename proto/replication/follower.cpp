@@ -1,0 +1,63 @@
+#include "proto/replication/follower.hpp"
+
+#include <mutex>
+#include <utility>
+
+namespace clickodds {
+
+Follower::Outcome Follower::take(const Piece& piece) {
+  if (!follows(piece)) return Outcome::ignored;
+  if (piece.index == 0) document_.clear();
+  document_ += piece.bytes;
+  gathered_ = piece;
+  if (!piece.last) return Outcome::gathered;
+
+  WeightUpdate update = read_update(std::exchange(document_, {}), spare_ ? spare_->size() : 0);
+  if (piece.kind == Piece::Kind::snapshot && !update.features) {
+    throw Damage("a snapshot lacks its settings");
+  }
+  const bool older = update.version < head_.version;
+  apply(std::move(update));
+  applied_ = piece;
+  return older ? Outcome::went_back : Outcome::applied;
+}
+
+/// Pieces may have been lost on the way, and then it takes a snapshot to go on.
+bool Follower::follows(const Piece& piece) const {
+  if (piece.kind != Piece::Kind::snapshot && piece.kind != Piece::Kind::delta) return false;
+  const auto after = [&](const std::optional<Piece>& earlier, std::uint64_t updates) {
+    return earlier && earlier->publisher == piece.publisher &&
+           earlier->serial + updates == piece.serial;
+  };
+  if (piece.index > 0) return after(gathered_, 0) && gathered_->index + 1 == piece.index;
+  return piece.kind == Piece::Kind::snapshot || after(applied_, 1);
+}
+
+void Follower::apply(WeightUpdate update) {
+  const auto update_spare = [&] {
+    if (update.features) spare_.emplace(update.features->bits);
+    spare_->apply(update);
+  };
+  if (update.features && (!settings_ || *settings_ != *update.features)) {
+    settings_ = std::make_shared<FeatureSettings>(*update.features);
+  }
+  update_spare();
+  {
+    const std::scoped_lock lock(lock_);
+    std::swap(served_, spare_);
+    head_ = {update.version, update.bias, update.r, update.warm};
+    time_ = update.time;
+    if (update.fields) fields_.swap(*update.fields);
+    if (features_) features_ = settings_;
+  }
+  update_spare();
+}
+
+bool Follower::begin_serving() {
+  if (!settings_) return false;
+  const std::scoped_lock lock(lock_);
+  features_ = settings_;
+  return true;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/scoring/served_model.hpp"
+#include "proto/formats/model_topic.hpp"
+
+namespace clickodds {
+
+/// Builds each version of a learner's weights from its updates, however they come. It does no I/O.
+/// One thread feeds it, and any thread may query it. It has two copies of the weights: an update
+/// goes into the one that is not in use, which is then swapped in, so queries see whole versions
+/// and wait for none.
+class Follower final : public ServedModel {
+ public:
+  enum class Outcome : std::uint8_t {
+    ignored,    ///< The piece is not for followers, or does not follow the last: await a snapshot.
+    gathered,   ///< More pieces of this update are to come.
+    applied,    ///< It has the update's version.
+    went_back,  ///< The same, but that version is older: the learner has started afresh.
+  };
+
+  /// Throws Damage, and then keeps the version that it had.
+  Outcome take(const Piece& piece);
+
+  /// Lets queries in, if it has a model by now, and says whether it has. Call it after catching up,
+  /// or a follower that has restarted would serve older versions than it did before.
+  bool begin_serving();
+
+  /// When the learner had this version, in Unix seconds. Call under `read_lock`.
+  [[nodiscard]] double time() const { return time_; }
+
+  [[nodiscard]] Head head() const override { return head_; }
+  [[nodiscard]] double sum(const Features& features) const override {
+    return served_->sum(features);
+  }
+  void prefetch(const Features& features) const override { served_->prefetch(features); }
+
+ private:
+  [[nodiscard]] bool follows(const Piece& piece) const;
+  void apply(WeightUpdate update);
+
+  // Under the lock:
+  std::optional<WeightTable> served_;
+  Head head_;
+  double time_ = 0;
+
+  std::optional<WeightTable> spare_;
+  std::shared_ptr<const FeatureSettings> settings_;
+  std::optional<Piece> applied_;   ///< The last piece of the last update.
+  std::optional<Piece> gathered_;  ///< The last piece of `document_`.
+  std::string document_;
+};
+
+}  // namespace clickodds

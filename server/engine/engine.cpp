@@ -1,0 +1,204 @@
+#include "server/engine/engine.hpp"
+
+#include "server/reports/stats.hpp"
+
+namespace clickodds {
+namespace {
+
+std::unique_ptr<Store> open_store(const EngineOptions& options) {
+  if (!options.data_dir.empty()) {
+    return std::make_unique<Store>(lock_directory(options.data_dir), options.checkpoints.keep);
+  }
+  announce(Severity::warning, "without --data-dir, nothing is saved on this machine");
+  return nullptr;
+}
+
+/// What `work` returns or throws.
+template <class T>
+std::future<T> outcome_of(const auto& work) {
+  std::promise<T> promise;
+  try {
+    promise.set_value(work());
+  } catch (const Failure&) {
+    promise.set_exception(std::current_exception());
+  }
+  return promise.get_future();
+}
+
+}  // namespace
+
+Engine::Engine(const EngineOptions& options, Telemetry& telemetry, const Restore& restore)
+    : store_(open_store(options)),
+      live_([&](const auto& wait) { return starting_state(options, store_.get(), restore, wait); },
+            options.ready_after),
+      pipeline_(live_, store_.get()),
+      ingest_(loop_, live_, pipeline_, telemetry, options.model.upstream_r),
+      watch_(live_, telemetry) {
+  watch_.look();
+  watch_loop_.every(Watch::interval, [this] { watch_.look(); });
+  if (!store_) return;
+  checkpoints_ = std::make_unique<Checkpoints>(options.checkpoints, live_, pipeline_, *store_);
+  loop_.every(std::chrono::milliseconds(50), [this] { checkpoints_->take_if_due(); });
+}
+
+void Engine::start() {
+  loop_.start();
+  watch_loop_.start();
+}
+
+void Engine::stop() {
+  loop_.stop();
+  watch_loop_.stop();
+}
+
+void Engine::finish() {
+  pipeline_.drain();
+  if (checkpoints_) announce(Severity::info, "saved checkpoint {}", checkpoints_->take());
+}
+
+void Engine::submit(std::string source, std::string lines, Done<Receipt> done) {
+  loop_.post([this, source = std::move(source), lines = std::move(lines), done = std::move(done)]() mutable {
+    ingest_.submit_document(source, lines, [done](const Receipt& receipt) {
+      done(outcome_of<Receipt>([&] { return receipt; }));
+    });
+  });
+}
+
+void Engine::submit(std::span<Records* const> stretches) {
+  loop_.call([&] {
+    for (Records* stretch : stretches) {
+      ingest_.submit_records(*stretch);
+      stretch->text.clear();
+      stretch->records.clear();
+    }
+  });
+}
+
+void Engine::set_behind(const void* source, bool behind) {
+  if (ingest_.joins()) loop_.post([=, this] { ingest_.set_behind(source, behind); });
+}
+
+void Engine::change_sampling(SamplingChange change, Done<Sampler> done) {
+  loop_.post([this, change, done = std::move(done)] {
+    SamplingSettings settings = ingest_.sampling();
+    settings.auto_r = !change.r;
+    settings.r = change.r.value_or(settings.r);
+    settings.negatives_per_click = change.negatives_per_click.value_or(settings.negatives_per_click);
+    try {
+      settings.validate();
+    } catch (const UsageError&) {
+      return done(outcome_of<Sampler>([]() -> Sampler { throw; }));
+    }
+    ingest_.change_sampling(settings, [this, done] {
+      done(outcome_of<Sampler>([this] { return sampler(); }));
+    });
+  });
+}
+
+void Engine::end_hold(Done<bool> done) {
+  loop_.post([this, done = std::move(done)] {
+    const bool holding = [this] {
+      const auto lock = live_.read_lock();
+      return live_.state().guard.hold != Guard::Hold::none;
+    }();
+    const Job answer = [done, holding] { done(outcome_of<bool>([&] { return holding; })); };
+    holding ? ingest_.end_hold(answer) : answer();
+  });
+}
+
+/// Runs `work` after the calls before it. No event is taken meanwhile.
+template <class T>
+void Engine::run_in_turn(Done<T> done, auto work) {
+  loop_.post([done = std::move(done), work = std::move(work)] { done(outcome_of<T>(work)); });
+}
+
+void Engine::replace_model(std::function<Model(const State&)> make, Done<Saved> done) {
+  run_in_turn(std::move(done), [this, make = std::move(make)] { return swap_in(make); });
+}
+
+/// The model is on the disk before it is served, so a crash leaves the old one or the new.
+Saved Engine::swap_in(const std::function<Model(const State&)>& make) {
+  pipeline_.drain();  // The state now has no writer, so it is read without a lock.
+  const State& state = live_.state();
+  Model model = make(state);
+  for (const std::string& field : state.settings().monitor) {
+    if (!model.features().ignore.contains(field)) continue;
+    throw UsageError("that model ignores the field {}, which --monitor names", field);
+  }
+  Saved saved{.version = state.model.head.version + 1};
+  model.head.version = saved.version;
+  if (checkpoints_) {
+    saved.undo = checkpoints_->take();
+    saved.checkpoint = checkpoints_->take_with(model);
+  }
+  pipeline_.call_between_batches([&] { live_.swap_model(model); });
+  ingest_.adopt_model();
+  return saved;
+}
+
+void Engine::take_checkpoint(Done<Saved> done) {
+  run_in_turn(std::move(done), [this] {
+    const std::uint64_t checkpoint = checkpoints_->take();
+    return Saved{.version = live_.state().model.head.version, .checkpoint = checkpoint};
+  });
+}
+
+void Engine::list_checkpoints(Done<Catalog::Files> done) {
+  run_in_turn(std::move(done), [this] { return store_->catalog().checkpoints; });
+}
+
+void Engine::roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done) {
+  run_in_turn(std::move(done), [this, checkpoint] {
+    const Catalog::Files kept = store_->catalog().checkpoints;
+    const std::uint64_t number = checkpoint.value_or(Catalog::newest(kept));
+    if (!kept.contains(number)) throw NoSuchCheckpoint("checkpoint {} is not kept", number);
+    Saved saved = swap_in([&](const State&) { return store_->recall(number); });
+    saved.restored = number;
+    announce(Severity::info, "rolled back to the weights of checkpoint {}", number);
+    return saved;
+  });
+}
+
+void Engine::inspect(std::function<void(const State&)> look, Job done) {
+  pipeline_.between_batches([this, look = std::move(look), done = std::move(done)] {
+    look(live_.state());
+    done();
+  });
+}
+
+void Engine::inspect(const std::function<void(const State&)>& look) {
+  pipeline_.call_between_batches([&] { look(live_.state()); });
+}
+
+Sampler Engine::sampler() const {
+  const auto lock = live_.read_lock();
+  return live_.state().sampler;
+}
+
+std::optional<std::uint64_t> Engine::offset_of(const std::string& partition) const {
+  const auto lock = live_.read_lock();
+  const auto& offsets = live_.state().positions.partitions;
+  const auto found = offsets.find(partition);
+  return found == offsets.end() ? std::nullopt : std::optional(found->second);
+}
+
+Json Engine::history() const {
+  return watch_.history();
+}
+
+void Engine::report(Json& stats) const {
+  {
+    const auto lock = live_.read_lock();
+    stats.update(stats_json(live_.state()));
+  }
+  const Pipeline::Status status = pipeline_.status();
+  stats["learner"] = {{"lag_seconds", status.lag_seconds}, {"queued_bytes", status.queued_bytes}};
+  if (!checkpoints_) return;
+  Json storage = {{"log_failing", !status.disk_error.empty()},
+                  {"log_failures", status.disk_failures}};
+  if (!status.disk_error.empty()) storage["error"] = status.disk_error;
+  checkpoints_->report(storage);
+  stats["storage"] = std::move(storage);
+}
+
+}  // namespace clickodds

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "core/base/failure.hpp"
+#include "server/engine/ingest.hpp"
+#include "server/engine/start.hpp"
+#include "server/engine/watch.hpp"
+
+namespace clickodds {
+
+/// Takes the outcome of a call, on some thread of the engine's, which it must not hold up. The
+/// future is ready: `get` returns the value or throws the Failure.
+template <class T>
+using Done = std::function<void(std::future<T>)>;
+
+struct SamplingChange {
+  std::optional<double> r;  ///< Empty for `auto`.
+  std::optional<double> negatives_per_click;
+};
+
+/// A model version, and the checkpoints around it. An engine that saves nothing has none.
+struct Saved {
+  std::uint64_t version = 0;
+  std::optional<std::uint64_t> checkpoint;
+  std::optional<std::uint64_t> undo;      ///< The checkpoint of the model that it replaced.
+  std::optional<std::uint64_t> restored;  ///< The checkpoint that a rollback went back to.
+};
+
+class NoSuchCheckpoint : public Failure {
+ public:
+  using Failure::Failure;
+};
+
+/// The part of a daemon that learns. It owns the state, its storage, and the threads that work on
+/// them. Any thread may call it. Events and orders take effect in the order of the calls, and each
+/// is done once it is durable and shows in predictions.
+class Engine {
+ public:
+  /// Recovers the state, or makes a new one. Throws Failure.
+  Engine(const EngineOptions& options, Telemetry& telemetry, const Restore& restore = {});
+  ~Engine() { stop(); }
+
+  // These are for its owner, in this order.
+  void start();
+  /// From now on, a failing journal drops what is queued. None of that has been acknowledged.
+  void stop_retrying() { pipeline_.stop_retrying(); }
+  /// Calls that it has not begun are never done.
+  void stop();
+  /// Learns what is queued, and saves. Throws Failure.
+  void finish();
+
+  // Events.
+
+  /// Takes a whole document of event lines. `source` is one of a few names, for messages.
+  void submit(std::string source, std::string lines, Done<Receipt> done);
+  /// Takes the records and empties them. It returns once they are queued, which may take a while.
+  void submit(std::span<Records* const> stretches);
+  /// See `Ingest::set_behind`.
+  void set_behind(const void* source, bool behind);
+
+  /// A port that runs on this loop can hand its lines to `ingest` where they lie, without a copy.
+  struct Inlet {
+    Loop& loop;
+    Ingest& ingest;
+  };
+  [[nodiscard]] Inlet inlet() { return {loop_, ingest_}; }
+
+  // Orders.
+
+  void change_sampling(SamplingChange change, Done<Sampler> done);
+  /// The outcome says whether the guard was holding.
+  void end_hold(Done<bool> done);
+  /// Serves and goes on learning from what `make` returns, as a new version. Its settings and its
+  /// weights reach events, queries and the disk together. `make` sees all earlier events learned.
+  void replace_model(std::function<Model(const State&)> make, Done<Saved> done);
+
+  // These need an engine that `saves`.
+  void take_checkpoint(Done<Saved> done);
+  void list_checkpoints(Done<Catalog::Files> done);
+  /// Replaces the model with that of a checkpoint, by default the newest.
+  void roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done);
+
+  // Reading.
+
+  [[nodiscard]] const ServedModel& model() const { return live_; }
+  /// Shows `look` a state that stands still, for as long as it takes. Queries go on meanwhile.
+  void inspect(std::function<void(const State&)> look, Job done);
+  /// The same, but it waits, and throws what `look` throws.
+  void inspect(const std::function<void(const State&)>& look);
+
+  [[nodiscard]] bool saves() const { return store_ != nullptr; }
+  /// Counts the orders that have changed the state, which no stream of events would bring back.
+  [[nodiscard]] std::uint64_t orders() const { return live_.orders(); }
+  [[nodiscard]] Sampler sampler() const;
+  /// Where a partition goes on, if any of it has been learned.
+  [[nodiscard]] std::optional<std::uint64_t> offset_of(const std::string& partition) const;
+  /// Empty unless the journal is failing.
+  [[nodiscard]] std::string journal_error() const { return pipeline_.status().disk_error; }
+  [[nodiscard]] Json history() const;
+  void report(Json& stats) const;
+
+ private:
+  template <class T>
+  void run_in_turn(Done<T> done, auto work);
+  Saved swap_in(const std::function<Model(const State&)>& make);
+
+  Loop loop_{"ingest"};           ///< Where `ingest_` and `checkpoints_` run.
+  std::unique_ptr<Store> store_;  ///< Null, like `checkpoints_`, without a data directory.
+  LiveState live_;
+  Pipeline pipeline_;
+  Ingest ingest_;
+  std::unique_ptr<Checkpoints> checkpoints_;
+  Watch watch_;
+  Loop watch_loop_{"watch"};  ///< The other loop stands still when the disk does.
+};
+
+}  // namespace clickodds

@@ -1,0 +1,44 @@
+#include "server/engine/start.hpp"
+
+namespace clickodds {
+
+State starting_state(const EngineOptions& options, Store* store, const Restore& restore,
+                     const DiskSpool::Wait& wait) {
+  const MakeSpool make_spool = [&] {
+    const std::filesystem::path directory =
+        store != nullptr ? options.data_dir : std::filesystem::temp_directory_path().string();
+    return std::make_unique<DiskSpool>(directory, options.join_memory, wait);
+  };
+  std::optional<State> state = store != nullptr ? store->recover(make_spool) : std::nullopt;
+  const bool untouched = state && state->counts.received == 0 && !state->model.head.pretrained;
+  if (untouched && !options.model.model.empty()) state.reset();
+
+  const std::string where = state ? "the model in " + options.data_dir : "the model in Kafka";
+  const auto vet = [&](const std::optional<State>& candidate) {
+    if (candidate) {
+      settings_to_resume(*candidate, options.model, where);
+    } else {
+      open_state(options.model);
+    }
+  };
+  bool changed = restore && restore({state, make_spool, vet});
+
+  if (state) {
+    announce(Severity::info, "recovered model version {}, after {} lines{}",
+             state->model.head.version, state->counts.received,
+             options.model.model.empty() ? "" : "; --model is only for a first start");
+    const RunSettings settings = settings_to_resume(*state, options.model, where);
+    if (settings != state->settings()) {
+      state->configure(settings);
+      changed = true;
+    }
+  } else {
+    state = open_state(options.model, make_spool());
+    state->model.head.pretrained = !options.model.model.empty();
+    changed = true;
+  }
+  if (changed && store != nullptr) store->amend(*state, state->model);
+  return std::move(*state);
+}
+
+}  // namespace clickodds
