@@ -51,6 +51,7 @@ struct Event {
   double weight = 1;
   std::optional<double> upstream_r;
   std::optional<double> ts;  ///< Unix seconds.
+  float served_p = 0;        ///< The p that was bid on: 0 if not given, and NaN if unusable.
   std::string_view id;
   std::span<const Term> terms;
   Layout layout = Layout::unknown;
@@ -63,6 +64,7 @@ struct Event {
     weight = 1;
     upstream_r.reset();
     ts.reset();
+    served_p = 0;
     id = {};
     terms = {};
     layout = Layout::unknown;

@@ -32,6 +32,8 @@ struct FeatureSettings {
   bool cross_all = false;
   std::set<std::pair<std::string, std::string>> crosses;  ///< Each pair in sorted order.
   std::map<std::string, Vocabulary, std::less<>> vocabularies;
+  bool flatten = false;       ///< Nested JSON becomes fields such as `device.geo.country`.
+  bool interactions = false;  ///< The model has second-order terms beside its weights.
 
   [[nodiscard]] bool crossed() const { return cross_all || !crosses.empty(); }
 

@@ -49,6 +49,7 @@ void append_json_line(std::string& out, const Event& event) {
   if (event.weight != 1) append_number("weight", event.weight);
   if (event.upstream_r) append_number("upstream_r", *event.upstream_r);
   if (event.ts) append_number("ts", *event.ts);
+  if (event.served_p > 0) append_number("served_p", event.served_p);
   if (event.kind == EventKind::click) {
     append_json_string(out += "\"click\":", event.id);
     out += "}\n";

@@ -11,12 +11,22 @@
 
 namespace clickodds {
 
-enum class EventKey : std::uint8_t { features, label, id, click, weight, upstream_r, ts, other };
+enum class EventKey : std::uint8_t {
+  features,
+  label,
+  id,
+  click,
+  weight,
+  upstream_r,
+  ts,
+  served_p,
+  other
+};
 
 namespace {
 
-constexpr std::array<std::string_view, 7> event_keys = {"features", "label",      "id", "click",
-                                                        "weight",   "upstream_r", "ts"};
+constexpr std::array<std::string_view, 8> event_keys = {"features", "label",      "id", "click",
+                                                        "weight",   "upstream_r", "ts", "served_p"};
 
 /// What a string cannot hold and still be taken as it lies: also controls, and what is not ASCII.
 constexpr CharSet ends_plain_string{{'"', '\\', '\\'}, ' '};
@@ -31,6 +41,7 @@ Verdict read_event_key(EventKey key, std::string_view text, Event& event) {
     case EventKey::weight: return read_weight(text, event);
     case EventKey::upstream_r: return read_upstream_r(text, event);
     case EventKey::ts: return read_ts(text, event);
+    case EventKey::served_p: read_served_p(text, event); return {};
     case EventKey::id: event.id = category_name(text); return {};
     default: return {};
   }
@@ -59,7 +70,8 @@ JsonDecoder::~JsonDecoder() = default;
 Verdict JsonDecoder::decode_event(Padded json, Event& event) {
   if (read_by_template(json, event)) return {};
   if (auto rejection = parse_event(json, event)) return rejection;
-  if (template_.wants(json.text) && event.kind != EventKind::click) learn_template(json.text);
+  if (template_.wants(json.text) && event.kind != EventKind::click && !std::isnan(event.served_p))
+    learn_template(json.text);
   return {};
 }
 
@@ -96,8 +108,12 @@ Verdict JsonDecoder::parse_event(Padded json, Event& event) {
   scalars_.clear();
   Verdict verdict = walk_->parse(json, [&](std::string_view name, JsonWalk::Value value) {
     const EventKey key = find_event_key(name);
-    if (key == EventKey::other && JsonWalk::is_nested(value)) return walk_->skip(value);
-    if (key != EventKey::other) {
+    const bool can_reject = key < EventKey::served_p;
+    if (!can_reject && JsonWalk::is_nested(value)) {
+      if (key == EventKey::served_p) event.served_p = NAN;
+      return walk_->skip(value);
+    }
+    if (can_reject) {
       if (seen[static_cast<std::size_t>(key)]) return repeated_key(name);
       seen[static_cast<std::size_t>(key)] = true;
     }

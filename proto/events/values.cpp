@@ -47,6 +47,12 @@ Verdict read_ts(std::string_view text, Event& event) {
   return reject(Cause::join, "ts must be Unix time in seconds, not {}", excerpt(text));
 }
 
+void read_served_p(std::string_view text, Event& event) {
+  const double p = parse_number(text).value_or(NAN);
+  const float rounded = p > 0 && p < 1 ? static_cast<float>(p) : NAN;
+  event.served_p = rounded > 0 && rounded < 1 ? rounded : NAN;
+}
+
 Verdict set_amount(double x, Term& term) {
   if (!(std::abs(x) <= max_magnitude)) {
     return reject(Cause::value, "the value of {}{}{} must be finite and at most {:g}, not {}",

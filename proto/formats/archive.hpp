@@ -35,6 +35,12 @@ class Damage : public Failure {
   using Failure::Failure;
 };
 
+/// Bytes that a later release wrote. They may be sound, so nothing may repair or replace them.
+class TooNew : public Damage {
+ public:
+  using Damage::Damage;
+};
+
 /// Types whose bytes are stored as they are. Structs without padding may opt in.
 template <class T>
 inline constexpr bool is_stored_raw = std::is_arithmetic_v<T> && !std::same_as<T, bool>;
@@ -115,7 +121,7 @@ class Reader {
   explicit Reader(std::string_view bytes, Refill refill = {})
       : rest_(bytes), refill_(std::move(refill)) {}
 
-  void operator()(auto&... values) { (get(values), ...); }
+  void operator()(auto&&... values) { (get(values), ...); }
 
   template <class T>
   T take() {
@@ -129,6 +135,9 @@ class Reader {
   }
 
   void expect_end() { require(!has_more(), "bytes after its end"); }
+  void skip_to_end() {
+    while (has_more()) rest_ = {};
+  }
 
  private:
   template <class T>

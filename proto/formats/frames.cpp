@@ -16,14 +16,14 @@ std::string Format::header() const {
   return bytes;
 }
 
-void Format::check(std::string_view header) const {
+std::uint32_t Format::version_in(std::string_view header) const {
   const std::string_view name = magic.substr(0, magic.find('\n'));
   if (!header.starts_with(magic)) throw Damage("it is not a {}", name);
   const auto found = Reader(header.substr(magic.size())).take<std::uint32_t>();
-  if (found != version) {
-    throw Damage("it is a {} of format version {}, and this release reads version {}", name, found,
-                 version);
-  }
+  if (found == 0) throw Damage("it has no format version");
+  if (found <= version) return found;
+  throw TooNew("it is a {} of format version {}, and this release reads up to version {}", name,
+               found, version);
 }
 
 void write_framed(const Format& format, const ByteSink& sink,
@@ -45,7 +45,7 @@ void write_framed(const Format& format, const ByteSink& sink,
 }
 
 void read_framed(const Format& format, const ByteSource& source,
-                 const std::function<void(Reader&)>& take) {
+                 const std::function<void(Reader&, std::uint32_t version)>& take) {
   std::string buffer;
   std::uint64_t offset = 0;
   const auto read = [&](std::size_t size) -> std::string_view {
@@ -54,9 +54,9 @@ void read_framed(const Format& format, const ByteSource& source,
     offset += buffer.size();
     return buffer;
   };
-  format.check(read(format.size()));
+  const std::uint32_t version = format.version_in(read(format.size()));
 
-  std::uint64_t checksum = format.version;
+  std::uint64_t checksum = version;
   Reader reader({}, [&] {
     const std::uint64_t start = offset;
     Reader header(read(frame_header_bytes));
@@ -68,7 +68,7 @@ void read_framed(const Format& format, const ByteSource& source,
     if (checksum != expected) throw Damage("the checksum of the frame at byte {} is wrong", start);
     return payload;
   });
-  take(reader);
+  take(reader, version);
   reader.expect_end();
   reader.require(read(1).empty(), "bytes after its end");
 }

@@ -5,6 +5,7 @@
 
 #include "core/base/hash.hpp"
 #include "proto/formats/layout.hpp"
+#include "proto/formats/v1.hpp"
 
 namespace clickodds {
 namespace {
@@ -57,8 +58,20 @@ void append_record(std::string& out, std::uint64_t sequence, std::uint64_t synce
                    const Batch& batch) {
   const std::size_t start = out.size();
   out.resize(start + sizeof(RecordHeader));
-  Writer{out}(batch);
+  Writer writer(out);
+  write_sections(writer, [&](SectionWriter& section) { list_sections(section, batch); });
   seal_record(out, start, {.sequence = sequence, .synced = synced});
+}
+
+void read_batch(std::string_view payload, std::uint32_t version, Batch& batch) {
+  Reader in(payload);
+  batch.clear();
+  if (version == 1) {
+    v1::read_batch(in, batch);
+  } else {
+    read_sections(in, [&](SectionReader& section) { list_sections(section, batch); });
+  }
+  in.expect_end();
 }
 
 void append_mark(std::string& out, std::uint64_t synced) {
@@ -71,7 +84,7 @@ JournalExtent read_journal(std::string_view file, std::uint64_t first, std::uint
                            const std::function<void(const Batch&)>& apply) {
   // A header that never reached the disk is short or zeroed. Any other must be right.
   const bool has_header = file.size() >= journal_format.size() && file[0] != '\0';
-  if (has_header) journal_format.check(file);
+  const std::uint32_t version = has_header ? journal_format.version_in(file) : 0;
 
   JournalExtent extent{first, has_header ? journal_format.size() : 0};
   Batch batch;
@@ -86,10 +99,7 @@ JournalExtent read_journal(std::string_view file, std::uint64_t first, std::uint
     extent.bytes += sizeof *header + payload.size();
     if (payload.empty()) continue;
 
-    Reader in(payload);
-    in(batch);
-    in.expect_end();
-    in.require(batch.examples.consistent(), "events that do not fit their features");
+    read_batch(payload, version, batch);
     apply(batch);
     ++extent.next;
   }

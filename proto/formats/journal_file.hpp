@@ -15,11 +15,14 @@
 
 namespace clickodds {
 
-inline constexpr Format journal_format{"clickodds log\n", 1};
+inline constexpr Format journal_format{"clickodds log\n", 2};
 
 void append_record(std::string& out, std::uint64_t sequence, std::uint64_t synced,
                    const Batch& batch);
 void append_mark(std::string& out, std::uint64_t synced);
+
+/// The inside of one record. Throws Damage.
+void read_batch(std::string_view payload, std::uint32_t version, Batch& batch);
 
 struct JournalExtent {
   std::uint64_t next;  ///< The sequence number after the last good record's.

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "core/learning/state.hpp"
-#include "proto/formats/archive.hpp"
+#include "proto/formats/sections.hpp"
+#include "proto/formats/sparse.hpp"
 
-// The stored form of core's values. Released files depend on every line: a change needs a new
-// format version, and a way to read the old one.
+// The stored form of core's values in version 2. Released files depend on every line, so a new
+// member goes into a new section: see sections.hpp.
 
 namespace clickodds {
 
@@ -42,7 +43,8 @@ void transfer(auto& io, Is<Vocabulary> auto& v) {
 }
 
 void transfer(auto& io, Is<FeatureSettings> auto& s) {
-  io(s.bits, s.bucket, s.numeric, s.ignore, s.cross_all, s.crosses, s.vocabularies);
+  io(s.bits, s.bucket, s.numeric, s.ignore, s.cross_all, s.crosses, s.vocabularies, s.flatten,
+     s.interactions);
 }
 
 void transfer(auto& io, Is<NameList> auto& names) {
@@ -52,6 +54,8 @@ void transfer(auto& io, Is<NameList> auto& names) {
 
 void transfer(auto& io, Is<ExampleList> auto& list) {
   io(list.examples, list.features.hashes, list.features.values, list.stamps);
+  if constexpr (std::same_as<decltype(io), Reader&>)
+    io.require(list.consistent(), "events that do not fit their features");
 }
 
 // The model.
@@ -86,6 +90,14 @@ void transfer(auto& io, Is<FieldSlices> auto& s) {
              "too many slices");
 }
 
+void transfer(auto& io, Is<Quality> auto& q) {
+  io(q.total, q.loss, Sparse{std::span(q.bins)});
+}
+
+void transfer(auto& io, Is<QualityHistory> auto& h) {
+  io(h.closed, h.previous, h.current, h.period_clicks, h.period_expected);
+}
+
 void transfer(auto& io, Is<Guard> auto& g) {
   io(g.settings.enabled, g.settings.patience, g.hold, g.holds, g.clicks_until_armed, g.click_weight,
      g.stall_evidence, g.flood_evidence, g.span.events, g.span.clicks, g.span.expected,
@@ -94,7 +106,7 @@ void transfer(auto& io, Is<Guard> auto& g) {
 
 void transfer(auto& io, Is<Counts> auto& c) {
   io(c.received, c.learned, c.positives, c.sampled_out, c.click_lines, c.set_aside,
-     c.dropped_in_hold, c.rejected);
+     c.dropped_in_hold, Counted{c.rejected});
 }
 
 // Streams and joining.
@@ -125,9 +137,15 @@ void transfer(auto& io, Is<NewSlice> auto& s) {
   io(s.field, s.value);
 }
 
-void transfer(auto& io, Is<Batch> auto& b) {
-  io(b.origin.kind, b.origin.name, b.origin.position, b.origin.ended, b.examples, b.sampled_out,
-     b.rejected, b.names, b.slices, b.clock, b.sampler, b.new_sampling, b.end_hold);
+void list_sections(auto& section, Is<Batch> auto& b) {
+  using enum Need;
+  section("origin", required, b.origin.kind, b.origin.name, b.origin.position, b.origin.ended,
+          b.clock);
+  section("events", required, b.examples, b.sampled_out, Counted{b.rejected});
+  section.when(!b.names.entries.empty(), "names", optional, b.names);
+  section.when(!b.slices.empty(), "slices", optional, b.slices);
+  section.when(b.sampler.has_value(), "sampler", required, b.sampler);
+  section.when(b.new_sampling || b.end_hold, "orders", required, b.new_sampling, b.end_hold);
 }
 
 }  // namespace clickodds

@@ -1,58 +1,19 @@
 #include "proto/formats/model_file.hpp"
 
-#include <cmath>
 #include <map>
+#include <optional>
 
 #include "proto/formats/layout.hpp"
-#include "proto/formats/sparse.hpp"
+#include "proto/formats/model_layout.hpp"
+#include "proto/formats/v1.hpp"
 
 namespace clickodds {
-namespace {
 
-void write_model(Writer& out, const Model& model) {
-  out(model.features(), model.optimizer(), model.head);
-  write_sparse(out, model.slots(), [](const Slot& slot) { return slot.used(); });
-  write_sparse(out, model.scales(), [](float scale) { return scale != 0; });
-}
-
-Model read_model(Reader& in) {
-  auto features = in.take<FeatureSettings>();
-  Model model(std::move(features), in.take<OptimizerSettings>());
-  in(model.head);
-  in.require(std::isfinite(model.bias()), "a bias that is not finite");
-  read_sparse<Slot>(in, model.slots().size(), [&](std::size_t index, const Slot& slot) {
-    in.require(is_finite(slot.w) && is_finite(slot.state), "a weight that is not finite");
-    model.put_slot(index, slot);
-  });
-  read_sparse<float>(in, model.slots().size(), [&](std::size_t index, float scale) {
-    in.require(std::isnormal(scale), "a scale that is not finite");
-    model.put_scale(index, scale);
-  });
-  return model;
-}
-
-void write_quality(Writer& out, const QualityHistory& history) {
-  for (const Quality* quality : {&history.closed, &history.previous, &history.current}) {
-    out(quality->total, quality->loss);
-    write_sparse(out, std::span(quality->bins), [](const Tally& bin) { return bin.events != 0; });
-  }
-  out(history.period_clicks, history.period_expected);
-}
-
-void read_quality(Reader& in, QualityHistory& history) {
-  for (Quality* quality : {&history.closed, &history.previous, &history.current}) {
-    in(quality->total, quality->loss);
-    read_sparse<Tally>(in, Quality::bin_count,
-                       [&](std::size_t i, const Tally& bin) { quality->bins[i] = bin; });
-  }
-  in(history.period_clicks, history.period_expected);
-}
-
-void write_joiner(Writer& out, const Joiner& joiner) {
+void transfer(Writer& out, const Joiner& joiner) {
   out(joiner.window, joiner.counts, joiner.clock, joiner.horizon.latest, joiner.horizon.sources,
       joiner.released, joiner.click_order);
   out(std::map(joiner.clicks.begin(), joiner.clicks.end()));  // Sorted: equal states, equal files.
-  write_sparse(out, std::span(joiner.finished), [](std::uint32_t entry) { return entry != 0; });
+  out(Sparse{std::span(joiner.finished)});
 
   const auto write_chunk = [&](const ExampleList& chunk) {
     if (!chunk.examples.empty()) out(chunk);
@@ -65,56 +26,81 @@ void write_joiner(Writer& out, const Joiner& joiner) {
   out(ExampleList{});
 }
 
-ExampleList read_examples(Reader& in) {
-  auto list = in.take<ExampleList>();
-  in.require(list.consistent(), "events that do not fit their features");
-  return list;
-}
-
-void read_joiner(Reader& in, Joiner& joiner) {
+void transfer(Reader& in, Joiner& joiner) {
   in(joiner.window, joiner.counts, joiner.clock, joiner.horizon.latest, joiner.horizon.sources,
      joiner.released, joiner.click_order, joiner.clicks);
   read_sparse<std::uint32_t>(in, Joiner::finished_size, [&](std::size_t i, std::uint32_t entry) {
     joiner.finished.resize(Joiner::finished_size);
     joiner.finished[i] = entry;
   });
-
   joiner.arrived = joiner.released;
-  for (ExampleList chunk; !(chunk = read_examples(in)).examples.empty();) {
+  for (ExampleList chunk; !(chunk = in.take<ExampleList>()).examples.empty();) {
     joiner.arrived += chunk.examples.size();
     joiner.spool->push(std::move(chunk));
   }
 }
 
+namespace {
+
+/// The sections after the settings, but for those that belong to one daemon's streams.
+void list_learned(auto& section, Is<State> auto& state, Is<Model> auto& model) {
+  using enum Need;
+  list_sections(section, model);
+  section("names", optional, state.names);
+  section("sampler", required, state.sampler);
+  section("guard", required, state.guard, state.set_aside);
+  section("quality", optional, state.quality);
+  section("slices", optional, state.slices);
+}
+
+void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner) {
+  section("counts", Need::required, counts);
+  section("positions", Need::required, positions);
+  section("join", Need::required, joiner);
+}
+
+State read_current_state(Reader& in, std::unique_ptr<Spool> spool) {
+  std::optional<State> state;
+  read_sections(in, [&](SectionReader& section) {
+    if (state) {
+      list_learned(section, *state, state->model);
+      list_streams(section, state->counts, state->positions, state->joiner);
+      return;
+    }
+    FeatureSettings features;
+    OptimizerSettings optimizer;
+    section("settings", Need::required, features, optimizer);
+    if (!section.known()) return;
+    state = State{.model = Model(std::move(features), optimizer),
+                  .joiner = {.spool = std::move(spool)}};
+  });
+  in.require(state.has_value(), "no settings");
+  return std::move(*state);
+}
+
 }  // namespace
 
 void write_state(const State& state, const Model& model, const ByteSink& sink, Contents contents) {
-  write_framed(model_format, sink, [&](Writer& out) {
-    write_model(out, model);
-    out(state.names, state.sampler, state.slices, state.guard, state.set_aside);
-    write_quality(out, state.quality);
+  const auto list = [&](SectionWriter& section) {
+    section("settings", Need::required, model.features(), model.optimizer());
+    list_learned(section, state, model);
     if (contents == Contents::everything) {
-      out(state.counts, state.positions);
-      write_joiner(out, state.joiner);
-      return;
+      return list_streams(section, state.counts, state.positions, state.joiner);
     }
     Counts counts = state.counts;
     counts.received -= state.joiner.pending();
-    out(counts, Positions{});
-    write_joiner(out, {.window = state.joiner.window, .counts = state.joiner.counts});
-  });
+    list_streams(section, counts, Positions{},
+                 Joiner{.window = state.joiner.window, .counts = state.joiner.counts});
+  };
+  write_framed(model_format, sink, [&](Writer& out) { write_sections(out, list); });
 }
 
 State read_state(const ByteSource& source, std::unique_ptr<Spool> spool) {
   std::optional<State> state;
   try {
-    read_framed(model_format, source, [&](Reader& in) {
-      state = State{.model = read_model(in), .joiner = {.spool = std::move(spool)}};
-      in(state->names, state->sampler, state->slices, state->guard);
-      state->set_aside = read_examples(in);
-      read_quality(in, state->quality);
-      in(state->counts, state->positions);
-      read_joiner(in, state->joiner);
+    read_framed(model_format, source, [&](Reader& in, std::uint32_t version) {
+      state = (version == 1 ? v1::read_state : read_current_state)(in, std::move(spool));
+      in.require(std::isfinite(state->model.bias()), "a bias that is not finite");
     });
     state->check(state->settings());
   } catch (const UsageError& error) {

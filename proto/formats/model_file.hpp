@@ -7,7 +7,7 @@
 
 namespace clickodds {
 
-inline constexpr Format model_format{"clickodds model\n", 1};
+inline constexpr Format model_format{"clickodds model\n", 2};
 
 /// How much of a state goes into a model file. The format is the same.
 enum class Contents : std::uint8_t {

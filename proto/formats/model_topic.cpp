@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "proto/formats/layout.hpp"
+#include "proto/formats/v1.hpp"
 
 namespace clickodds {
 
@@ -13,8 +14,12 @@ void transfer(auto& io, Is<Piece> auto& p) {
   io(p.kind, p.publisher, p.serial, p.version, p.index, p.last);
 }
 
-void transfer(auto& io, Is<WeightUpdate> auto& u) {
-  io(u.features, u.fields, u.time, u.version, u.bias, u.r, u.warm, u.share, u.slots, u.weights);
+void list_sections(auto& section, Is<WeightUpdate> auto& u) {
+  using enum Need;
+  section.when(u.features.has_value(), "settings", required, u.features);
+  section.when(u.fields.has_value(), "fields", optional, u.fields);
+  section("head", required, u.time, u.version, u.bias, u.r, u.warm, Counted{u.share});
+  section("weights", required, u.slots, u.weights);
 }
 
 namespace {
@@ -48,20 +53,26 @@ void write_pieces(Piece piece, const std::function<void(const ByteSink&)>& fill,
 }
 
 Piece read_piece(std::string_view record) {
-  topic_format.check(record);
+  topic_format.version_in(record);
   auto piece = Reader(record.substr(topic_format.size())).take<Piece>();
   piece.bytes = record.substr(piece_header(piece).size());
   return piece;
 }
 
 void write_update(const WeightUpdate& update, const ByteSink& sink) {
-  write_framed(weights_format, sink, [&](Writer& out) { out(update); });
+  write_framed(weights_format, sink, [&](Writer& out) {
+    write_sections(out, [&](SectionWriter& section) { list_sections(section, update); });
+  });
 }
 
 WeightUpdate read_update(std::string_view bytes, std::size_t slots) {
   WeightUpdate update;
-  read_framed(weights_format, source_of(bytes), [&](Reader& in) {
-    in(update);
+  read_framed(weights_format, source_of(bytes), [&](Reader& in, std::uint32_t version) {
+    if (version == 1) {
+      update = v1::read_update(in);
+    } else {
+      read_sections(in, [&](SectionReader& section) { list_sections(section, update); });
+    }
     if (update.features) {
       try {
         update.features->validate();

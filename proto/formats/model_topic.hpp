@@ -13,7 +13,7 @@
 namespace clickodds {
 
 inline constexpr Format topic_format{"clickodds topic\n", 1};
-inline constexpr Format weights_format{"clickodds weights\n", 1};
+inline constexpr Format weights_format{"clickodds weights\n", 2};
 
 struct Piece {
   /// Half of a broker's default limit on a message.

@@ -29,4 +29,25 @@ void read_sparse(Reader& in, std::size_t size, Put put) {
   }
 }
 
+/// A table whose unused entries are all zeros, for a `transfer` function.
+template <class T>
+struct Sparse {
+  std::span<T> entries;
+};
+template <class T>
+Sparse(std::span<T>) -> Sparse<T>;
+
+template <class T>
+void transfer(Writer& out, const Sparse<T>& table) {
+  write_sparse<std::remove_const_t<T>>(out, table.entries, [](const T& entry) {
+    return std::bit_cast<std::array<char, sizeof(T)>>(entry) != std::array<char, sizeof(T)>{};
+  });
+}
+
+template <class T>
+void transfer(Reader& in, const Sparse<T>& table) {
+  read_sparse<T>(in, table.entries.size(),
+                 [&](std::size_t i, const T& entry) { table.entries[i] = entry; });
+}
+
 }  // namespace clickodds

@@ -11,6 +11,12 @@
 namespace clickodds {
 namespace {
 
+[[noreturn]] void refuse_newer(const Directory& directory, const Directory::Entry& file,
+                               const TooNew& newer) {
+  throw Failure("{}/{} cannot be read: {}. Nothing was changed: start the release that wrote it",
+                directory.path(), file.name, newer.what());
+}
+
 /// Applies every record from `recovered.next` on. Returns the good bytes of the last file.
 std::size_t replay_journal(Directory& directory, const Catalog::Files& journals,
                            Recovered& recovered) {
@@ -29,6 +35,8 @@ std::size_t replay_journal(Directory& directory, const Catalog::Files& journals,
         std::next(journal) == journals.end() ? UINT64_MAX : std::next(journal)->first;
     try {
       extent = read_journal(bytes, first, limit, [&](const Batch& batch) { learner.apply(batch); });
+    } catch (const TooNew& newer) {
+      refuse_newer(directory, file, newer);
     } catch (const Damage& damage) {
       throw Damage("{}: {}", file.name, damage.what());
     }
@@ -52,6 +60,8 @@ Recovered load_newest_whole(Directory& directory, const Catalog& catalog,
   for (const auto& [number, file] : catalog.checkpoints | std::views::reverse) {
     try {
       return {read_checkpoint(directory, number, make_spool()), number, number};
+    } catch (const TooNew& newer) {
+      refuse_newer(directory, file, newer);
     } catch (const Damage& damage) {
       announce(Severity::error, "{} is damaged: {}", file.name, damage.what());
     }

@@ -2,7 +2,6 @@
 // right.
 
 #include "proto/formats/journal_file.hpp"
-#include "proto/formats/layout.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace clickodds {
@@ -25,7 +24,9 @@ void fuzz(std::string_view bytes) {
     constexpr std::size_t record_header = 40;
     bytes.remove_prefix(std::min(bytes.size(), journal_format.size() + record_header));
     std::string file = journal_format.header();
-    append_record(file, 1, 0, Reader(bytes).take<Batch>());
+    Batch batch;
+    read_batch(bytes, 1 + bytes.size() % 2, batch);
+    append_record(file, 1, 0, batch);
     must(read_journal(file, 1, UINT64_MAX, walk).next == 2);
   } catch (const Damage& damage) {
     must(*damage.what() != '\0');

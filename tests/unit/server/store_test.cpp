@@ -141,7 +141,9 @@ TEST_CASE("a changed byte in any file is made up for or refused, and never serve
         check_recovery(copy, done);
       } catch (const Failure& failure) {
         CHECK(name == disk.names.rbegin()->first);  // Only the newest log has no stand-in.
-        CHECK(std::string(failure.what()).find("--model fake/checkpoint-") != std::string::npos);
+        const std::string advice = failure.what();  // A changed version looks like a later one.
+        CHECK((advice.find("--model fake/checkpoint-") != advice.npos ||
+               advice.find("the release that wrote it") != advice.npos));
         ++refused;
       }
     }

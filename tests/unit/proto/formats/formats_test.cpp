@@ -5,6 +5,7 @@
 
 #include "core/learning/learner.hpp"
 #include "proto/formats/model_topic.hpp"
+#include "proto/formats/sections.hpp"
 #include "server/io/file.hpp"
 #include "tests/unit/streams.hpp"
 
@@ -31,7 +32,8 @@ TEST_CASE("a model file of format 1 opens whole") {
   const Model& model = state.model;
   CHECK(saved_logit(model.features(), model.bias(), model) ==
         doctest::Approx(logit_when_saved).epsilon(1e-9));
-  CHECK((bytes_of(state) == bytes));
+  const std::string migrated = bytes_of(state);
+  CHECK((bytes_of(read_state(source_of(migrated))) == migrated));
 }
 
 TEST_CASE("a model topic of format 1 opens whole") {
@@ -59,6 +61,49 @@ TEST_CASE("a model file that is cut short, changed or from a later release is re
   }
   const std::string later = Format{model_format.magic, 99}.header();
   CHECK_THROWS_WITH(read_state(source_of(later)), doctest::Contains("version 99"));
+}
+
+/// A model file of today, with one more section before its end.
+std::string with_a_new_section(const State& state, Need need) {
+  std::string contents;
+  const std::string today = bytes_of(state);
+  read_framed(model_format, source_of(today), [&](Reader& in, std::uint32_t) {
+    for (std::string name; !(name = in.take<std::string>()).empty();) {
+      Writer{contents}(name, in.take<bool>());
+      for (std::string chunk = "?"; !chunk.empty();)
+        Writer{contents}(chunk = in.take<std::string>());
+    }
+  });
+  std::string file;
+  write_framed(
+      model_format, [&](std::string_view more) { file += more; },
+      [&](Writer& out) {
+        for (const char byte : contents) out(byte);
+        write_sections(out, [&](SectionWriter& section) {
+          section("colours", need, std::vector<double>(20'000, 0.5));
+        });
+      });
+  return file;
+}
+
+TEST_CASE(
+    "an unknown section is skipped if it is optional, and refused by name if it is required") {
+  const State state = read_state(source_of(saved_file("model-v1")));
+  CHECK((bytes_of(read_state(source_of(with_a_new_section(state, Need::optional)))) ==
+         bytes_of(state)));
+  CHECK_THROWS_WITH_AS(read_state(source_of(with_a_new_section(state, Need::required))),
+                       doctest::Contains("\"colours\""), TooNew);
+}
+
+TEST_CASE("a counted array is read by a release in which it is longer or shorter") {
+  const std::array three = {1, 2, 3};
+  std::string bytes;
+  Writer{bytes}(Counted{three}, Counted{three});
+  std::array<int, 2> shorter{};
+  std::array<int, 4> longer{};
+  Reader{bytes}(Counted{shorter}, Counted{longer});
+  CHECK((shorter == std::array{1, 2}));
+  CHECK((longer == std::array{1, 2, 3, 0}));
 }
 
 TEST_CASE("a document is cut into pieces that a broker takes") {
