@@ -1,10 +1,10 @@
 #include "server/commands/config.hpp"
 
 #include <cstdlib>
-#include <sstream>
+#include <map>
 
 #include "core/base/failure.hpp"
-#include "server/io/file.hpp"
+#include "server/commands/config_file.hpp"
 
 namespace clickodds {
 namespace {
@@ -35,19 +35,15 @@ void fill_from_environment(CLI::Option& option) {
 }
 
 void fill_from_file(CLI::App& command, const std::string& path) {
-  std::istringstream lines(read_text_file(path));
-
   std::map<std::string, std::vector<std::string>> values;
-  for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(lines)) {
-    if (item.name == "++" || item.name == "--") continue;  // The ends of a [section].
-    std::string name = item.name;
+  for (const auto& [key, given] : read_config_file(path)) {
+    constexpr std::string_view own_table = "serve.";
+    std::string name = key.substr(key.starts_with(own_table) ? own_table.size() : 0);
     std::ranges::replace(name, '_', '-');
-    const bool in_place = item.parents.empty() || item.parents == std::vector<std::string>{"serve"};
-    if (!in_place || name == "config" || name == "help" ||
-        command.get_option_no_throw("--" + name) == nullptr) {
-      throw UsageError("{} sets {}, which is not a flag of serve", path, item.fullname());
+    if (name == "config" || name == "help" || command.get_option_no_throw("--" + name) == nullptr) {
+      throw UsageError("{} sets {}, which is not a flag of serve", path, key);
     }
-    values[name].insert(values[name].end(), item.inputs.begin(), item.inputs.end());
+    values[name].insert(values[name].end(), given.begin(), given.end());
   }
   for (const auto& [name, given] : values) {
     CLI::Option& option = *command.get_option("--" + name);
@@ -59,9 +55,10 @@ void fill_from_file(CLI::App& command, const std::string& path) {
 
 void add_config_flag(CLI::App& command) {
   command
-      .add_option("--config",
-                  "A file of lines such as data-dir = \"/var/lib/clickodds\". A variable such as "
-                  "CLICKODDS_DATA_DIR overrides it, and a flag overrides both")
+      .add_option(
+          "--config",
+          "A TOML file of lines such as data-dir = \"/var/lib/clickodds\". A variable such as "
+          "CLICKODDS_DATA_DIR overrides it, and a flag overrides both")
       ->type_name("FILE");
 }
 

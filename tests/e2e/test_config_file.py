@@ -1,0 +1,38 @@
+"""The `--config` file of `serve` is TOML."""
+
+import pytest
+from harness import Daemon, event, run
+from logs import SMALL, save
+
+
+def test_a_hash_in_a_string_is_no_comment_and_an_array_may_span_lines(tmp_path):
+    text = f"""
+        ignore = ["slot#1"]  # A comment.
+        cross = [
+          "site:ad",
+          'ad:device',
+        ]
+        data-dir = "{tmp_path / "state"}"
+        r = 10
+    """
+    features = {"site": "a", "ad": 1, "device": "tv", "slot#1": 2}
+    with Daemon("--config", save(tmp_path / "config", text), *SMALL) as daemon:
+        daemon.send([event(1, **features)])
+        explained = daemon.call("POST", "/v1/explain", {"features": features})
+    fields = {part["field"] for part in explained["contributions"]}
+    assert fields == {"site", "ad", "device", "ad:site", "ad:device"}
+    assert explained["r"] == 10
+    assert any((tmp_path / "state").iterdir())
+
+
+def test_a_plain_text_needs_no_quotes(tmp_path):
+    text = f"data-dir = {tmp_path / 'state'}\njoin-window = 10m # A comment.\n"
+    with Daemon("--config", save(tmp_path / "config", text), *SMALL) as daemon:
+        assert daemon.call("POST", "/v1/events", '{"click":"a"}')["accepted"] == 1
+    assert any((tmp_path / "state").iterdir())
+
+
+@pytest.mark.parametrize("line", ['monitor = ["site"', 'data-dir = "state', "r = 2", "guard"])
+def test_what_is_not_toml_is_refused_by_its_line(line, tmp_path):
+    config = save(tmp_path / "config", f"r = 10\n{line}")
+    assert f"{config}:2: this is not TOML" in run("serve", "--config", config, status=2).stderr
