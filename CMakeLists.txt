@@ -3,6 +3,8 @@ project(clickodds VERSION 1.0.0 LANGUAGES CXX
         DESCRIPTION "Online click prediction with negative sampling and calibrated probabilities")
 
 option(CLICKODDS_KAFKA "Read events from Kafka and replicate the model through it" ON)
+option(CLICKODDS_PARQUET "Read Parquet files, with Apache Arrow" OFF)
+set(CLICKODDS_PYARROW "" CACHE PATH "The pyarrow folder of a wheel, to use in place of a system's Arrow")
 option(CLICKODDS_TESTS "Build the tests" ON)
 option(CLICKODDS_WERROR "Treat compiler warnings as errors" OFF)
 set(CLICKODDS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
@@ -35,6 +37,7 @@ find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
+find_package(ICU REQUIRED COMPONENTS i18n uc)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
@@ -52,17 +55,21 @@ function(add_layer name)
   if(NOT CLICKODDS_KAFKA)
     list(FILTER sources EXCLUDE REGEX "/server/kafka/[^/]*$")
   endif()
+  if(NOT CLICKODDS_PARQUET)
+    list(FILTER sources EXCLUDE REGEX "/server/input/parquet_sheet\\.cpp$")
+  endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
 add_layer(core Boost::headers fmt::fmt hwy::hwy PkgConfig::xxhash Threads::Threads)
-add_layer(proto core nlohmann_json::nlohmann_json simdjson::simdjson)
+add_layer(proto core ICU::i18n ICU::uc nlohmann_json::nlohmann_json simdjson::simdjson)
 add_layer(server proto CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
           spdlog::spdlog tomlplusplus::tomlplusplus ZLIB::ZLIB)
 target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
-                           CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>)
+                           CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>
+                           CLICKODDS_PARQUET=$<BOOL:${CLICKODDS_PARQUET}>)
 if(CLICKODDS_SANITIZE AND NOT CLICKODDS_SANITIZE MATCHES fuzzer)
   # Optimizing instrumented templates takes longer than it saves the tests, except in `core`.
   target_compile_options(proto PRIVATE -O0)
@@ -72,6 +79,21 @@ if(CLICKODDS_KAFKA)
   pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
   target_link_libraries(server PRIVATE PkgConfig::rdkafka)
 endif()
+if(CLICKODDS_PARQUET AND CLICKODDS_PYARROW)
+  # Debian 12 has no Arrow, but Apache's wheel for Python has its headers and libraries.
+  file(GLOB arrow_libraries ${CLICKODDS_PYARROW}/libparquet.so.* ${CLICKODDS_PYARROW}/libarrow.so.*)
+  if(NOT arrow_libraries)
+    message(FATAL_ERROR "${CLICKODDS_PYARROW} does not have Arrow's libraries")
+  endif()
+  target_include_directories(server SYSTEM PRIVATE ${CLICKODDS_PYARROW}/include)
+  target_link_libraries(server PRIVATE ${arrow_libraries})
+elseif(CLICKODDS_PARQUET)
+  find_package(Parquet CONFIG REQUIRED)
+  target_link_libraries(server PRIVATE Parquet::parquet_shared)
+endif()
+# Their libraries' headers are large, and define macros that no other file should see.
+set_source_files_properties(server/commands/config_file.cpp server/input/parquet_sheet.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Builds a text file into the program: including "embedded/NAME.inc" gives it as a string literal.
 function(embed path)

@@ -9,6 +9,14 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
+if(arrow_libraries)
+  # No package of the system has these, so they go along, where only this program looks.
+  install(FILES ${arrow_libraries} DESTINATION lib/clickodds)
+  set_target_properties(clickodds PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/clickodds")
+  file(GLOB arrow_licenses ${CLICKODDS_PYARROW}-*.dist-info/licenses/*)
+  install(FILES ${arrow_licenses} DESTINATION ${CMAKE_INSTALL_DOCDIR}/arrow)
+endif()
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The clickodds maintainers")
 set(CPACK_STRIP_FILES ON)

@@ -307,8 +307,10 @@ components:
       content:
         application/json:
           schema:
+            description: >-
+              It needs `features`, unless the model has `--flatten`. Then the other keys are the
+              fields of a query that has none.
             type: object
-            required: [features]
             properties:
               features: {$ref: "#/components/schemas/Features"}
           example: {features: {site: news.example, hour: 14, tags: [a, b], topic: {cars: 0.7}}}
@@ -391,7 +393,9 @@ components:
     Figure: {description: Null until the events define it., type: [number, "null"]}
     Counts: {type: object, additionalProperties: {type: integer}}
     Features:
-      description: For each field, a value, an array of values, or an object of values and amounts.
+      description: >-
+        For each field, a value, an array of values, or an object of values and amounts. With
+        `--flatten`, each key of an object is a field, such as `device.geo.country`.
       type: object
       additionalProperties: {type: [string, number, boolean, "null", array, object]}
     Sampling:

@@ -14,12 +14,14 @@ doctest_discover_tests(unit_tests PROPERTIES LABELS unit)
 # `e2e` needs only pytest; `./dev test --all` installs what `kafka` and `peers` need.
 find_program(CLICKODDS_PYTHON python3 REQUIRED DOC "A Python that has pytest")
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+set(environment CLICKODDS=$<TARGET_FILE:clickodds> SANITIZE=${CLICKODDS_SANITIZE}
+                PARQUET=$<BOOL:${CLICKODDS_PARQUET}> PYARROW=${CLICKODDS_PYARROW})
 foreach(script ${scripts})
   get_filename_component(label ${script} DIRECTORY)
   add_test(NAME ${script} COMMAND ${CLICKODDS_PYTHON} -m pytest -q -rs -p no:cacheprovider ${script}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${script} PROPERTIES LABELS ${label} TIMEOUT 600 ENVIRONMENT
-                       "CLICKODDS=$<TARGET_FILE:clickodds>;SANITIZE=${CLICKODDS_SANITIZE}")
+                       "${environment}")
 endforeach()
 
 # Built on request, by `./dev fuzz` with Clang and by `./dev bench`.

@@ -40,6 +40,25 @@ def as_events(rows):
     )
 
 
+def as_nested(row):
+    """A row in the shape of a bid request."""
+    return {
+        "label": row["label"],
+        "site": {"domain": row["site"]},
+        "imp": [{"ad": {"id": row["ad"]}, "floor": row["price"]}],
+    }
+
+
+def as_flattened(row):
+    """The same, with the fields that --flatten makes of it."""
+    names = {"site": "site.domain", "ad": "imp.ad.id", "price": "imp.floor"}
+    return {names.get(key, key): value for key, value in row.items()}
+
+
+def as_json_lines(objects):
+    return "".join(json.dumps(one) + "\n" for one in objects)
+
+
 def save(path, content):
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
@@ -51,3 +70,9 @@ def results(*arguments, **options):
 
 def predictions(*arguments, **options):
     return [float(p) for p in run("predict", *arguments, **options).stdout.split()]
+
+
+def weights_of(model):
+    """Maps each feature's field and value to its weight."""
+    listed = results("coefficients", "--model", model)["coefficients"]
+    return {(c["field"], c["value"]): c["weight"] for c in listed}

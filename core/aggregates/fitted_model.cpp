@@ -137,11 +137,12 @@ void store_weights(Model& model, std::vector<FittedWeight> weights) {
 }  // namespace
 
 FittedModel make_fitted_model(std::span<const TableField> fields, const TableFit& fit,
-                              std::optional<std::uint32_t> bits, NameSet ignored) {
+                              std::optional<std::uint32_t> bits, const FeatureSettings& given) {
   const FitProblem& problem = fit.problem;
   std::vector<FittedWeight> weights = cross_weights(fields, fit);
   FeatureSettings settings = fitted_settings(fields, problem);
-  settings.ignore = std::move(ignored);
+  settings.ignore = given.ignore;
+  settings.flatten = given.flatten;
   const auto roomy = static_cast<std::uint32_t>(std::bit_width(16 * weights.size()));
   settings.bits = bits.value_or(std::clamp(roomy, settings.bits, max_default_bits));
 

@@ -19,8 +19,10 @@ struct FittedModel {
 /// Turns a fit into an ordinary hashed model. Each weight gets the variance that the fit's
 /// curvature implies, so online learning moves it only as far as new events warrant. A value that
 /// the tables never named scores as the rare one, and a field whose values are bucket names is
-/// bucketed. Without `bits`, the weight table is sized to the number of cells.
+/// bucketed. Without `bits`, the weight table is sized to the number of cells. Tables cannot tell
+/// `ignore` and `flatten`, so those are as `given`.
 FittedModel make_fitted_model(std::span<const TableField> fields, const TableFit& fit,
-                              std::optional<std::uint32_t> bits = {}, NameSet ignored = {});
+                              std::optional<std::uint32_t> bits = {},
+                              const FeatureSettings& given = {});
 
 }  // namespace clickodds

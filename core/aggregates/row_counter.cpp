@@ -1,6 +1,7 @@
 #include "core/aggregates/row_counter.hpp"
 
 #include <algorithm>
+#include <boost/random/binomial_distribution.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <iterator>
 #include <limits>
@@ -30,6 +31,33 @@ RowCounter::RowCounter(CountingOptions options)
 RowCounter::~RowCounter() = default;
 
 void RowCounter::add(std::span<const FieldValue> row, bool clicked, double weight) {
+  set_row(row);
+  count_row(random_() % options_.folds, {weight, clicked ? weight : 0});
+}
+
+void RowCounter::add_group(std::span<const FieldValue> row, CellCounts counts) {
+  set_row(row);
+  double clicks = counts.positives;
+  double non_clicks = counts.count - clicks;
+  for (std::size_t fold = 0; fold < options_.folds; ++fold) {
+    const double positives = take_share(clicks, options_.folds - fold);
+    const double count = positives + take_share(non_clicks, options_.folds - fold);
+    if (count > 0) count_row(fold, {count, positives});
+  }
+}
+
+/// Takes off `rows` those that fall to the first of so many folds.
+double RowCounter::take_share(double& rows, std::size_t folds) {
+  if (folds == 1) return std::exchange(rows, 0);
+  // Unlike the standard one, Boost's distribution gives the same draws with every compiler.
+  const boost::random::binomial_distribution<std::int64_t> draw(static_cast<std::int64_t>(rows),
+                                                                1 / static_cast<double>(folds));
+  const auto share = static_cast<double>(draw(random_));
+  rows -= share;
+  return share;
+}
+
+void RowCounter::set_row(std::span<const FieldValue> row) {
   std::ranges::fill(row_, value_not_given);
   for (const auto& [name, value] : row) {
     const std::uint32_t field = fields_.intern(name);
@@ -45,9 +73,9 @@ void RowCounter::add(std::span<const FieldValue> row, bool clicked, double weigh
   for (std::size_t field = 0; field < row_.size(); ++field) {
     if (row_[field] == value_not_given) row_[field] = values_[field].intern("");
   }
+}
 
-  const std::size_t fold = random_() % options_.folds;
-  const CellCounts counts{weight, clicked ? weight : 0};
+void RowCounter::count_row(std::size_t fold, CellCounts counts) {
   totals_[fold] += counts;
   std::size_t cells = 0;
   for (auto& [fields, folds] : tallies_) {

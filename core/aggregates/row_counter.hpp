@@ -34,12 +34,19 @@ class RowCounter {
   /// Throws Failure if it names a field twice, or if the tables outgrow the memory limit.
   void add(std::span<const FieldValue> row, bool clicked, double weight);
 
+  /// Counts rows that have these values in common, as a line of a report does. Whole numbers of
+  /// them are dealt to the folds one by one.
+  void add_group(std::span<const FieldValue> row, CellCounts counts);
+
   /// Throws Failure if a pair that was asked for names a field that no row had.
   [[nodiscard]] CountTables finish() &&;
 
  private:
   struct Tally;
 
+  void set_row(std::span<const FieldValue> row);
+  void count_row(std::size_t fold, CellCounts counts);
+  double take_share(double& rows, std::size_t folds);
   void add_field();
   [[nodiscard]] bool wants_pair(std::uint32_t first, std::uint32_t second) const;
   [[nodiscard]] CountTables names() const;

@@ -12,7 +12,6 @@ std::pair<std::uint32_t, std::uint32_t> TableBuilder::intern(FieldValue named) {
 
 void TableBuilder::add(FieldValue a, std::optional<FieldValue> b, std::string_view fold,
                        CellCounts counts) {
-  if (ignored_.contains(a.field) || (b && ignored_.contains(b->field))) return;
   if (b && b->field == a.field) throw Failure("field {} is paired with itself", a.field);
   const std::uint32_t fold_number = folds_.intern(fold);
   if (fold_number >= max_table_folds) throw Failure("there are over {} folds", max_table_folds);
@@ -24,6 +23,15 @@ void TableBuilder::add(FieldValue a, std::optional<FieldValue> b, std::string_vi
   auto& folds = cells_[{first.first, second.first}];
   folds.resize(folds_.size());
   folds[fold_number].push_back({first.second, second.second, counts});
+}
+
+std::vector<std::pair<std::string, std::string>> TableBuilder::table_names() const {
+  std::vector<std::pair<std::string, std::string>> names;
+  for (const auto& [fields, folds] : cells_) {
+    const auto [a, b] = fields;
+    names.emplace_back(fields_.names()[a], a == b ? "" : fields_.names()[b]);
+  }
+  return names;
 }
 
 CountTables TableBuilder::finish() && {

@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "core/aggregates/name_index.hpp"
 #include "core/aggregates/tables.hpp"
-#include "core/features/settings.hpp"
 
 namespace clickodds {
 
@@ -26,11 +26,11 @@ struct FieldValue {
 /// when they name their two fields the other way round.
 class TableBuilder {
  public:
-  /// Tables that hold an ignored field are left out.
-  explicit TableBuilder(NameSet ignored = {}) : ignored_(std::move(ignored)) {}
-
   /// `fold` is any label. Throws Failure if it is one too many, or both fields are the same.
   void add(FieldValue a, std::optional<FieldValue> b, std::string_view fold, CellCounts counts);
+
+  /// The fields of each table so far. The second is empty for a single-field table.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> table_names() const;
 
   [[nodiscard]] CountTables finish() &&;
 
@@ -38,7 +38,6 @@ class TableBuilder {
   /// The numbers of the field and of its value.
   std::pair<std::uint32_t, std::uint32_t> intern(FieldValue named);
 
-  NameSet ignored_;
   NameIndex fields_;
   std::vector<NameIndex> values_;
   NameIndex folds_;

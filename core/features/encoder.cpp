@@ -109,6 +109,11 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
     out->value = category_name(term.value);
     out->x = term.x;
     if (!field->plain || !is_one(term.x)) [[unlikely]] {
+      if (field->kind == Field::Kind::ignored) continue;
+      if (const auto part = field->parts.find(term.value); part != field->parts.end()) {
+        out->field = field = &fields_.after(*field, part->second);
+        out->value = {};
+      }
       if (term.x == 0 || field->kind == Field::Kind::ignored) continue;
       if (field->kind != Field::Kind::category) {
         if (auto rejection = read_number(*out)) return rejection;

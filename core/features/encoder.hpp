@@ -53,6 +53,9 @@ class Encoder {
 
   [[nodiscard]] const FeatureSettings& settings() const { return fields_.settings(); }
 
+  /// The fields that `resolve` has met, with a value or without.
+  [[nodiscard]] NameSet fields_seen() const { return fields_.names(); }
+
   /// True when `resolve` can refuse terms only for being more than `max_features`.
   [[nodiscard]] bool takes_any_value() const { return takes_any_value_; }
 

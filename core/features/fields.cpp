@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/hash.hpp"
+#include "core/features/spelling.hpp"
 
 namespace clickodds {
 namespace {
@@ -11,11 +12,20 @@ Field describe_field(const FeatureSettings& settings, std::string_view name) {
   Field field{.name = std::string(name), .seed = hash_text(name)};
   if (settings.bucket.contains(name)) field.kind = Field::Kind::bucket;
   if (settings.numeric.contains(name)) field.kind = Field::Kind::numeric;
-  if (settings.ignore.contains(name)) field.kind = Field::Kind::ignored;
+  const auto drops_it = [&](std::string_view ignored) {
+    return ignored == name || (settings.flatten && is_within(name, ignored));
+  };
+  if (std::ranges::any_of(settings.ignore, drops_it)) field.kind = Field::Kind::ignored;
   if (const auto found = settings.vocabularies.find(name); found != settings.vocabularies.end()) {
     field.vocabulary = &found->second;
   }
-  field.plain = field.kind == Field::Kind::category && field.vocabulary == nullptr;
+  for (const NameSet* named : {&settings.bucket, &settings.numeric, &settings.ignore}) {
+    for (const std::string_view other : *named) {
+      if (is_within(other, name)) field.parts.emplace(other.substr(name.size() + 1), other);
+    }
+  }
+  field.plain =
+      field.kind == Field::Kind::category && field.vocabulary == nullptr && field.parts.empty();
   for (const auto& [a, b] : settings.crosses) {
     if (a == name) field.partners.push_back(hash_text(b));
     if (b == name) field.partners.push_back(hash_text(a));
@@ -25,6 +35,12 @@ Field describe_field(const FeatureSettings& settings, std::string_view name) {
 }
 
 }  // namespace
+
+NameSet FieldCache::names() const {
+  NameSet names;
+  for (const auto& [seed, field] : fields_) names.insert(field.name);
+  return names;
+}
 
 Field& FieldCache::start() {
   constexpr std::size_t max_bytes = 4 << 20;  // Clients choose the names.

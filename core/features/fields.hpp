@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -20,9 +21,12 @@ struct Field {
   std::string name;
   std::uint64_t seed = 0;  ///< The hash of the name, which seeds the hashes of its values.
   Kind kind = Kind::category;
-  bool plain = true;  ///< A category without a vocabulary.
+  bool plain = true;  ///< A category without a vocabulary or `parts`.
   const Vocabulary* vocabulary = nullptr;
   std::vector<std::uint64_t> partners;  ///< The sorted seeds of the fields it is crossed with.
+  /// Its values whose amounts the settings name as fields of their own, as `n.price` does for the
+  /// `price:2.5` of field `n`. Each maps to that name.
+  std::map<std::string_view, std::string_view> parts;
 
   Field* next = nullptr;         ///< The field that followed it last time.
   NamedValues* named = nullptr;  ///< The Namer's record of it, once that has looked it up.
@@ -41,6 +45,8 @@ class FieldCache {
   FieldCache& operator=(const FieldCache&) = delete;
 
   [[nodiscard]] const FeatureSettings& settings() const { return settings_; }
+
+  [[nodiscard]] NameSet names() const;
 
   /// Begins an event, and returns what precedes its first field. Earlier fields may expire.
   Field& start();

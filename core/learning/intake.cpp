@@ -11,6 +11,7 @@ namespace clickodds {
 Intake::Intake(const State& state)
     : encoder_(state.model.features()),
       namer_(state.names),
+      check_(state.model.features(), state.names, state.settings().monitor),
       sampler_(state.sampler),
       samples_(state.samples_at_intake()),
       joins_(state.joiner.window > 0),
@@ -30,6 +31,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   if (!sure_to_pass) {
     if (auto rejection = encoder_.resolve(event.terms, event.layout)) return rejection;
   }
+  check_.observe(event);
 
   const bool label = event.kind == EventKind::positive;
   const double upstream_r = event.upstream_r.value_or(source.upstream_r);
@@ -123,7 +125,8 @@ void Intake::set_time(double clock, double unix_time) {
   unix_time_ = unix_time;
 }
 
-std::vector<Notice> Intake::take_notices() {
+std::vector<Notice> Intake::take_notices(bool ended) {
+  for (Notice& notice : check_.take_notices(encoder_, ended)) notices_.push_back(std::move(notice));
   for (const std::string& field : namer_.take_continuous_fields()) {
     notices_.push_back({Notice::Kind::continuous_field,
                         fmt::format("field {} looks continuous, but each number is learned as a "

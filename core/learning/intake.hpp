@@ -8,18 +8,12 @@
 #include <vector>
 
 #include "core/features/encoder.hpp"
+#include "core/features/feed_check.hpp"
 #include "core/features/namer.hpp"
 #include "core/learning/batch.hpp"
 #include "core/learning/state.hpp"
 
 namespace clickodds {
-
-/// Something that is probably a mistake, though the events were taken.
-struct Notice {
-  enum class Kind : std::uint8_t { continuous_field, upstream_r_mismatch };
-  Kind kind;
-  std::string message;
-};
 
 /// What an Intake keeps for one connection, file or partition.
 struct Source {
@@ -63,7 +57,8 @@ class Intake {
   /// of files, an impression needs its own `ts`.
   void set_time(double clock, double unix_time);
 
-  std::vector<Notice> take_notices();
+  /// Some mistakes show only in many events. Once the input has `ended`, it judges by what it has.
+  std::vector<Notice> take_notices(bool ended = false);
 
  private:
   void look_ahead() { drops_next_negative_ = samples_ && !sampler_.will_keep(sampler_.r); }
@@ -73,6 +68,7 @@ class Intake {
 
   Encoder encoder_;
   Namer namer_;
+  FeedCheck check_;
   Sampler sampler_;
   bool samples_;
   bool drops_next_negative_ = false;

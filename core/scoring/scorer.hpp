@@ -47,6 +47,8 @@ class Scorer {
 
   /// It expires at the next query.
   [[nodiscard]] const Answer& answer() const { return answer_; }
+  /// Those of the model that the last query met. There must have been one.
+  [[nodiscard]] const FeatureSettings& settings() const { return *settings_; }
 
  private:
   void begin();

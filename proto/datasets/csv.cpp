@@ -7,21 +7,28 @@
 #include "proto/datasets/words.hpp"
 
 namespace clickodds {
-namespace {
 
-/// Where the quoted cell at the start of `text` has its closing quote.
-std::size_t closing_quote(std::string_view text) {
-  std::size_t quote = text.find('"', 1);
-  while (quote != text.npos && text.substr(quote + 1).starts_with('"')) {
-    quote = text.find('"', quote + 2);
-  }
-  return quote;
+/// Whether the first two characters of text within quotes stand for the second.
+bool CsvSplitter::starts_with_escape(std::string_view text) const {
+  return text.starts_with(R"("")") ||
+         (escape_ == Escape::backslash && (text.starts_with(R"(\")") || text.starts_with(R"(\\)")));
 }
 
-}  // namespace
+/// Where the quoted cell at the start of `text` has its closing quote.
+std::size_t CsvSplitter::closing_quote(std::string_view text) const {
+  for (std::size_t i = 1; i < text.size(); ++i) {
+    if (text[i] != '"' && text[i] != '\\') continue;
+    if (starts_with_escape(text.substr(i))) {
+      ++i;
+    } else if (text[i] == '"') {
+      return i;
+    }
+  }
+  return text.npos;
+}
 
 CsvSplitter::Outcome CsvSplitter::split(std::string_view record) {
-  if (record.find('"') == record.npos) {
+  if (delimiter_ == hive_delimiter || record.find('"') == record.npos) {
     split_plainly(record);
     return Outcome::whole;
   }
@@ -51,20 +58,31 @@ void CsvSplitter::split_plainly(std::string_view record) {
   for (const char* cell = record.begin();;) {
     const char* const end = std::find(cell, record.end(), delimiter_);  // Cells are short.
     cells_.push_back(trimmed({cell, end}));
-    if (end == record.end()) return;
+    if (end == record.end()) break;
     cell = end + 1;
+  }
+  if (delimiter_ == hive_delimiter) {
+    std::ranges::replace(cells_, std::string_view("\\N"), std::string_view());
   }
 }
 
-/// Halves doubled quotes, and makes a line break the same whichever system saved it.
+/// Undoes escapes, and makes a line break the same whichever system saved it.
 std::string_view CsvSplitter::unescape(std::string_view quoted) {
-  if (std::ranges::none_of(quoted, [](char c) { return c == '"' || c == '\r'; })) return quoted;
+  const auto may_change = [](char c) { return c == '"' || c == '\r' || c == '\\'; };
+  if (std::ranges::none_of(quoted, may_change)) return quoted;
   const std::size_t start = unescaped_.size();
   for (std::size_t i = 0; i < quoted.size(); ++i) {
-    if (quoted[i] == '"' || quoted.substr(i).starts_with("\r\n")) ++i;
+    if (starts_with_escape(quoted.substr(i)) || quoted.substr(i).starts_with("\r\n")) ++i;
     unescaped_ += quoted[i];
   }
   return std::string_view(unescaped_).substr(start);
+}
+
+void append_csv_cell(std::string& out, std::string_view text) {
+  const bool quoted = text != trimmed(text) || text.find_first_of(",\"\r\n") != text.npos;
+  if (quoted) out += '"';
+  for (const char c : text) out.append(c == '"' ? 2 : 1, c);
+  if (quoted) out += '"';
 }
 
 void append_csv_text(std::string& out, std::string_view text) {

@@ -14,7 +14,14 @@ class CsvSplitter {
  public:
   enum class Outcome : std::uint8_t { whole, open_quote, text_after_quote };
 
-  explicit CsvSplitter(char delimiter) : delimiter_(delimiter) {}
+  /// How a quote is written within quotes. Doubling it is always understood.
+  enum class Escape : std::uint8_t { doubling, backslash };
+
+  /// Hive's files have this between cells, no quoting, and \N for an empty cell.
+  static constexpr char hive_delimiter = '\1';
+
+  explicit CsvSplitter(char delimiter, Escape escape = Escape::doubling)
+      : delimiter_(delimiter), escape_(escape) {}
 
   Outcome split(std::string_view record);
   /// Takes every quote for text, as most writers of tab-separated files mean it.
@@ -25,12 +32,18 @@ class CsvSplitter {
   [[nodiscard]] char delimiter() const { return delimiter_; }
 
  private:
+  [[nodiscard]] bool starts_with_escape(std::string_view text) const;
+  [[nodiscard]] std::size_t closing_quote(std::string_view text) const;
   std::string_view unescape(std::string_view quoted);
 
   char delimiter_;
+  Escape escape_;
   std::vector<std::string_view> cells_;
   std::string unescaped_;
 };
+
+/// Appends a cell that reads back as exactly this text.
+void append_csv_cell(std::string& out, std::string_view text);
 
 /// Appends a cell that a spreadsheet will show as this text and never run as a formula: one that
 /// starts with = + - @ ' or a control character gets a ' in front, unless it is a plain number.

@@ -2,12 +2,18 @@
 
 #include <iconv.h>
 
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
+#include "core/base/rejection.hpp"
 #include "proto/datasets/log_options.hpp"
+#include "proto/datasets/remarks.hpp"
 
 namespace clickodds {
+
+inline constexpr std::string_view parquet_signature = "PAR1\x15";
 
 /// Converts text to UTF-8.
 class Transcoder {
@@ -27,11 +33,30 @@ class Transcoder {
   std::size_t unit_;  ///< Bytes in a code unit.
 };
 
-/// Reads enough of a stream to see its first `count` bytes, and puts them back.
-std::string peek_bytes(ReadBytes& read, std::size_t count);
+/// Reads a stream's first `count` bytes, or fewer if `last` is among them, and puts them back.
+std::string peek_bytes(ReadBytes& read, std::size_t count, std::optional<char> last = {});
 
-/// The stream in UTF-8. Without an `encoding`, UTF-16 and UTF-32 are recognized and all else is
-/// passed on as it is. Throws Failure for well-known binary formats.
+/// The stream, converted from `encoding`, or else from UTF-16 or UTF-32 if ICU finds its first line
+/// to be in one of those. Throws Failure for well-known binary formats.
 ReadBytes as_utf8(ReadBytes read, std::string encoding);
+
+/// A sheet that is not Unicode is Windows-1252, which is what Excel saves in the West. ASCII shows
+/// neither, so the first lines that have more decide, once for the whole file.
+class SheetEncoding {
+ public:
+  /// `converted` says that the user named the encoding, so that the lines come in UTF-8.
+  SheetEncoding(bool converted, Remark remark) : remark_(std::move(remark)), settled_(converted) {}
+
+  void settle(std::span<const std::string> lines);
+
+  /// Puts a line in UTF-8, which lasts until the next call. Rejects one in another encoding.
+  Verdict convert(std::string_view& line);
+
+ private:
+  Remark remark_;
+  bool settled_;
+  std::optional<Transcoder> windows_1252_;
+  std::string converted_;
+};
 
 }  // namespace clickodds

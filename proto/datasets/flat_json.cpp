@@ -4,7 +4,10 @@
 
 namespace clickodds {
 
-FlatJsonDecoder::FlatJsonDecoder() : walk_(std::make_unique<JsonWalk>()) {}
+FlatJsonDecoder::FlatJsonDecoder(bool flatten) : walk_(std::make_unique<JsonWalk>()) {
+  walk_->set_flatten(flatten);
+}
+
 FlatJsonDecoder::~FlatJsonDecoder() = default;
 
 std::optional<std::vector<std::string>> FlatJsonDecoder::keys_of(Padded json) {
@@ -24,6 +27,8 @@ Verdict FlatJsonDecoder::decode(Padded json, Schema& schema, Event& event) {
   }
   flat_.clear();
   nested_.clear();
+  ignored_keys_.clear();
+  std::string_view label;
   bool has_nested = false;
   bool has_label = false;
   Verdict verdict = walk_->parse(json, [&](std::string_view key, JsonWalk::Value value) {
@@ -37,35 +42,43 @@ Verdict FlatJsonDecoder::decode(Padded json, Schema& schema, Event& event) {
       column_bytes_ += sizeof(*found) + 2 * key.size();
     }
     const Column& column = found->second;
-    if (column.role == Column::Role::dropped) return walk_->skip(value);
-    if (column.is_feature()) return walk_->field(column.name, value, flat_);
+    if (column.role == Column::Role::ignored) flat_.push_back(column.absent_term());
+    if (column.is_unread()) return walk_->skip(value);
+    if (column.is_feature()) {
+      ignored_keys_.push_back(key);
+      return walk_->field(column.name, value, flat_);
+    }
     if (column.role == Column::Role::label && std::exchange(has_label, true)) {
       return reject(Cause::syntax, "the key {} appears twice", column.name);
     }
     std::string_view text;
     if (auto rejection = walk_->scalar(key, value, text)) return rejection;
-    return schema.read(column, text, event);
+    if (column.role != Column::Role::label) return schema.read(column, text, event);
+    label = text;
+    return Verdict{};
   });
+  if (!has_nested) ignored_keys_.clear();
   event.terms = has_nested ? nested_ : flat_;
-  return verdict;
+  return verdict ? verdict : schema.finish(label, event);
 }
 
-bool FlatJsonDecoder::read_cell(std::string_view field, std::string_view cell, std::string& store,
-                                std::vector<Term>& terms) {
+Verdict FlatJsonDecoder::read_cell(std::string_view field, bool holds_fields, std::string_view cell,
+                                   TextStore& store, std::vector<Term>& terms) {
   wrapped_.assign("{\"\":").append(cell).append("}");
   nested_.clear();
   int members = 0;
-  const Verdict verdict =
+  Verdict verdict =
       walk_->parse(Padded::of(wrapped_), [&](std::string_view, JsonWalk::Value value) {
-        ++members;
-        return walk_->field(field, value, nested_);
+        if (++members > 1) return reject(Cause::syntax, "there is more after the JSON");
+        return holds_fields ? walk_->features(field, value, nested_)
+                            : walk_->field(field, value, nested_);
       });
-  if (verdict || members != 1) return false;
+  if (verdict) return verdict;
   for (const Term& term : nested_) {
-    const std::size_t start = store.size();
-    terms.push_back({field, std::string_view(store.append(term.value)).substr(start), term.x});
+    const std::string_view text = store.add().append(term.field).append(term.value);
+    terms.push_back({text.substr(0, term.field.size()), text.substr(term.field.size()), term.x});
   }
-  return true;
+  return {};
 }
 
 }  // namespace clickodds

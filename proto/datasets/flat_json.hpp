@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "proto/datasets/schema.hpp"
+#include "proto/datasets/text_store.hpp"
 #include "proto/events/padded.hpp"
 
 namespace clickodds {
@@ -17,20 +18,23 @@ class JsonWalk;
 /// Reads JSON that is not written as the daemon takes it. Views expire at the next call.
 class FlatJsonDecoder {
  public:
-  FlatJsonDecoder();
+  explicit FlatJsonDecoder(bool flatten = false);
   ~FlatJsonDecoder();
 
   /// The keys of an object, or nothing if the text is not one.
   std::optional<std::vector<std::string>> keys_of(Padded json);
 
-  /// Reads an object whose keys are like a table's columns, into a cleared event. If it has
+  /// Reads an object whose keys are like a sheet's columns, into a cleared event. If it has
   /// `features`, those are its only ones, as in an event line.
   Verdict decode(Padded json, Schema& schema, Event& event);
 
-  /// Adds the terms of a table's cell that holds a JSON array or object. False if it does not.
-  /// Their text is appended to `store`, which must have room for as much as the cell.
-  bool read_cell(std::string_view field, std::string_view cell, std::string& store,
-                 std::vector<Term>& terms);
+  /// The keys that the last object had beside `features`, and that would be fields without it.
+  [[nodiscard]] std::span<const std::string_view> ignored_keys() const { return ignored_keys_; }
+
+  /// Adds the terms of a cell that holds a JSON array or object, and keeps their text in `store`.
+  /// They are of `field`, unless the cell `holds_fields` of its own. A rejected cell adds none.
+  Verdict read_cell(std::string_view field, bool holds_fields, std::string_view cell,
+                    TextStore& store, std::vector<Term>& terms);
 
  private:
   std::unique_ptr<JsonWalk> walk_;
@@ -38,6 +42,7 @@ class FlatJsonDecoder {
   std::size_t column_bytes_ = 0;
   std::vector<Term> flat_;
   std::vector<Term> nested_;
+  std::vector<std::string_view> ignored_keys_;
   std::string wrapped_;
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "proto/datasets/log_options.hpp"
+#include "proto/datasets/sheet.hpp"
 #include "proto/events/line_buffer.hpp"
 
 namespace clickodds {
@@ -29,6 +30,9 @@ class LineSource {
     begin_ += bytes;
     line_number_ += lines;
   }
+
+  /// Advances over the next line that is not blank, and returns it. Empty at the end of the stream.
+  Row take_row();
 
   /// Undoes the last `advance` over one line. There must have been no `look` since.
   void retreat(std::size_t bytes) {
@@ -56,6 +60,14 @@ class LineSource {
 inline Line content_of(std::string_view raw) {
   if (raw.ends_with('\n')) raw.remove_suffix(1);
   return Line::of({raw});
+}
+
+inline Row LineSource::take_row() {
+  for (;;) {
+    const Row row{look(), line_number_};
+    advance(row.raw.size(), 1);
+    if (row.raw.empty() || !content_of(row.raw).blank()) return row;
+  }
 }
 
 }  // namespace clickodds

@@ -3,7 +3,8 @@
 namespace clickodds {
 
 ExpectedFields ExpectedFields::of(const FeatureSettings& settings, const NameList& names) {
-  ExpectedFields fields{settings.bucket, settings.ignore, settings.bucket, settings.numeric};
+  ExpectedFields fields{settings.bucket, settings.ignore, settings.bucket, settings.numeric,
+                        settings.flatten};
   fields.used.insert(settings.numeric.begin(), settings.numeric.end());
   for (const auto& [a, b] : settings.crosses) fields.used.insert({a, b});
   names.for_each([&](const NameList::Name& name) {

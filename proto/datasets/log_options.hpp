@@ -15,9 +15,6 @@ namespace clickodds {
 /// Fills the start of a buffer with a stream's next bytes and returns how many; 0 at the end.
 using ReadBytes = std::function<std::size_t(std::span<char>)>;
 
-/// Tells the user of a choice that was made for them.
-using Remark = std::function<void(const std::string&)>;
-
 enum class LogFormat : std::uint8_t { detect, jsonl, vw, libsvm, csv, tsv, criteo };
 enum class DecimalMark : std::uint8_t { detect, point, comma };
 
@@ -29,7 +26,7 @@ struct LogOptions {
   std::vector<std::string> positive;
   std::vector<std::string> negative;
   std::string weight;
-  std::vector<std::string> columns;  ///< Of a table that has no header.
+  std::vector<std::string> columns;  ///< Of a sheet that has no header.
   bool no_header = false;            ///< Its columns are named 1, 2, 3, ...
   char delimiter = 0;
   DecimalMark decimal = DecimalMark::detect;
@@ -43,6 +40,7 @@ struct ExpectedFields {
   NameSet ignored;
   NameSet bucket;
   NameSet numeric;
+  bool flatten = false;
 
   static ExpectedFields of(const FeatureSettings& settings, const NameList& names = {});
 };

@@ -1,7 +1,10 @@
 #include "proto/datasets/numbers.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "proto/datasets/words.hpp"
 
 namespace clickodds {
@@ -49,6 +52,29 @@ void append_plain_number(std::string& out, std::string_view text, DecimalMark ma
     if (c == (mark == DecimalMark::comma ? ',' : '.')) out += '.';
     if (is_digit(c) || c == '-' || c == '+' || c == 'e' || c == 'E') out += c;
   }
+}
+
+void MarkTally::add(std::string_view cell) {
+  const bool point = is_local_number(cell, DecimalMark::point);
+  if (point != is_local_number(cell, DecimalMark::comma)) ++(point ? points : commas);
+}
+
+MarkTally& MarkTally::operator+=(const MarkTally& other) {
+  points += other.points;
+  commas += other.commas;
+  return *this;
+}
+
+DecimalMark MarkTally::commoner() const {
+  if (points == 0 && commas == 0) return DecimalMark::detect;
+  return commas > points ? DecimalMark::comma : DecimalMark::point;
+}
+
+std::string ambiguous_number(std::string_view text, std::string_view column) {
+  return fmt::format(
+      "the {} in {} ({}) may mark thousands or decimals: give the decimal mark with --decimal "
+      "point or --decimal comma",
+      text.find(',') != text.npos ? "comma" : "point", excerpt(text), excerpt(column));
 }
 
 }  // namespace clickodds

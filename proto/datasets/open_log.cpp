@@ -3,9 +3,11 @@
 #include <array>
 
 #include "core/base/failure.hpp"
+#include "proto/datasets/csv_sheet.hpp"
 #include "proto/datasets/encoding.hpp"
 #include "proto/datasets/flat_json.hpp"
 #include "proto/datasets/libsvm.hpp"
+#include "proto/datasets/line_reader.hpp"
 #include "proto/datasets/sheet_layout.hpp"
 #include "proto/datasets/sheet_reader.hpp"
 #include "proto/datasets/words.hpp"
@@ -14,72 +16,43 @@
 namespace clickodds {
 namespace {
 
-/// Formats that have one event a line.
-class LineReader final : public RowReader {
- public:
-  enum class Syntax : std::uint8_t { event_lines, flat_json, libsvm };
-
-  LineReader(LineSource lines, Syntax syntax, Schema& schema)
-      : RowReader(std::move(lines)), syntax_(syntax), schema_(schema) {}
-
-  bool next() override {
-    while (next_line()) {
-      if (syntax_ != Syntax::libsvm || !trimmed(row_.raw).starts_with('#')) return true;
-    }
-    return false;
-  }
-
-  Verdict decode(Event& event, bool skim_negative) override {
-    Verdict verdict = decode_line(content_of(row_.raw), event, skim_negative);
-    if (verdict && verdict->cause == Cause::encoding) {
-      verdict->message += "; --encoding names another, such as windows-1252";
-    }
-    return verdict;
-  }
-
-  [[nodiscard]] bool has_event_lines() const override { return syntax_ == Syntax::event_lines; }
-
- private:
-  Verdict decode_line(const Line& line, Event& event, bool skim_negative) {
-    if (syntax_ == Syntax::event_lines) return events_.decode(line, event, skim_negative);
-    if (line.too_long) return line_too_long();
-    event.clear();
-    return syntax_ == Syntax::libsvm ? decode_libsvm(line.text, schema_, libsvm_terms_, event)
-                                     : flat_.decode(line, schema_, event);
-  }
-
-  Syntax syntax_;
-  Schema& schema_;
-  LineDecoder events_;
-  FlatJsonDecoder flat_;
-  std::vector<Term> libsvm_terms_;
-};
+CountFamiliar familiar_to(const Schema& schema) {
+  return [&schema](auto names) { return schema.count_familiar(names); };
+}
 
 /// Whether the daemon would read a JSON line as the user means it.
 bool is_event_line(const Line& line, std::span<const std::string_view> keys, Schema& schema) {
   const LogOptions& options = schema.options();
   if (!options.positive.empty() || !options.weight.empty()) return false;
   if (!options.label.empty() && options.label != "label") return false;
+  if (is_among("_label", keys) && !is_among("label", keys)) return false;
   if (std::ranges::count(keys, "features") == 0) {
     constexpr std::array<std::string_view, 3> click_keys = {"click", "ts", "upstream_r"};
     return std::ranges::all_of(keys, [&](auto key) { return is_among(key, click_keys); });
   }
   // It may have a label that only a file is allowed, such as "yes".
   Event event;
-  const Verdict verdict = LineDecoder().decode(line, event);
+  LineDecoder decoder;
+  decoder.set_flatten(schema.expected().flatten);
+  const Verdict verdict = decoder.decode(line, event);
   if (!verdict || verdict->cause != Cause::label) return true;
   schema.open(keys, false, [](const std::string&) {});
-  return FlatJsonDecoder().decode(line, schema, event).has_value();
+  return FlatJsonDecoder(schema.expected().flatten).decode(line, schema, event).has_value();
 }
 
-bool looks_like_vw(const Line& line) {
+/// Any first word would pass for a tag, so a header by `|` must have something else there.
+bool looks_like_vw(const Line& line, bool may_be_header) {
   Event event;
   const std::size_t pipe = line.text.find('|');
-  return pipe != line.text.npos && line.text.find('\t') > pipe &&
-         !TextDecoder().decode(line, event);
+  if (pipe == line.text.npos || line.text.find('\t') < pipe) return false;
+  TextDecoder decoder;
+  if (decoder.decode(line, event)) return false;
+  const bool bare_tag = !event.labelled() && !event.id.empty() && line.first_mark() != '\'';
+  return !bare_tag ||
+         (!may_be_header && !event.terms.empty() && event.id.find_first_of(",;") == event.id.npos);
 }
 
-/// Goes by the first line that can only be of one format. Nothing stands for a table.
+/// Goes by the first line that can only be of one format. Nothing stands for a sheet.
 std::optional<LineReader::Syntax> find_syntax(LineSource& lines, Schema& schema,
                                               const Remark& remark) {
   using Syntax = LineReader::Syntax;
@@ -103,12 +76,14 @@ std::optional<LineReader::Syntax> find_syntax(LineSource& lines, Schema& schema,
       const std::vector<std::string_view> names(keys->begin(), keys->end());
       if (is_event_line(line, names, schema)) return Syntax::event_lines;
       schema.open(names, false, remark);
-      return Syntax::flat_json;
+      return is_among("_label", names) && !json_only ? Syntax::maybe_vw_json : Syntax::flat_json;
     }
     if (json_only) continue;
     if (looks_like_libsvm(text)) return Syntax::libsvm;
-    const char delimiter = header_delimiter(text, schema);
-    if ((delimiter == 0 || delimiter == '|') && looks_like_vw(line)) return Syntax::event_lines;
+    const char delimiter = header_delimiter(text, schema.options(), familiar_to(schema));
+    if ((delimiter == 0 || delimiter == '|') && looks_like_vw(line, delimiter == '|')) {
+      return Syntax::event_lines;
+    }
     if (delimiter != 0) return std::nullopt;
     if (text.find(" |") != text.npos) fallback = Syntax::event_lines;
   }
@@ -120,18 +95,21 @@ std::optional<LineReader::Syntax> find_syntax(LineSource& lines, Schema& schema,
 std::unique_ptr<RowReader> open_log(ReadBytes read, Schema& schema, const Remark& remark) {
   const LogOptions& options = schema.options();
   LineSource lines(as_utf8(std::move(read), options.encoding));
-  const bool table_flags = !options.columns.empty() || options.no_header || options.delimiter != 0;
+  const bool sheet_flags = !options.columns.empty() || options.no_header || options.delimiter != 0;
   std::optional<LineReader::Syntax> syntax;
   if (options.format == LogFormat::vw) syntax = LineReader::Syntax::event_lines;
   if (options.format == LogFormat::libsvm) syntax = LineReader::Syntax::libsvm;
-  if (options.format == LogFormat::jsonl || (options.format == LogFormat::detect && !table_flags)) {
+  if (options.format == LogFormat::jsonl || (options.format == LogFormat::detect && !sheet_flags)) {
     syntax = find_syntax(lines, schema, remark);
   }
-  if (!syntax) return std::make_unique<SheetReader>(std::move(lines), schema, remark);
+  if (!syntax) {
+    auto sheet = std::make_unique<CsvSheet>(std::move(lines), options, familiar_to(schema), remark);
+    return std::make_unique<SheetReader>(std::move(sheet), schema, remark);
+  }
   if (syntax == LineReader::Syntax::event_lines && !options.positive.empty()) {
     throw UsageError("--positive is not for Vowpal Wabbit text, whose labels are 1, 0 or -1");
   }
-  return std::make_unique<LineReader>(std::move(lines), *syntax, schema);
+  return std::make_unique<LineReader>(std::move(lines), *syntax, schema, remark);
 }
 
 }  // namespace clickodds

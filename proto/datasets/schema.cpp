@@ -14,24 +14,10 @@
 namespace clickodds {
 namespace {
 
-constexpr std::array<std::string_view, 3> usual_labels = {"label", "click", "clicked"};
-
 const std::string* find_spelling(const NameSet& names, std::string_view name) {
   if (const auto exact = names.find(name); exact != names.end()) return &*exact;
   const auto found = std::ranges::find_if(names, [&](auto& n) { return same_word(n, name); });
   return found == names.end() ? nullptr : &*found;
-}
-
-template <class Names>
-std::string list_some(const Names& names) {
-  constexpr std::size_t most = 24;
-  std::string list;
-  std::size_t count = 0;
-  for (const std::string_view name : names) {
-    if (count++ == most) return list + ", ...";
-    list += (count > 1 ? ", " : "") + excerpt(name);
-  }
-  return list;
 }
 
 /// So that `>50K.` is `>50K`, and `2.0` is `2`.
@@ -69,6 +55,7 @@ void Schema::open(std::span<const std::string_view> names, bool complete, const 
     if (label_.empty() && is_among(usual, names) && find_field(usual) == nullptr) label_ = usual;
   }
   if (label_.empty()) label_ = usual_labels[0];
+  has_ids_ = is_among("id", names);
   if (complete && !options_.labels_unused && !is_among(label_, names)) {
     throw UsageError(
         "no column is named {}; the columns are {}. Name the label with --label. If that row is "
@@ -89,10 +76,11 @@ void Schema::open(std::span<const std::string_view> names, bool complete, const 
   std::vector<std::string_view> missing;
   for (const NameSet* fields : {&expected_.used, &expected_.ignored}) {
     for (const std::string& field : *fields) {
-      if (!is_among(field, names)) missing.push_back(field);
+      const std::string_view outermost = std::string_view(field).substr(0, field.find('.'));
+      if (!is_among(field, names) && !is_among(outermost, names)) missing.push_back(field);
     }
   }
-  if (complete && !missing.empty()) {
+  if (complete && !missing.empty() && !is_among("features", names)) {
     remark(
         fmt::format("no column is named {}, which the model or a flag names", list_some(missing)));
   }
@@ -101,12 +89,12 @@ void Schema::open(std::span<const std::string_view> names, bool complete, const 
 Column Schema::describe(std::string_view name) {
   using Role = Column::Role;
   const auto as = [&](Role role) { return Column{std::string(name), role}; };
-  if (name.empty()) return as(Role::dropped);  // Such as the index that pandas writes.
+  if (name.empty()) return as(Role::unnamed);  // Such as the index that pandas writes.
   if (same_word(name, label_)) return as(Role::label);
   if (same_word(name, options_.weight)) return as(Role::weight);
   if (const std::string* const field = find_field(name)) {
     name = *field;
-    if (expected_.ignored.contains(name)) return as(Role::dropped);
+    if (expected_.ignored.contains(name)) return as(Role::ignored);
     if (expected_.bucket.contains(name)) return as(Role::bucket);
     return as(expected_.numeric.contains(name) ? Role::numeric : Role::category);
   }
@@ -114,6 +102,7 @@ Column Schema::describe(std::string_view name) {
   if (same_word(name, "upstream_r")) return as(Role::upstream_r);
   if (same_word(name, "id")) return as(Role::id);
   if (same_word(name, "ts")) return as(Role::ts);
+  if (same_word(name, "served_p")) return as(Role::served_p);
 
   constexpr std::size_t most_remembered = 1024;
   if (const std::string* const earlier = find_spelling(earlier_, name)) return {*earlier};
@@ -121,22 +110,47 @@ Column Schema::describe(std::string_view name) {
   return as(Role::category);
 }
 
-Verdict Schema::read(const Column& column, std::string_view text, Event& event) {
+Verdict Schema::read(const Column& column, std::string_view text, Event& event) const {
   using Role = Column::Role;
   text = trimmed(text);
   if (text.empty()) return {};
   if (column.role == Role::id) event.id = category_name(text);
   if (options_.labels_unused) return {};
   switch (column.role) {
-    case Role::label: return read_label_word(text, event);
     case Role::weight: return read_weight(text, event);
     case Role::upstream_r: return read_upstream_r(text, event);
+    case Role::served_p: read_served_p(text, event); return {};
     case Role::ts:
-      // Only an impression needs it, and one that lacks it is told so.
-      if (read_ts(text, event)) event.ts.reset();
+      // Only an impression needs it, and one that lacks it is told so. Warehouses leave the zone
+      // out, which does no harm while a file is compared only with itself.
+      if (read_ts(text, event, TimeZone::utc_by_default)) event.ts.reset();
       return {};
     default: return {};
   }
+}
+
+Verdict Schema::finish(std::string_view label, Event& event) {
+  if (options_.labels_unused) return {};
+  const auto is_click_for = [&](std::string_view id) {
+    event.kind = EventKind::click;
+    event.id = category_name(id);
+    event.terms = {};
+    return Verdict{};
+  };
+  const auto present = [](const Term& term) { return term.x != 0; };
+  const bool may_be_click = has_ids_ && event.id.empty();
+  label = trimmed(label);
+  if (label.empty()) {
+    has_impressions_ |= !event.id.empty();
+    if (!may_be_click || std::ranges::count_if(event.terms, present) != 1) return {};
+    const Term& only = *std::ranges::find_if(event.terms, present);
+    return same_word(only.field, "click") ? is_click_for(only.value) : Verdict{};
+  }
+  if (!may_be_click || !same_word(label_, "click") || std::ranges::any_of(event.terms, present)) {
+    return read_label_word(label, event);
+  }
+  // Among impressions even 1 is an id.
+  return has_impressions_ || read_label_word(label, event) ? is_click_for(label) : Verdict{};
 }
 
 Verdict Schema::read_label_word(std::string_view text, Event& event) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -8,30 +9,42 @@
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
 #include "proto/datasets/log_options.hpp"
+#include "proto/datasets/remarks.hpp"
 
 namespace clickodds {
 
-/// A column of a table, or a key of flat JSON objects.
+/// A column of a sheet, or a key of flat JSON objects.
 struct Column {
   enum class Role : std::uint8_t {
     // Features:
     category,
     bucket,
     numeric,
-    // The rest:
+    // A row has one of each at most:
     label,
     weight,
     upstream_r,
     id,
     ts,
-    dropped,
+    served_p,
+    // Not read:
+    ignored,
+    unnamed,
   };
 
   std::string name;
   Role role = Role::category;
 
   [[nodiscard]] bool is_feature() const { return role <= Role::numeric; }
+  [[nodiscard]] bool is_unread() const { return role >= Role::ignored; }
+  [[nodiscard]] bool is_unique() const { return !is_feature() && !is_unread(); }
+
+  /// Stands for an ignored cell, to show that the flag which names its field has matched one.
+  [[nodiscard]] Term absent_term() const { return Term::category(name, {}); }
 };
+
+/// What a label is looked for under, in this order, unless the user names it.
+inline constexpr std::array<std::string_view, 3> usual_labels = {"label", "click", "clicked"};
 
 /// Says what the columns of a command's logs mean. One serves all of its files, so that they agree
 /// on how a field is spelled and on which label is the negative one.
@@ -52,8 +65,14 @@ class Schema {
 
   Column describe(std::string_view name);
 
-  /// Reads a cell that is not a feature.
-  Verdict read(const Column& column, std::string_view text, Event& event);
+  /// The name of this file's label.
+  [[nodiscard]] const std::string& label() const { return label_; }
+
+  /// Reads a cell that is neither a feature nor the label.
+  Verdict read(const Column& column, std::string_view text, Event& event) const;
+  /// Completes an event that has all else. A row with nothing but an impression's id under `click`
+  /// is the click for it.
+  Verdict finish(std::string_view label, Event& event);
   Verdict read_label_word(std::string_view text, Event& event);
 
  private:
@@ -65,6 +84,8 @@ class Schema {
   NameSet earlier_;    ///< The features of earlier files.
   NameSet described_;  ///< Those of this file.
   std::string label_;  ///< In this file.
+  bool has_ids_ = false;
+  bool has_impressions_ = false;
 };
 
 }  // namespace clickodds

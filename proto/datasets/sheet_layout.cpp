@@ -6,8 +6,10 @@
 #include <map>
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "proto/datasets/csv.hpp"
 #include "proto/datasets/numbers.hpp"
+#include "proto/datasets/words.hpp"
 
 namespace clickodds {
 namespace {
@@ -17,7 +19,7 @@ using Head = std::span<const std::string>;
 std::string possible_delimiters(const LogOptions& options) {
   if (options.delimiter != 0) return {options.delimiter};
   const bool tabs = options.format == LogFormat::tsv || options.format == LogFormat::criteo;
-  return tabs ? "\t" : ",;\t|";
+  return tabs ? "\t" : ",;\t|\1";
 }
 
 struct Shape {
@@ -49,16 +51,33 @@ struct HeaderGuess {
   char delimiter = 0;
 };
 
-HeaderGuess as_header(std::string_view line, const Schema& schema) {
+HeaderGuess as_header(std::string_view line, const LogOptions& options,
+                      const CountFamiliar& familiar) {
   HeaderGuess best;
-  for (const char delimiter : possible_delimiters(schema.options())) {
+  for (const char delimiter : possible_delimiters(options)) {
     CsvSplitter splitter(delimiter);
     splitter.split(line);
     const auto cells = splitter.cells();
-    const HeaderGuess guess{{schema.count_familiar(cells), cells.size()}, delimiter};
+    const HeaderGuess guess{{familiar(cells), cells.size()}, delimiter};
     if (guess.score.first > 0 && guess.score > best.score) best = guess;
   }
   return best;
+}
+
+/// Whether the last of these lines is a row of data: it has a number, below a line that fills every
+/// column. Its values may still be familiar, as they are when fields are named by numbers.
+bool ends_in_data(Head lines, Shape shape) {
+  CsvSplitter splitter(shape.delimiter);
+  splitter.split(lines.back());
+  if (std::ranges::none_of(splitter.cells(), [](auto c) { return parse_number(c).has_value(); })) {
+    return false;
+  }
+  return std::ranges::any_of(lines.first(lines.size() - 1), [&](const std::string& line) {
+    splitter.split(line);
+    const auto cells = splitter.cells();  // The first may be the index of pandas, with no name.
+    return cells.size() == shape.width && !trimmed(line).empty() &&
+           std::ranges::none_of(cells.subspan(1), &std::string_view::empty);
+  });
 }
 
 std::vector<std::string> numbered(std::string_view prefix, std::size_t count) {
@@ -77,35 +96,41 @@ std::vector<std::string> given_names(const LogOptions& options, std::size_t widt
   return names;
 }
 
-/// A mark counts only where the other reading is impossible, as in 12,5 or 0.125.
-DecimalMark find_decimal_mark(Head rows, char delimiter) {
-  CsvSplitter splitter(delimiter);
-  std::size_t points = 0;
-  std::size_t commas = 0;
-  for (const std::string& row : rows) {
-    splitter.split(row);
-    for (const std::string_view cell : splitter.cells()) {
-      const bool point = is_local_number(cell, DecimalMark::point);
-      if (point != is_local_number(cell, DecimalMark::comma)) ++(point ? points : commas);
+/// Tells a column of ids such as 10006,10063 from one of numbers with a decimal comma.
+class ListSigns {
+ public:
+  void add(std::string_view cell) {
+    const std::size_t comma = cell.find(',');
+    if (comma == cell.npos) return;
+    if (!is_local_number(cell, DecimalMark::comma)) {
+      has_list_ |= !is_local_number(cell, DecimalMark::point);
+      return;
     }
+    // A price has few digits after its comma, and a rate has few before it.
+    constexpr std::size_t id_digits = 3;
+    const bool like_ids = std::min(comma, cell.size() - comma - 1) >= id_digits &&
+                          cell.find_first_not_of("0123456789,") == cell.npos;
+    (like_ids ? has_id_pair_ : has_decimal_) = true;
   }
-  if (points == 0 && commas == 0) return DecimalMark::detect;
-  // Beside decimal commas there may be versions such as 10.2; but beside commas between cells, or
-  // tabs, 3,4 may as well be a list.
-  return commas > (delimiter == ';' ? 0 : points) ? DecimalMark::comma : DecimalMark::point;
-}
+
+  [[nodiscard]] bool show_lists() const { return has_list_ || (has_id_pair_ && !has_decimal_); }
+
+ private:
+  bool has_list_ = false;
+  bool has_id_pair_ = false;
+  bool has_decimal_ = false;
+};
 
 }  // namespace
 
-SheetLayout SheetLayout::of(Head head, const Schema& schema) {
-  const LogOptions& options = schema.options();
+SheetLayout SheetLayout::of(Head head, const LogOptions& options, const CountFamiliar& familiar) {
   const Shape shape = commonest_shape(head, possible_delimiters(options));
   SheetLayout layout{.delimiter = shape.delimiter, .names = given_names(options, shape.width)};
 
   HeaderGuess best;
   for (std::size_t i = 0; layout.names.empty() && i < head.size(); ++i) {
-    const HeaderGuess guess = as_header(head[i], schema);
-    if (guess.score <= best.score) continue;
+    const HeaderGuess guess = as_header(head[i], options, familiar);
+    if (guess.score <= best.score || ends_in_data(head.first(i + 1), shape)) continue;
     best = guess;
     layout.delimiter = guess.delimiter;
     layout.titles = i;
@@ -114,14 +139,33 @@ SheetLayout SheetLayout::of(Head head, const Schema& schema) {
     const auto has_cells = [&](auto& line) { return line.find(shape.delimiter) != line.npos; };
     layout.titles = std::ranges::find_if(head, has_cells) - head.begin();
   }
-  layout.decimal = options.decimal != DecimalMark::detect
-                       ? options.decimal
-                       : find_decimal_mark(head.subspan(layout.titles), layout.delimiter);
   return layout;
 }
 
-char header_delimiter(std::string_view line, const Schema& schema) {
-  return as_header(line, schema).delimiter;
+char header_delimiter(std::string_view line, const LogOptions& options,
+                      const CountFamiliar& familiar) {
+  return as_header(line, options, familiar).delimiter;
+}
+
+void study_numbers(Head rows, char delimiter, SheetShape& shape) {
+  CsvSplitter splitter(delimiter);
+  std::vector<ListSigns> signs(shape.columns.size());
+  for (const std::string& row : rows) {
+    splitter.split(row);
+    for (std::size_t i = 0; i < std::min(signs.size(), splitter.cells().size()); ++i) {
+      shape.columns[i].marks.add(splitter.cells()[i]);
+      signs[i].add(splitter.cells()[i]);
+    }
+  }
+  MarkTally all;
+  for (std::size_t i = 0; i < signs.size(); ++i) {
+    shape.columns[i].lists = signs[i].show_lists();
+    if (!shape.columns[i].lists) all += shape.columns[i].marks;
+  }
+  // Beside decimal commas there may be versions such as 10.2; but beside commas between cells, or
+  // tabs, 3,4 may as well be a list.
+  shape.semicolons = delimiter == ';';
+  shape.decimal = shape.semicolons && all.commas > 0 ? DecimalMark::comma : all.commoner();
 }
 
 std::vector<std::string> criteo_count_fields() {

@@ -1,29 +1,37 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "proto/datasets/schema.hpp"
+#include "proto/datasets/log_options.hpp"
+#include "proto/datasets/sheet.hpp"
 
 namespace clickodds {
 
-/// How a table is laid out, as far as its first lines tell.
+/// How many of a line's cells are names that the caller expects in a header.
+using CountFamiliar = std::function<std::size_t(std::span<const std::string_view>)>;
+
+/// How a sheet is laid out, as far as its first lines tell.
 struct SheetLayout {
   char delimiter = ',';
-  std::size_t titles = 0;  ///< Lines above the table.
-  /// The columns of a table without a header. Empty if the first row names them.
+  std::size_t titles = 0;  ///< Lines above the header.
+  /// The columns of a sheet without a header. Empty if the first row names them.
   std::vector<std::string> names;
-  /// Stays `detect` if the lines leave it open, as 1,234 does.
-  DecimalMark decimal = DecimalMark::detect;
 
   /// `head` is the first lines, in UTF-8 and without their endings.
-  static SheetLayout of(std::span<const std::string> head, const Schema& schema);
+  static SheetLayout of(std::span<const std::string> head, const LogOptions& options,
+                        const CountFamiliar& familiar);
 };
 
 /// The delimiter by which a line is a header with a familiar name in it, or 0.
-char header_delimiter(std::string_view line, const Schema& schema);
+char header_delimiter(std::string_view line, const LogOptions& options,
+                      const CountFamiliar& familiar);
+
+/// Adds to a shape that has its columns what these rows show of how its numbers are written.
+void study_numbers(std::span<const std::string> rows, char delimiter, SheetShape& shape);
 
 /// I1 to I13, the fields of a Criteo log that hold counts.
 std::vector<std::string> criteo_count_fields();

@@ -1,70 +1,191 @@
 #include "proto/datasets/table_reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
-#include <utility>
 
 #include "core/base/failure.hpp"
-#include "proto/datasets/csv.hpp"
-#include "proto/datasets/encoding.hpp"
-#include "proto/datasets/line_source.hpp"
-#include "proto/datasets/table_header.hpp"
-#include "proto/events/values.hpp"
+#include "core/base/text.hpp"
+#include "core/features/spelling.hpp"
+#include "core/features/values.hpp"
+#include "proto/datasets/count_notation.hpp"
+#include "proto/datasets/words.hpp"
 
 namespace clickodds {
 namespace {
 
-char commonest_delimiter(std::string_view header) {
-  return std::ranges::max({',', '\t', ';'}, {},
-                          [&](char c) { return std::ranges::count(header, c); });
-}
-
-/// The lines of one record: several, if a quoted cell holds line breaks.
-struct RecordExtent {
-  std::size_t bytes = 0;
-  std::size_t lines = 0;
-};
-
-RecordExtent split_record(LineSource& source, CsvSplitter& splitter) {
-  RecordExtent extent;
-  for (bool in_quotes = true; in_quotes;) {
-    const std::string_view line = source.look(extent.bytes);
-    if (line.empty()) throw Failure("a quote is never closed");
-    extent = {extent.bytes + line.size(), extent.lines + 1};
-    if (extent.bytes > max_line_bytes) {
-      throw Failure("the row is longer than the limit of {} bytes", max_line_bytes);
+/// Calls `visit()` for each row that has counts. Some platforms end a report with a blank line and
+/// then a notice, which is passed over.
+void for_each_counted_row(Sheet& sheet, const TableHeader& header,
+                          const std::function<void()>& visit) {
+  std::optional<std::uint64_t> notice;
+  for (std::uint64_t previous = 0; sheet.next(); previous = sheet.line()) {
+    const auto cells = sheet.cells();
+    if (sheet.flaw() && cells.size() == 1 && (notice || sheet.line() > previous + 1) &&
+        previous > 0) {
+      notice = notice.value_or(sheet.line());
+      continue;
     }
-    if (!is_utf8(line)) throw Failure("the row is not valid UTF-8");
-    if (extent.lines > 1 && line.find('"') == line.npos) continue;
-    const auto outcome = splitter.split(content_of(source.ahead(extent.bytes)).text);
-    if (outcome == CsvSplitter::Outcome::text_after_quote) {
-      throw Failure(R"(text follows a closing quote; a quote inside a value is written "")");
+    if (notice) throw Failure("line {}: the row has only one cell", *notice);
+    try {
+      if (sheet.flaw()) throw Failure("{}", sheet.flaw()->message);
+      if (!is_blank_cell(cells[header.count]) || !is_blank_cell(cells[header.clicks])) visit();
+    } catch (const Failure& failure) {
+      throw Failure("line {}: {}", sheet.line(), failure.what());
     }
-    in_quotes = outcome == CsvSplitter::Outcome::open_quote;
   }
-  return extent;
 }
 
 }  // namespace
 
-void read_tables(ReadBytes read, TableBuilder& builder) {
-  LineSource source(as_utf8(std::move(read), {}));
-  CsvSplitter splitter(commonest_delimiter(source.look()));
-  std::optional<TableHeader> header;
-  while (!source.look().empty()) {
-    try {
-      const auto [bytes, lines] = split_record(source, splitter);
-      const auto cells = splitter.cells();
-      const bool blank = std::ranges::all_of(cells, &std::string_view::empty);
-      if (!blank && !header) header.emplace(cells);
-      // Part files that were joined end to end repeat the header.
-      if (!blank && !std::ranges::equal(cells, header->columns())) header->add_row(cells, builder);
-      source.advance(bytes, lines);
-    } catch (const Failure& failure) {
-      throw Failure("line {}: {}{}", source.line_number(), failure.what(),
-                    header ? "" : ". If this is a log, make tables of it with aggregate");
+TableReader::TableReader(TableOptions options, Remark remark)
+    : options_(std::move(options)), remark_(std::move(remark)) {}
+
+CountFamiliar TableReader::familiar() const {
+  return [this](auto names) { return TableHeader::count_familiar(names, options_); };
+}
+
+void TableReader::read(Sheet& sheet, const std::string& file) {
+  if (sheet.shape().columns.empty()) return;
+  const TableHeader header(sheet.shape().names(), options_);
+  if (!header.is_report()) {
+    for_each_counted_row(sheet, header, [&] { add_cell(header, sheet); });
+    return;
+  }
+  const auto same = std::ranges::find_if(
+      reports_, [&](const Report& report) { return report.header().names == header.names; });
+  Report& report = same != reports_.end() ? *same : reports_.emplace_back(header);
+  report.begin_file(file, sheet.shape());
+  for_each_counted_row(sheet, header, [&] { report.add_row(sheet.cells(), sheet.line()); });
+}
+
+/// For the layouts in which a row names its fields.
+void TableReader::add_cell(const TableHeader& header, const Sheet& sheet) {
+  const SheetShape& shape = sheet.shape();
+  const auto cells = sheet.cells();
+  std::array<std::string, 2> rewritten;
+  std::array<FieldValue, 2> named{};
+  for (std::size_t i = 0; i < header.keys.size(); ++i) {
+    const auto [field, column] = header.keys[i];
+    // Only a spreadsheet that has saved the file again can have changed a value's decimal mark.
+    const std::string_view value =
+        shape.semicolons ? shape.category(column, cells[column], rewritten[i]) : cells[column];
+    named[i] = {cells[field], category_name(value)};
+    if (!columns_.contains(cells[field])) columns_.emplace(cells[field]);
+  }
+  const auto [a, b] = named;
+  if (a.field.empty()) throw Failure("the first field has no name");
+  if (b.field.empty() && !b.value.empty()) {
+    throw Failure("the second value, {}, has no field", excerpt(b.value));
+  }
+  if (options_.ignored.contains(a.field) || options_.ignored.contains(b.field)) return;
+
+  MarkTally marks = shape.columns[header.count].marks;
+  marks += shape.columns[header.clicks].marks;
+  CountNotation notation{options_.decimal, shape.semicolons, options_.noisy};
+  if (notation.decimal == DecimalMark::detect) notation.decimal = marks.commoner();
+  const auto read = [&](std::size_t column) {
+    // `aggregate` writes weighted counts as fractions.
+    notation.fractions =
+        options_.noisy || (!shape.semicolons && cells[column].find(',') == std::string_view::npos);
+    return notation.read(cells[column], header.names[column]);
+  };
+  builder_.add(a, b.field.empty() ? std::nullopt : std::optional(b),
+               header.fold ? category_name(cells[*header.fold]) : "0",
+               {read(header.count), read(header.clicks)});
+}
+
+/// The first spelling that was met of a name, in any letter case.
+const std::string& TableReader::spelling_of(const std::string& column) {
+  const auto known = std::ranges::find_if(columns_, [&](auto& c) { return same_word(c, column); });
+  return known != columns_.end() ? *known : *columns_.insert(column).first;
+}
+
+std::vector<TableReader::Source> TableReader::settle_reports() {
+  for (const std::string& field : options_.fields) spelling_of(field);
+  std::vector<Source> sources;
+  for (Report& report : reports_) {
+    report.settle(options_, remark_);
+    Source& source = sources.emplace_back(Source{&report});
+    for (const std::size_t column : report.dimensions()) {
+      const std::string& name = report.header().names[column];
+      const std::string& spelled = spelling_of(name);
+      // Two columns of one report are two fields, however alike their names.
+      const std::string& field = source.grouping.contains(spelled) ? name : spelled;
+      source.grouping.insert(field);
+      source.fields.push_back(is_among(field, options_.ignored) ? "" : field);
     }
   }
+  for (const Report& report : reports_) {
+    for (const std::size_t column : report.header().others) {
+      spelling_of(report.header().names[column]);
+    }
+  }
+  warn_of_unmatched();
+  return sources;
+}
+
+void TableReader::warn_of_unmatched() const {
+  for (const std::string& name : options_.ignored) {
+    if (columns_.empty() || is_among(name, columns_)) continue;
+    remark_(fmt::format(
+        "warning: --ignore names {}, but no table has that field; the nearest is \"{}\"", name,
+        excerpt(nearest_name(name, columns_))));
+  }
+}
+
+CountTables TableReader::tables() && {
+  for (const auto& [a, b] : builder_.table_names()) {
+    groupings_[std::minmax(a, b)] = b.empty() ? NameSet{a} : NameSet{a, b};
+  }
+  std::vector<Source> sources = settle_reports();
+  // A table that was counted as such comes before one that must be summed out of a finer one.
+  std::ranges::stable_sort(sources, {}, [](const Source& s) { return s.grouping.size(); });
+  for (const Source& source : sources) add_tables_of(source);
+  return std::move(builder_).finish();
+}
+
+/// Reports that are grouped alike are parts of one whole, and add up. Those that are grouped
+/// differently count the same rows, so a table that both could give is taken from only one.
+void TableReader::add_tables_of(const Source& source) {
+  std::vector<std::string> fields = source.fields;
+  std::erase(fields, "");
+  std::vector<std::pair<std::size_t, std::size_t>> wanted;
+  const auto want = [&](std::size_t i, std::size_t j) {
+    const std::string second = i == j ? "" : fields[j];
+    const auto entry =
+        groupings_.try_emplace(std::minmax(fields[i], second), source.grouping).first;
+    if (entry->second == source.grouping) {
+      wanted.emplace_back(i, j);
+      return;
+    }
+    remark_(fmt::format("{}: note: its counts by {}{}{} are left out, as a table by {} has them",
+                        source.report->first_file(), fields[i], i == j ? "" : ":", second,
+                        list_some(entry->second)));
+  };
+  if (fields.size() == 1) want(0, 0);
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    for (std::size_t j = i + 1; j < fields.size(); ++j) want(i, j);
+  }
+  source.report->for_each_row(
+      source.fields, [&](auto row, std::string_view fold, CellCounts counts) {
+        for (const auto& [i, j] : wanted) {
+          builder_.add(row[i], i == j ? std::nullopt : std::optional(row[j]), fold, counts);
+        }
+      });
+}
+
+void TableReader::for_each_report_row(const Report::Visit& visit) && {
+  if (!builder_.table_names().empty()) throw Failure("these are tables already: give them to fit");
+  const std::vector<Source> sources = settle_reports();
+  for (const Source& source : sources) {
+    if (source.grouping != sources.front().grouping) {
+      throw Failure(
+          "{} and {} have different fields, so they may count the same rows: give them to fit",
+          sources.front().report->first_file(), source.report->first_file());
+    }
+  }
+  for (const Source& source : sources) source.report->for_each_row(source.fields, visit);
 }
 
 }  // namespace clickodds

@@ -6,20 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "proto/datasets/words.hpp"
+#include "proto/datasets/csv.hpp"
 
 namespace clickodds {
 namespace {
 
 constexpr std::size_t table_piece_bytes = 1 << 16;
-
-/// Unlike `append_csv_text` it changes no text, since a value must read back as itself.
-std::string csv_quote(std::string_view text) {
-  if (text == trimmed(text) && text.find_first_of(",\"\r\n") == text.npos) return std::string(text);
-  std::string quoted = "\"";
-  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
 
 /// For each field and value, its two columns: "field,value".
 std::vector<std::vector<std::string>> quoted_keys(const CountTables& tables) {
@@ -27,7 +19,9 @@ std::vector<std::vector<std::string>> quoted_keys(const CountTables& tables) {
   for (const TableField& field : tables.fields) {
     std::vector<std::string>& values = keys.emplace_back();
     for (const std::string& value : field.values) {
-      values.push_back(csv_quote(field.name) + ',' + csv_quote(value));
+      std::string& key = values.emplace_back();
+      append_csv_cell(key, field.name);
+      append_csv_cell(key += ',', value);
     }
   }
   return keys;

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <string>
 #include <string_view>
+
+#include "core/base/text.hpp"
 
 namespace clickodds {
 
@@ -28,6 +31,19 @@ constexpr bool same_word(std::string_view a, std::string_view b) {
 template <class Words>
 constexpr bool is_among(std::string_view word, const Words& words) {
   return std::ranges::any_of(words, [&](std::string_view other) { return same_word(word, other); });
+}
+
+/// The first of the names, for a message.
+template <class Names>
+std::string list_some(const Names& names) {
+  constexpr std::size_t most = 24;
+  std::string list;
+  std::size_t count = 0;
+  for (const std::string_view name : names) {
+    if (count++ == most) return list + ", ...";
+    list += (count > 1 ? ", " : "") + excerpt(name);
+  }
+  return list;
 }
 
 }  // namespace clickodds

@@ -67,7 +67,18 @@ Verdict missing_key(std::string_view key) {
 JsonDecoder::JsonDecoder() : walk_(std::make_unique<JsonWalk>()) {}
 JsonDecoder::~JsonDecoder() = default;
 
+void JsonDecoder::set_flatten(bool flatten) {
+  walk_->set_flatten(flatten);
+}
+
+bool JsonDecoder::flattens() const {
+  return walk_->flattens();
+}
+
 Verdict JsonDecoder::decode_event(Padded json, Event& event) {
+  ignored_keys_.clear();
+  // A template's fields are views of its line, which a flattened name is not.
+  if (walk_->flattens()) return parse_event(json, event);
   if (read_by_template(json, event)) return {};
   if (auto rejection = parse_event(json, event)) return rejection;
   if (template_.wants(json.text) && event.kind != EventKind::click && !std::isnan(event.served_p))
@@ -105,9 +116,14 @@ Verdict JsonDecoder::parse_event(Padded json, Event& event) {
   std::bitset<event_keys.size()> seen;
   std::string_view clicked;
   terms_.clear();
+  outer_terms_.clear();
   scalars_.clear();
   Verdict verdict = walk_->parse(json, [&](std::string_view name, JsonWalk::Value value) {
     const EventKey key = find_event_key(name);
+    if (key == EventKey::other) {
+      ignored_keys_.push_back(name);
+      if (walk_->flattens()) return walk_->field(name, value, outer_terms_);
+    }
     const bool can_reject = key < EventKey::served_p;
     if (!can_reject && JsonWalk::is_nested(value)) {
       if (key == EventKey::served_p) event.served_p = NAN;
@@ -127,7 +143,11 @@ Verdict JsonDecoder::parse_event(Padded json, Event& event) {
   });
   event.terms = terms_;
   if (verdict || seen[static_cast<std::size_t>(EventKey::features)]) return verdict;
-  if (clicked.empty() || event.labelled()) return missing_key("features");
+  ignored_keys_.clear();
+  if (clicked.empty() || event.labelled()) {
+    event.terms = outer_terms_;
+    return outer_terms_.empty() ? missing_key("features") : Verdict{};
+  }
   event.kind = EventKind::click;
   event.id = category_name(clicked);
   return {};
@@ -135,12 +155,18 @@ Verdict JsonDecoder::parse_event(Padded json, Event& event) {
 
 Verdict JsonDecoder::decode_query(Padded json, std::vector<Term>& terms) {
   terms.clear();
+  outer_terms_.clear();
   bool seen = false;
   Verdict verdict = walk_->parse(json, [&](std::string_view name, JsonWalk::Value value) {
-    if (name != "features") return walk_->skip(value);
+    if (name != "features") {
+      const bool is_field = walk_->flattens() && find_event_key(name) == EventKey::other;
+      return is_field ? walk_->field(name, value, outer_terms_) : walk_->skip(value);
+    }
     return std::exchange(seen, true) ? repeated_key(name) : walk_->features(name, value, terms);
   });
-  return verdict || seen ? verdict : missing_key("features");
+  if (verdict || seen) return verdict;
+  terms = outer_terms_;
+  return terms.empty() ? missing_key("features") : Verdict{};
 }
 
 Verdict JsonDecoder::decode_batch(Padded json, BatchQuery& batch) {

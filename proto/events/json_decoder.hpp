@@ -23,10 +23,19 @@ class JsonDecoder {
   JsonDecoder();
   ~JsonDecoder();
 
+  /// Makes nested objects fields such as `device.geo.country`, where they would be amounts. An
+  /// event or a query then needs no `features`: without it, its other keys are its fields.
+  void set_flatten(bool flatten);
+  [[nodiscard]] bool flattens() const;
+
   /// Into a cleared event. Terms that are absent, with an x of 0, may be left out.
   Verdict decode_event(Padded json, Event& event);
   Verdict decode_query(Padded json, std::vector<Term>& terms);
   Verdict decode_batch(Padded json, BatchQuery& batch);
+
+  /// The unknown keys beside the last event's `features`. None if it had the keys of an earlier
+  /// one.
+  [[nodiscard]] std::span<const std::string_view> ignored_keys() const { return ignored_keys_; }
 
  private:
   Verdict parse_event(Padded json, Event& event);
@@ -35,6 +44,8 @@ class JsonDecoder {
 
   std::unique_ptr<JsonWalk> walk_;
   std::vector<Term> terms_;
+  std::vector<Term> outer_terms_;  ///< Of the unknown keys, when flattening.
+  std::vector<std::string_view> ignored_keys_;
   std::vector<Term> scalars_;  ///< The last parsed event's members that hold a single value.
   std::vector<std::uint64_t> marks_;
   LineTemplate template_;

@@ -53,6 +53,10 @@ Verdict JsonWalk::must_be(std::string_view name, std::string_view what) {
   return reject(Cause::syntax, "{} must be {}", excerpt(name), what);
 }
 
+Verdict JsonWalk::too_deep() {
+  return reject(Cause::limit, "the JSON is nested deeper than the limit of {}", max_depth);
+}
+
 Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& text) {
   std::string_view token = value.raw_json_token();
   if (token.starts_with('"')) {
@@ -86,16 +90,51 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
     return verdict;
   };
   if (!is_nested(value)) return add_category(value);
+  if (flatten_) return flattened(name, value, terms, 1);
 
   terms.push_back(Term::category(name, {}));  // An empty one still overrides a shared field.
-  if (value.raw_json_token().starts_with('[')) return elements(name, value, add_category);
+  const auto needs_flatten = [&] {
+    return reject(Cause::syntax, "{} is nested too deeply for one field, and needs --flatten",
+                  excerpt(name));
+  };
+  if (value.raw_json_token().starts_with('[')) {
+    return elements(name, value, [&](Value element) {
+      return is_nested(element) ? needs_flatten() : add_category(element);
+    });
+  }
   return members(name, value, [&](std::string_view key, Value amount) {
+    if (is_nested(amount)) return needs_flatten();
     std::string_view text;
     if (auto rejection = scalar(key, amount, text)) return rejection;
     const auto x = text.empty() ? 0 : parse_number(text);
     if (x) return set_amount(*x, terms.emplace_back(name, key));
-    return reject(Cause::value, "the value of {} {} must be a number, not {}", excerpt(name),
-                  excerpt(key), excerpt(text));
+    return reject(
+        Cause::value,
+        "the value of {} {} must be a number, not {}; --flatten makes a field of each nested key",
+        excerpt(name), excerpt(key), excerpt(text));
+  });
+}
+
+/// The elements of an array share its path, so that they are the several values of one field.
+[[gnu::noinline]] Verdict JsonWalk::flattened(std::string_view path, Value value,
+                                              std::vector<Term>& terms, int depth) {
+  if (!is_nested(value)) return field(path, value, terms);
+  if (depth > max_depth) return too_deep();
+  if (value.raw_json_token().starts_with('[')) {
+    terms.push_back(Term::category(path, {}));  // An empty one still overrides a shared field.
+    return elements(path, value, [&](Value one) { return flattened(path, one, terms, depth + 1); });
+  }
+  // Reserved whole, so that the names never move. Pages that are not written cost nothing.
+  constexpr std::size_t max_path_bytes = 16 << 20;
+  if (paths_.capacity() < max_path_bytes) paths_.reserve(max_path_bytes);
+  return members(path, value, [&](std::string_view key, Value member) {
+    const std::size_t start = paths_.size();
+    if (start + path.size() + 1 + key.size() > max_path_bytes) {
+      return reject(Cause::limit, "the names of the nested fields pass the limit of {} bytes",
+                    max_path_bytes);
+    }
+    paths_.append(path).append(".").append(key);
+    return flattened(std::string_view(paths_).substr(start), member, terms, depth + 1);
   });
 }
 
@@ -113,9 +152,7 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
 }
 
 Verdict JsonWalk::skip(Value value, int depth) {
-  if (depth > max_depth) {
-    return reject(Cause::limit, "the JSON is nested deeper than the limit of {}", max_depth);
-  }
+  if (depth > max_depth) return too_deep();
   const std::string_view token = value.raw_json_token();
   const auto skip_inner = [&](Value inner) { return skip(inner, depth + 1); };
   if (token.starts_with('[')) return elements({}, value, skip_inner);

@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,12 +30,17 @@ class JsonWalk {
 
   static constexpr int max_depth = 32;
 
+  /// Makes `field` read an object as fields of its own, such as `device.geo.country`.
+  void set_flatten(bool flatten) { flatten_ = flatten; }
+  [[nodiscard]] bool flattens() const { return flatten_; }
+
   /// Calls `visit(key, value)`, which returns a Verdict, for each member of the one object in
   /// `json`.
   template <class Visit>
   Verdict parse(Padded json, Visit visit) {
     const std::string_view text = json.text;
     escapes_ = text.find('\\') != text.npos;
+    paths_.clear();
     simdjson::ondemand::document document;
     auto error =
         parser_.iterate(text.data(), text.size(), text.size() + Padded::padding).get(document);
@@ -87,6 +93,9 @@ class JsonWalk {
   static Verdict malformed(simdjson::error_code error);
   static Verdict must_be(std::string_view name, std::string_view what);
 
+  Verdict flattened(std::string_view path, Value value, std::vector<Term>& terms, int depth);
+  static Verdict too_deep();
+
   /// The content of a string without escapes, given its token and the white space after that.
   static std::string_view unquote(std::string_view token) {
     while (token.back() != '"') token.remove_suffix(1);
@@ -111,6 +120,8 @@ class JsonWalk {
   }
 
   simdjson::ondemand::parser parser_;
+  bool flatten_ = false;
+  std::string paths_;     ///< The names of flattened fields, end to end.
   bool escapes_ = false;  ///< Without any, a string is read where it lies.
 };
 

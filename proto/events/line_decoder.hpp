@@ -21,6 +21,9 @@ class LineDecoder {
     return is_json ? json_.decode_event(line, event) : text_.decode(line, event, skim_negative);
   }
 
+  void set_flatten(bool flatten) { json_.set_flatten(flatten); }
+  [[nodiscard]] const JsonDecoder& json() const { return json_; }
+
  private:
   JsonDecoder json_;
   TextDecoder text_;

@@ -24,7 +24,7 @@ inline std::string_view take_word(std::string_view& text) {
 }
 
 /// What comes before the first pipe. A word that touches the pipe is the tag, unless it is alone
-/// and can only have been meant as the label.
+/// and is a label or a number, which can only have been meant as one.
 Verdict read_head(std::string_view head, Event& event) {
   const std::string_view label = take_word(head);
   if (label.empty()) return {};
@@ -32,7 +32,11 @@ Verdict read_head(std::string_view head, Event& event) {
     event.id = label.substr(1);
     return {};
   }
-  if (auto rejection = read_label(label, event)) return rejection;
+  if (auto rejection = read_label(label, event)) {
+    if (!head.empty() || parse_number(label)) return rejection;
+    event.id = label;
+    return {};
+  }
 
   bool weighted = false;
   for (std::string_view word; !(word = take_word(head)).empty();) {
@@ -80,7 +84,8 @@ CLICKODDS_CLONED void split_terms(std::string_view text, Marks marks, std::vecto
 /// The general case: words that may have a colon.
 class TermReader {
  public:
-  explicit TermReader(std::vector<Term>& terms) : terms_(terms) {}
+  TermReader(std::vector<Term>& terms, std::deque<std::string>& positions)
+      : terms_(terms), positions_(positions) {}
 
   Verdict open_namespace(std::string_view word) {
     const std::size_t colon = word.find(':');
@@ -88,6 +93,7 @@ class TermReader {
     const auto scale = colon == word.npos ? 1 : parse_number(word.substr(colon + 1));
     if (!scale) return reject(Cause::value, "the scale in |{} is not a number", excerpt(word));
     scale_ = *scale;
+    anonymous_ = 0;
     return {};
   }
 
@@ -99,7 +105,7 @@ class TermReader {
     const std::string_view rest = word.substr(colon + 1);
     const auto number = parse_number(rest);
     if (number) {
-      term.value = name;
+      term.value = name.empty() ? next_position() : name;
     } else if (field_.empty()) {
       term = Term::category(name, rest);
     }
@@ -107,7 +113,18 @@ class TermReader {
   }
 
  private:
+  /// An amount without a name is known by its position among such in its namespace. The first keeps
+  /// the empty name, which makes it the number of a --numeric or --bucket field.
+  std::string_view next_position() {
+    if (anonymous_ == positions_.size()) {
+      positions_.push_back(anonymous_ == 0 ? "" : fmt::format("[{}]", anonymous_));
+    }
+    return positions_[anonymous_++];
+  }
+
   std::vector<Term>& terms_;
+  std::deque<std::string>& positions_;
+  std::size_t anonymous_ = 0;
   std::string_view field_;
   double scale_ = 1;
 };
@@ -147,7 +164,7 @@ void TextDecoder::read_plain_terms(Padded text, Marks marks, Event& event) {
 
 Verdict TextDecoder::read_terms(Padded text, Marks marks, Event& event) {
   terms_.clear();
-  TermReader reader(terms_);
+  TermReader reader(terms_, positions_);
   Verdict verdict;
   for_each_word(text.text, marks, [&](std::string_view word, bool opens_namespace) {
     if (!verdict) verdict = opens_namespace ? reader.open_namespace(word) : reader.add(word);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <string>
 #include <vector>
 
 #include "core/base/rejection.hpp"
@@ -28,6 +30,7 @@ class TextDecoder {
 
   std::vector<std::uint64_t> marks_;
   std::vector<Term> terms_;
+  std::deque<std::string> positions_;  ///< The names of amounts that have none.
   LineTemplate template_;
 };
 

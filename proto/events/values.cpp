@@ -2,11 +2,46 @@
 
 #include <simdjson.h>
 
+#include <array>
+#include <chrono>
 #include <cmath>
+#include <cstring>
+#include <ctime>
 
 #include "core/base/text.hpp"
 
 namespace clickodds {
+namespace {
+
+/// The Unix seconds of a date and time, or NaN.
+double parse_time(std::string_view text, TimeZone zone) {
+  constexpr std::size_t date_size = 10;
+  std::array<char, 48> copy{};  // It keeps a terminator, for strptime.
+  if (text.size() <= date_size || text.size() >= copy.size()) return NAN;
+  text.copy(copy.data(), text.size());
+  if (copy[date_size] == 'T' || copy[date_size] == 't') copy[date_size] = ' ';
+
+  std::tm parts{};
+  const char* rest = strptime(copy.data(), "%Y-%m-%d %H:%M:%S", &parts);
+  if (rest == nullptr) return NAN;
+  const std::size_t fraction_size = *rest == '.' ? 1 + std::strspn(rest + 1, "0123456789") : 0;
+  const double fraction = parse_number({rest, fraction_size}).value_or(0);
+  rest += fraction_size;
+  const char* const end = copy.data() + text.size();
+  const std::string_view offset(rest, end);
+  const bool utc = offset == "z" || offset == " UTC" ||  //
+                   (offset.empty() && zone == TimeZone::utc_by_default);
+  if (!utc && strptime(rest, "%z", &parts) != end) return NAN;
+
+  const auto date = std::chrono::year(1900 + parts.tm_year) / (1 + parts.tm_mon) / parts.tm_mday;
+  if (!date.ok()) return NAN;
+  const std::chrono::sys_seconds midnight = std::chrono::sys_days(date);
+  const long in_day = 3600L * parts.tm_hour + 60L * parts.tm_min + parts.tm_sec;
+  return static_cast<double>(midnight.time_since_epoch().count() + in_day - parts.tm_gmtoff) +
+         fraction;
+}
+
+}  // namespace
 
 [[gnu::flatten]] Verdict read_label(std::string_view text, Event& event) {
   const auto is = [&](EventKind kind) {
@@ -40,11 +75,14 @@ Verdict read_upstream_r(std::string_view text, Event& event) {
                 max_multiplier, excerpt(text));
 }
 
-Verdict read_ts(std::string_view text, Event& event) {
+Verdict read_ts(std::string_view text, Event& event, TimeZone zone) {
   constexpr double latest = 1e11;  // The year 5138, or 1973 in milliseconds.
-  const double ts = event.ts.emplace(parse_number(text).value_or(NAN));
+  const std::optional<double> number = parse_number(text);
+  const double ts = event.ts.emplace(number ? *number : parse_time(text, zone));
   if (ts >= 0 && ts < latest) return {};
-  return reject(Cause::join, "ts must be Unix time in seconds, not {}", excerpt(text));
+  return reject(Cause::join,
+                "ts must be Unix time in seconds, or like 2017-11-06T16:00:00Z, not {}",
+                excerpt(text));
 }
 
 void read_served_p(std::string_view text, Event& event) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "core/base/rejection.hpp"
@@ -12,9 +13,12 @@ namespace clickodds {
 Verdict read_label(std::string_view text, Event& event);
 Verdict read_weight(std::string_view text, Event& event);
 Verdict read_upstream_r(std::string_view text, Event& event);
-Verdict read_ts(std::string_view text, Event& event);
 /// An event is worth learning whatever was bid on it, so this one rejects nothing.
 void read_served_p(std::string_view text, Event& event);
+
+enum class TimeZone : std::uint8_t { required, utc_by_default };
+/// Unix seconds, or RFC 3339 such as 2017-11-06T16:00:00.5+01:00.
+Verdict read_ts(std::string_view text, Event& event, TimeZone zone = TimeZone::required);
 
 /// Sets `term.x`, if `x` is finite and within `max_magnitude`.
 Verdict set_amount(double x, Term& term);

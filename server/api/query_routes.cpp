@@ -35,14 +35,16 @@ class Queries {
       : model_(model), scorer_(model), telemetry_(telemetry) {}
 
   void predict(Exchange& exchange) {
-    const Answer& answer = counted(scorer().score(decode(exchange.request)));
+    const Answer& answer =
+        ask([&] { return decode(exchange.request); }, [&] { return scorer_.score(terms_); });
     append_exactly(exchange.response.body += R"({"p":)", sigmoid(answer.logits[0]));
     end_answer(exchange.response.body, answer.head);
   }
 
   void predict_batch(Exchange& exchange) {
-    require_accepted(json_.decode_batch(Padded::of(exchange.request.body), batch_));
-    const Answer& answer = counted(scorer().score(batch_));
+    const Answer& answer =
+        ask([&] { return json_.decode_batch(Padded::of(exchange.request.body), batch_); },
+            [&] { return scorer_.score(batch_); });
     std::string& out = exchange.response.body += R"({"p":[)";
     for (const double z : answer.logits) {
       append_exactly(out, sigmoid(z));
@@ -53,7 +55,8 @@ class Queries {
   }
 
   void explain(Exchange& exchange) {
-    const Answer& answer = counted(scorer().explain(decode(exchange.request)));
+    const Answer& answer =
+        ask([&] { return decode(exchange.request); }, [&] { return scorer_.explain(terms_); });
     const ServedModel::Head& head = answer.head;
     const double z = answer.logits[0];
     std::vector<Contribution> parts = answer.contributions;
@@ -72,14 +75,25 @@ class Queries {
   }
 
  private:
-  /// A model that has once had its settings never loses them.
-  Scorer& scorer() {
-    if (!has_model_) {
-      const auto lock = model_.read_lock();
-      has_model_ = model_.features() != nullptr;
+  /// Whether JSON is flattened is a setting of the model, and scoring shows the settings at no
+  /// cost. So a query is read as the last one was, and again if the model turns out to differ.
+  const Answer& ask(const auto& read, const auto& score) {
+    if (!has_model_) json_.set_flatten(current_settings()->flatten);
+    for (;;) {
+      const Verdict unreadable = read();
+      const Verdict verdict = unreadable ? unreadable : score();
+      const bool flatten = unreadable ? current_settings()->flatten : scorer_.settings().flatten;
+      if (flatten == json_.flattens()) return counted(verdict);
+      json_.set_flatten(flatten);
     }
+  }
+
+  /// A model that has once had its settings never loses them.
+  std::shared_ptr<const FeatureSettings> current_settings() {
+    const auto lock = model_.read_lock();
+    has_model_ = model_.features() != nullptr;
     if (!has_model_) throw HttpError(503, "this replica has not caught up with a model yet");
-    return scorer_;
+    return model_.features();
   }
 
   const Answer& counted(const Verdict& verdict) {
@@ -95,11 +109,10 @@ class Queries {
     return answer;
   }
 
-  std::span<const Term> decode(Request& request) {
-    require_accepted(std::string_view(request.method) == "POST"
-                         ? json_.decode_query(Padded::of(request.body), terms_)
-                         : decode_query_string(request.query(), text_, terms_));
-    return terms_;
+  Verdict decode(Request& request) {
+    return std::string_view(request.method) == "POST"
+               ? json_.decode_query(Padded::of(request.body), terms_)
+               : decode_query_string(request.query(), text_, terms_);
   }
 
   const ServedModel& model_;

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -14,13 +15,17 @@
 #include "core/base/failure.hpp"
 #include "core/base/text.hpp"
 #include "core/features/encoder.hpp"
+#include "core/features/feed_check.hpp"
 #include "proto/datasets/table_writer.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
+#include "server/commands/model_flags.hpp"
 #include "server/commands/table_flags.hpp"
 #include "server/engine/model_options.hpp"
+#include "server/input/input_paths.hpp"
 #include "server/input/log_reader.hpp"
+#include "server/input/table_files.hpp"
 #include "server/io/output_file.hpp"
 
 namespace clickodds {
@@ -28,6 +33,7 @@ namespace {
 
 struct AggregateOptions {
   InputOptions input;
+  TableOptions table;
   std::string out;
   FeatureOptions features;  ///< Its crosses are the pairs to count. None means all.
   RareValueRule rare;
@@ -54,35 +60,82 @@ FieldValue as_category(const Single& single) {
   }
   if (single.x != 1 || single.value.empty()) {
     throw Failure(
-        "field {0} holds amounts, and a table counts categories: leave it out with --ignore {0}",
+        "field {0} holds amounts, and a table counts categories: leave it out with --ignore {0}, "
+        "or use --flatten if it is a nested record",
         excerpt(field));
   }
   return {field, single.value};
 }
 
+/// The counter makes the pairs.
+FeatureSettings without_crosses(FeatureSettings settings) {
+  settings.crosses.clear();
+  settings.cross_all = false;
+  return settings;
+}
+
+void set_categories(std::vector<FieldValue>& row, const Encoder& encoder) {
+  row.clear();
+  for (const Single& single : encoder.singles()) row.push_back(as_category(single));
+}
+
 /// Returns the number of rows counted.
 std::uint64_t count_logs(const InputOptions& input, const FeatureSettings& settings,
                          RowCounter& counter) {
-  Encoder encoder({.bucket = settings.bucket, .ignore = settings.ignore});
+  Encoder encoder(without_crosses(settings));
+  FeedCheck check(settings);
   LogReader reader(input, ExpectedFields::of(settings));
   std::vector<FieldValue> row;
   reader.for_each([&](const Event& event) -> Verdict {
     if (auto rejection = require_label(event)) return rejection;
     if (auto rejection = encoder.resolve(event.terms)) return rejection;
-    row.clear();
-    for (const Single& single : encoder.singles()) row.push_back(as_category(single));
+    check.observe(event);
+    set_categories(row, encoder);
     const bool clicked = event.kind == EventKind::positive;
     counter.add(row, clicked, event.weight * (clicked ? 1 : event.upstream_r.value_or(1)));
     return {};
   });
+  for (const auto& [kind, message] : check.take_notices(encoder, true)) {
+    if (kind != Notice::Kind::sorted_labels) tell("warning: " + message);  // Sums have no order.
+  }
   return reader.row_count() - reader.bad_rows().count();
 }
 
-/// Counts the rows of logs into tables.
-void run_aggregate(const AggregateOptions& options) {
+/// Returns the number of displays counted.
+std::uint64_t count_reports(const AggregateOptions& options, const FeatureSettings& settings,
+                            RowCounter& counter) {
+  TableOptions table = options.table;
+  table.ignored = settings.ignore;
+  table.fields.insert(settings.bucket.begin(), settings.bucket.end());
+  table.decimal = options.input.log.decimal;
+  TableReader reader(std::move(table), tell);
+  read_table_files(options.input.files, options.input.log, reader);
+
+  Encoder encoder(without_crosses(settings));
+  std::vector<Term> terms;
+  std::vector<FieldValue> row;
+  double displays = 0;
+  std::move(reader).for_each_report_row([&](auto values, std::string_view, CellCounts counts) {
+    if (!(counts.positives >= 0 && counts.positives <= counts.count)) {
+      throw Failure("no rows give {:g} clicks in {:g} displays", counts.positives, counts.count);
+    }
+    terms.clear();
+    for (const auto& [field, value] : values) append_term(terms, field, value);
+    if (const auto rejection = encoder.resolve(terms)) throw Failure("{}", rejection->message);
+    set_categories(row, encoder);
+    counts.count += (counts.count - counts.positives) * (options.input.upstream_r - 1);
+    counter.add_group(row, counts);
+    displays += counts.count;
+  });
+  return std::llround(displays);
+}
+
+/// Counts the rows of logs or reports into tables.
+void run_aggregate(AggregateOptions options) {
   const FeatureSettings settings = options.features.over();
   settings.validate();
   if (options.json && options.out == "-") throw UsageError("--json and --out - share one output");
+  options.input.files = files_under(options.input.files);  // Before the output appears among them.
   OutputFile out(options.out);
 
   std::mt19937_64 random = counting_randomness(options);
@@ -91,7 +144,11 @@ void run_aggregate(const AggregateOptions& options) {
                       .folds = options.folds,
                       .seed = random(),
                       .memory_limit = memory_limit});
-  const std::uint64_t rows = count_logs(options.input, settings, counter);
+  const bool reports = !options.table.count_column.empty() ||
+                       !options.table.clicks_column.empty() ||
+                       holds_reports(options.input.files, options.input.log);
+  const std::uint64_t rows = reports ? count_reports(options, settings, counter)
+                                     : count_logs(options.input, settings, counter);
   CountTables tables = std::move(counter).finish();
   if (tables.fields.empty()) throw Failure("there is nothing to count: no row has a feature");
   merge_rare_values(tables, options.rare);
@@ -113,31 +170,29 @@ void run_aggregate(const AggregateOptions& options) {
 }  // namespace
 
 void add_aggregate_command(CLI::App& app) {
-  const auto options = std::make_shared<AggregateOptions>();
-  CLI::App& command = *app.add_subcommand("aggregate", "Count logs into tables, for fit");
-  command.footer(
-      "Example:\n  clickodds aggregate day.csv.gz --bucket price --min-count 20 --out tables.csv");
-  command.callback([options] { run_aggregate(*options); });
-
-  command.add_option("-o,--out", options->out, "The tables, as CSV")->required()->type_name("FILE");
-  FeatureOptions& features = options->features;
+  const auto [command, options] = add_command<AggregateOptions>(
+      app, "aggregate", "Count logs or reports into tables, for fit",
+      "day.csv.gz --bucket price --min-count 20 --out tables.csv", run_aggregate);
+  command.add_option("-o,--out", options.out, "The tables, as CSV")->required()->type_name("FILE");
+  FeatureOptions& features = options.features;
   add_list(command, "--pairs,--cross", features.cross, "A:B,...",
            "Count only these pairs of fields (default: all)");
   add_list(command, "--bucket", features.bucket, "FIELD,...",
            "Put these numbers in log-scale buckets");
   add_list(command, "--ignore", features.ignore, "FIELD,...", "Drop these fields");
+  add_flatten_flag(command, features);
   command
-      .add_option("--folds", options->folds,
+      .add_option("--folds", options.folds,
                   "Split the rows at random; with 2 or more, fit can choose its penalties")
       ->check(between(1, max_table_folds));
   command
-      .add_option("--noise-sigma", options->noise_sigma,
+      .add_option("--noise-sigma", options.noise_sigma,
                   "Add Gaussian noise of this standard deviation to every number")
       ->check(between(0, 1e9));
-  command.add_option("--seed", options->seed,
+  command.add_option("--seed", options.seed,
                      "Decides the folds and the noise. Whoever knows it can subtract the noise");
-  add_table_flags(command, *options);
-  add_input_flags(command, options->input);
+  add_table_flags(command, options);
+  add_input_flags(command, options.input);
 }
 
 }  // namespace clickodds

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstddef>
-#include <filesystem>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,9 +13,12 @@
 #include "proto/datasets/table_reader.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
+#include "server/commands/input_flags.hpp"
+#include "server/commands/model_flags.hpp"
 #include "server/commands/table_flags.hpp"
 #include "server/engine/model_options.hpp"
-#include "server/input/input_file.hpp"
+#include "server/input/input_paths.hpp"
+#include "server/input/table_files.hpp"
 #include "server/io/console.hpp"
 #include "server/io/model_files.hpp"
 
@@ -25,37 +27,24 @@ namespace {
 
 struct FitCommandOptions {
   std::vector<std::string> tables;  ///< Files, and folders of them.
+  LogOptions sheet;
+  TableOptions table;
   std::string out;
-  FeatureOptions features;  ///< Only `bits` and `ignore`.
+  FeatureOptions features;  ///< Only `bits`, `ignore` and `flatten`.
   RareValueRule rare;
   FitOptions fit;
   std::uint64_t memory = std::uint64_t{4} << 30;
   bool json = false;
 };
 
-/// Reads a file, or all that is in a folder. Spark and Hive leave markers, checksums and
-/// unfinished work beside their part files, under names that start with `_` or `.`.
-void read_table_path(const std::filesystem::path& path, TableBuilder& builder) {
-  if (is_directory(path)) {
-    std::vector<std::filesystem::path> parts(std::filesystem::directory_iterator(path), {});
-    std::ranges::sort(parts);
-    for (const std::filesystem::path& part : parts) {
-      if (part.filename().string().find_first_of("_.") != 0) read_table_path(part, builder);
-    }
-    return;
-  }
-  try {
-    InputFile file(path);
-    read_tables(file.content(), builder);
-  } catch (const Failure& failure) {
-    throw Failure("{}: {}", path.string(), failure.what());
-  }
-}
-
 CountTables load_tables(const FitCommandOptions& options, const NameSet& ignored) {
-  TableBuilder builder(ignored);
-  for (const std::string& path : options.tables) read_table_path(path, builder);
-  CountTables tables = std::move(builder).finish();
+  TableOptions table = options.table;
+  table.ignored = ignored;
+  table.decimal = options.sheet.decimal;
+  table.noisy = options.fit.noise_sigma > 0;
+  TableReader reader(std::move(table), tell);
+  read_table_files(options.tables, options.sheet, reader);
+  CountTables tables = std::move(reader).tables();
   // Before merging, while each cell still has the noise that was declared.
   for (const std::string& warning : check_consistency(tables, options.fit.noise_sigma)) {
     tell("warning: " + warning);
@@ -80,10 +69,11 @@ void print_fit(const TableFit& fit, bool json) {
 }
 
 /// Learns a model from count tables.
-void run_fit(const FitCommandOptions& options) {
+void run_fit(FitCommandOptions options) {
   const FeatureSettings settings = options.features.over();
   settings.validate();
   if (options.json && options.out == "-") throw UsageError("--json and --out - share one output");
+  options.tables = files_under(options.tables);  // Before the output appears among them.
   OutputFile out(options.out);
 
   CountTables tables = load_tables(options, settings.ignore);
@@ -93,8 +83,7 @@ void run_fit(const FitCommandOptions& options) {
   const TableFit fit = fit_tables(tables, fitting);
   tables.tables.clear();  // The model can use their memory.
 
-  auto [model, names] =
-      make_fitted_model(tables.fields, fit, options.features.bits, settings.ignore);
+  auto [model, names] = make_fitted_model(tables.fields, fit, options.features.bits, settings);
   State state{.model = std::move(model), .names = std::move(names)};
   state.configure({});
   save_model(state, out);
@@ -104,17 +93,17 @@ void run_fit(const FitCommandOptions& options) {
 }  // namespace
 
 void add_fit_command(CLI::App& app) {
-  const auto options = std::make_shared<FitCommandOptions>();
-  CLI::App& command = *app.add_subcommand("fit", "Learn a model from count tables alone");
-  command.footer("Example:\n  clickodds fit tables.csv --out day.model");
-  command.callback([options] { run_fit(*options); });
-
-  command.add_option("tables", options->tables, "Files, plain, gzip or zstd, or folders of them")
+  const auto [command, options] =
+      add_command<FitCommandOptions>(app, "fit", "Learn a model from count tables or reports alone",
+                                     "tables.csv --out day.model", run_fit);
+  command
+      .add_option("tables", options.tables,
+                  "Files (plain, gzip, zstd or Parquet), or folders of them")
       ->required()
-      ->type_name("TABLES")
+      ->type_name("FILE")
       ->default_str("");
-  command.add_option("-o,--out", options->out, "The model")->required()->type_name("FILE");
-  FitOptions& fit = options->fit;
+  command.add_option("-o,--out", options.out, "The model")->required()->type_name("FILE");
+  FitOptions& fit = options.fit;
   command
       .add_option("--noise-sigma", fit.noise_sigma,
                   "The standard deviation of the noise on each number in the tables")
@@ -139,11 +128,13 @@ void add_fit_command(CLI::App& app) {
   command.add_option("--threads", fit.threads, "They do not change the result")
       ->check(between(1, 1024));
   command.add_option("--seed", fit.seed, "The same seed and tables give the same model");
-  command.add_option("--bits", options->features.bits,
+  command.add_option("--bits", options.features.bits,
                      "The model has 2^bits slots (default: 22 or 23, by size)");
-  add_list(command, "--ignore", options->features.ignore, "FIELD,...",
-           "Leave out these fields' tables, and have the model drop the fields");
-  add_table_flags(command, *options);
+  add_list(command, "--ignore", options.features.ignore, "FIELD,...",
+           "Leave out these fields or columns, and have the model drop them");
+  add_flatten_flag(command, options.features);
+  add_table_flags(command, options);
+  add_sheet_flags(command, options.sheet);
 }
 
 }  // namespace clickodds

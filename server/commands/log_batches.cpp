@@ -26,6 +26,7 @@ void read_batches(LogReader& reader, const State& state, std::function<void(Batc
   if (reader.row_count() == 0) throw Failure("the input has no events");
   origin.ended = true;
   batcher.flush(origin);
+  for (const Notice& notice : batcher.intake().take_notices(/*ended=*/true)) warn(notice);
 }
 
 }  // namespace clickodds

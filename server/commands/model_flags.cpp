@@ -74,6 +74,13 @@ void add_feature_flags(CLI::App& command, FeatureOptions& options) {
   as_list(command.add_option("--ignore", options.ignore, "Drop these fields"), "FIELD,...");
   as_list(command.add_option("--cross", options.cross, "Learn a weight for each pair of values"),
           "A:B|all");
+  add_flatten_flag(command, options);
+}
+
+void add_flatten_flag(CLI::App& command, FeatureOptions& options) {
+  command.add_flag_function(
+      "--flatten", [&options](std::int64_t votes) { options.flatten = votes > 0; },
+      "Read nested JSON as fields such as device.geo.country");
 }
 
 void add_optimizer_flags(CLI::App& command, ModelOptions& options) {

@@ -6,8 +6,9 @@
 
 namespace clickodds {
 
-/// --bits, --bucket, --numeric, --ignore and --cross.
+/// --bits, --bucket, --numeric, --ignore, --cross and --flatten.
 void add_feature_flags(CLI::App& command, FeatureOptions& options);
+void add_flatten_flag(CLI::App& command, FeatureOptions& options);
 /// --optimizer and its parameters.
 void add_optimizer_flags(CLI::App& command, ModelOptions& options);
 /// --upstream-r.

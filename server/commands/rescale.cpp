@@ -17,6 +17,7 @@
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/input/input_file.hpp"
+#include "server/input/input_paths.hpp"
 #include "server/io/output_file.hpp"
 
 namespace clickodds {
@@ -90,7 +91,7 @@ double rescaled(std::string_view text, const RescaleOptions& options) {
 }
 
 void rescale_file(const std::string& path, const RescaleOptions& options, OutputFile& out) {
-  std::string where = path == "-" ? "(standard input)" : path;
+  std::string where = InputFile::name_of(path);
   std::optional<LineSource> lines;
   try {
     InputFile file(path);
@@ -111,8 +112,9 @@ void rescale_file(const std::string& path, const RescaleOptions& options, Output
 /// Turns each q, from a learner of sampled traffic, into the p of the original traffic.
 void run_rescale(const RescaleOptions& options) {
   SamplingSettings{.r = options.r}.validate();
+  const std::vector<std::string> files = files_under(options.files);
   OutputFile out(options.out);
-  for (const std::string& path : options.files) rescale_file(path, options, out);
+  for (const std::string& path : files) rescale_file(path, options, out);
   out.commit();
 }
 

@@ -8,6 +8,7 @@
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
+#include "server/commands/model_flags.hpp"
 #include "server/input/log_reader.hpp"
 #include "server/io/output_file.hpp"
 #include "server/reports/text.hpp"
@@ -17,6 +18,7 @@ namespace {
 
 struct SampleOptions {
   InputOptions input;
+  FeatureOptions features;  ///< Only `flatten`, without which a nested row may be a bad one.
   SamplingSettings sampling;
   std::string out = "-";
 };
@@ -57,8 +59,7 @@ class LogCopy {
 void run_sample(const SampleOptions& options) {
   options.sampling.validate();
   Sampler sampler{options.sampling};
-  LogReader reader(options.input);
-  reader.refuse_as_output(options.out);
+  LogReader reader(options.input, ExpectedFields::of(options.features.over()));
   LogCopy copy(options.out);
 
   double clicks = 0;
@@ -94,6 +95,7 @@ void add_sample_command(CLI::App& app) {
       ->type_name("R")
       ->default_str("");
   command.add_option("--seed", options.sampling.seed, "Decides which non-clicks are kept");
+  add_flatten_flag(command, options.features);
   add_out_flag(command, options.out);
   add_input_flags(command, options.input);
 }

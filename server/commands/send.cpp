@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "core/base/failure.hpp"
+#include "core/base/text.hpp"
 #include "proto/datasets/words.hpp"
 #include "proto/events/event_writer.hpp"
 #include "server/commands/commands.hpp"
@@ -57,12 +58,12 @@ class StreamMap {
     std::uint64_t line;
   };
 
-  /// The line of the stream for the reader's row, given how many lines the stream has so far.
-  std::uint64_t line_for(const LogReader& reader, std::uint64_t lines) {
+  /// The lines of the stream before the reader's file, given how many it has so far.
+  std::uint64_t start_of(const LogReader& reader, std::uint64_t lines) {
     if (std::exchange(file_count_, reader.file_count()) != reader.file_count()) {
       starts_.push_back({reader.file_name(), lines});
     }
-    return starts_.back().after + reader.current().row().line;
+    return starts_.back().after;
   }
 
   /// For a line that has been sent.
@@ -81,23 +82,35 @@ class StreamMap {
   std::size_t file_count_ = 0;
 };
 
-void send_rows(LogReader& reader, Producer& producer, StreamMap& map) {
+/// A row goes out as JSON, in which an amount is a nested object.
+Verdict refuse_amounts(const Event& event) {
+  const auto amount = std::ranges::find_if(
+      event.terms, [](const Term& term) { return term.x != (term.value.empty() ? 0 : 1); });
+  if (amount == event.terms.end()) return {};
+  return reject(Cause::value,
+                "a daemon with --flatten takes amounts such as {}:{} only as Vowpal Wabbit text",
+                excerpt(amount->value), amount->x);
+}
+
+void send_rows(LogReader& reader, bool flatten, Producer& producer, StreamMap& map) {
   Event event;
   std::string converted;
   while (reader.next()) {
     const RowReader& rows = reader.current();
-    std::string_view text = rows.row().raw;
+    auto [text, line_in_file] = rows.row();
     if (!rows.has_event_lines()) {
       // Part of the log is already learned, so a bad row does not stop the rest.
-      if (const Verdict verdict = reader.decode(event)) {
-        reader.bad_rows().report(reader.file_name(), rows.row().line, verdict->message);
+      Verdict verdict = reader.decode(event);
+      if (!verdict && flatten) verdict = refuse_amounts(event);
+      if (verdict) {
+        reader.bad_rows().report(reader.file_name(), line_in_file, verdict->message);
         continue;
       }
       converted.clear();
       append_json_line(converted, event);
       text = converted;
     }
-    const std::uint64_t line = map.line_for(reader, producer.lines());
+    const std::uint64_t line = map.start_of(reader, producer.lines()) + line_in_file;
     while (producer.lines() + 1 < line) producer.add({});
     producer.add(text);
   }
@@ -115,7 +128,7 @@ void run_send(const SendOptions& options) {
   reader.while_waiting([&] { producer.keep_up(); });
   try {
     try {
-      send_rows(reader, producer, map);
+      send_rows(reader, options.features.over().flatten, producer, map);
     } catch (const Failure&) {
       producer.finish();  // A log that cannot be read on is delivered as far as it was read.
       throw;

@@ -1,6 +1,20 @@
 #include "server/engine/ingest.hpp"
 
 namespace clickodds {
+namespace {
+
+Warning warning_of(Notice::Kind kind) {
+  switch (kind) {
+    case Notice::Kind::continuous_field: return Warning::continuous_field;
+    case Notice::Kind::upstream_r_mismatch: return Warning::upstream_r_mismatch;
+    case Notice::Kind::unmatched_flag: return Warning::unmatched_flag;
+    case Notice::Kind::id_amounts: return Warning::id_amounts;
+    case Notice::Kind::sorted_labels: break;
+  }
+  return Warning::sorted_labels;
+}
+
+}  // namespace
 
 Ingest::Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry& telemetry,
                double upstream_r)
@@ -11,6 +25,7 @@ Ingest::Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry&
       upstream_r_(upstream_r),
       sampling_(live.state().sampler.settings),
       batcher_(std::in_place, live.state(), outlet()) {
+  decoder_.set_flatten(live.state().model.features().flatten);
   const Joiner& joiner = live.state().joiner;
   if (joiner.window > 0) {
     constexpr double longest_grace = 30;
@@ -28,15 +43,14 @@ Batcher::Outlet Ingest::outlet() {
     submitted_since_tick_ = true;
   };
   const auto warn = [this](const Notice& notice) {
-    const bool continuous = notice.kind == Notice::Kind::continuous_field;
-    telemetry_.warn(continuous ? Warning::continuous_field : Warning::upstream_r_mismatch,
-                    notice.message);
+    telemetry_.warn(warning_of(notice.kind), notice.message);
   };
   return {batch_bytes, deliver, warn};
 }
 
 void Ingest::adopt_model() {
   batcher_.emplace(live_.state(), outlet());
+  decoder_.set_flatten(live_.state().model.features().flatten);
   tell_time();
 }
 

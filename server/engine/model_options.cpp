@@ -69,6 +69,7 @@ RunSettings run_settings_over(RunSettings base, const ModelOptions& options) {
 
 FeatureSettings FeatureOptions::over(FeatureSettings base) const {
   base.bits = bits.value_or(base.bits);
+  base.flatten = flatten.value_or(base.flatten);
   replace_names(base.bucket, bucket);
   replace_names(base.numeric, numeric);
   replace_names(base.ignore, ignore);
@@ -95,6 +96,7 @@ RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
   compare("--numeric", describe_names(old_features.numeric), describe_names(features.numeric));
   compare("--ignore", describe_names(old_features.ignore), describe_names(features.ignore));
   compare("--cross", describe_crosses(old_features), describe_crosses(features));
+  compare("--flatten", old_features.flatten, features.flatten);
 
   const OptimizerSettings& old_optimizer = saved.model.optimizer();
   const OptimizerSettings optimizer = optimizer_over(old_optimizer, options);

@@ -19,6 +19,7 @@ struct FeatureOptions {
   std::vector<std::string> numeric;
   std::vector<std::string> ignore;
   std::vector<std::string> cross;  ///< Each `a:b` or `all`.
+  std::optional<bool> flatten;
 
   /// `base`, with what was said in place of its own.
   [[nodiscard]] FeatureSettings over(FeatureSettings base = {}) const;

@@ -53,6 +53,13 @@ class ZstdCodec {
  public:
   static constexpr std::string_view name = "zstd";
 
+  /// Allows the 2 GiB window of `zstd --long=31`. Only as much as the data fills is ever touched.
+  ZstdCodec() {
+    if (!stream_) throw std::bad_alloc();
+    const int widest = ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound;
+    ZSTD_DCtx_setParameter(stream_.get(), ZSTD_d_windowLogMax, widest);
+  }
+
   DecodeStep step(std::span<const char> in, std::span<char> out) {
     ZSTD_inBuffer from{in.data(), in.size(), 0};
     ZSTD_outBuffer to{out.data(), out.size(), 0};
@@ -81,6 +88,8 @@ class Decompressor {
 
   std::size_t read(std::span<char> buffer) {
     for (;;) {
+      // Tape archives and some object stores pad a file with zeros, which start no frame.
+      while (!in_frame_ && !unread_.empty() && unread_[0] == 0) unread_ = unread_.subspan(1);
       if (in_frame_ || !unread_.empty()) {  // In a frame, the codec may still hold output.
         const DecodeStep step = codec_.step(unread_, buffer);
         unread_ = unread_.subspan(step.consumed);

@@ -4,11 +4,14 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 
 #include "core/base/failure.hpp"
+#include "proto/datasets/encoding.hpp"
 #include "server/input/decompress.hpp"
+#include "server/input/parquet_sheet.hpp"
 
 namespace clickodds {
 
@@ -19,6 +22,17 @@ InputFile::InputFile(const std::string& path)
 
 InputFile::~InputFile() {
   close(descriptor_);
+}
+
+std::unique_ptr<Sheet> InputFile::as_parquet() const {
+  std::array<char, 5> start{};
+  if (pread(descriptor_, start.data(), start.size(), 0) < 0) return nullptr;
+  if (std::string_view(start.data(), start.size()) != parquet_signature) return nullptr;
+#if CLICKODDS_PARQUET
+  return open_parquet(dup(descriptor_));
+#else
+  throw Failure("the file is Parquet, and this program was built without CLICKODDS_PARQUET");
+#endif
 }
 
 ReadBytes InputFile::content(std::function<void()> while_waiting) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 
 #include "proto/datasets/log_options.hpp"
+#include "proto/datasets/sheet.hpp"
 
 namespace clickodds {
 
@@ -14,6 +16,14 @@ class InputFile {
   InputFile(const InputFile&) = delete;
   InputFile& operator=(const InputFile&) = delete;
   ~InputFile();
+
+  /// What messages call the file.
+  static std::string name_of(const std::string& path) {
+    return path == "-" ? "(standard input)" : path;
+  }
+
+  /// Null unless it is a Parquet file, and not a pipe. It reads nothing that `content` would miss.
+  [[nodiscard]] std::unique_ptr<Sheet> as_parquet() const;
 
   /// Its content, decompressed if it is gzip or zstd. Call once; it expires with the file.
   /// `while_waiting` is called at once, and then now and again, while a pipe has nothing to read.

@@ -6,6 +6,8 @@
 
 #include "core/base/failure.hpp"
 #include "proto/datasets/open_log.hpp"
+#include "proto/datasets/sheet_reader.hpp"
+#include "server/input/input_paths.hpp"
 
 namespace clickodds {
 namespace {
@@ -13,15 +15,11 @@ namespace {
 /// 0 if any is a pipe.
 std::uint64_t total_size(const std::vector<std::string>& paths) {
   std::uint64_t total = 0;
-  bool known = true;
   for (const std::string& path : paths) {
-    std::error_code error;
-    const auto status = std::filesystem::status(path == "-" ? "/" : path, error);
-    if (error) throw Failure("{}: cannot open it: {}", path, error.message());
-    if (is_regular_file(status)) total += std::filesystem::file_size(path);
-    known = known && is_regular_file(status);
+    if (path == "-" || !std::filesystem::is_regular_file(path)) return 0;
+    total += std::filesystem::file_size(path);
   }
-  return known ? total : 0;
+  return total;
 }
 
 }  // namespace
@@ -42,9 +40,10 @@ void BadRows::settle(std::uint64_t rows) const {
 
 LogReader::LogReader(const InputOptions& options, ExpectedFields expected)
     : options_(options),
+      files_(files_under(options.files)),
       schema_(options.log, std::move(expected)),
       bad_rows_(options.skip_bad_rows),
-      total_bytes_(total_size(options.files)) {}
+      total_bytes_(total_size(files_)) {}
 
 void LogReader::refuse_as_output(const std::string& path) const {
   for (const std::string& log : options_.files) {
@@ -55,14 +54,18 @@ void LogReader::refuse_as_output(const std::string& path) const {
   }
 }
 
-bool LogReader::next() {
+auto LogReader::naming_file(auto read) {
   try {
-    if (!advance()) return false;
+    return read();
   } catch (const UsageError& error) {
     throw UsageError("{}: {}", file_name_, error.what());
   } catch (const Failure& error) {
     throw Failure("{}: {}", file_name_, error.what());
   }
+}
+
+bool LogReader::next() {
+  if (!naming_file([&] { return advance(); })) return false;
   constexpr std::uint64_t rows_between_looks = 1024;
   if (++row_count_ % rows_between_looks == 0 && progress_.due()) show_progress();
   return true;
@@ -70,27 +73,34 @@ bool LogReader::next() {
 
 bool LogReader::advance() {
   while (!rows_ || !rows_->next()) {
-    if (file_count_ == options_.files.size()) return false;
+    if (file_count_ == files_.size()) return false;
     if (file_) earlier_bytes_ += file_->bytes_read();
-    const std::string& path = options_.files[file_count_++];
-    file_name_ = path == "-" ? "(standard input)" : path;
+    const std::string& path = files_[file_count_++];
+    file_name_ = InputFile::name_of(path);
     rows_.reset();
     file_ = std::make_unique<InputFile>(path);
-    rows_ = open_log(file_->content(while_waiting_), schema_, [this](const std::string& remark) {
+    const auto note = [this](const std::string& remark) {
       tell(fmt::format("{}: note: {}", file_name_, remark));
-    });
+    };
+    auto parquet = file_->as_parquet();
+    rows_ = parquet ? std::make_unique<SheetReader>(std::move(parquet), schema_, note)
+                    : open_log(file_->content(while_waiting_), schema_, note);
   }
   return true;
 }
 
 Verdict LogReader::decode(Event& event, bool skim_negative) {
-  Verdict verdict = rows_->decode(event, skim_negative);
+  Verdict verdict = naming_file([&] { return rows_->decode(event, skim_negative); });
+  unlabelled_ = !verdict && event.kind == EventKind::impression && !(event.ts && !event.id.empty());
   if (!event.upstream_r && options_.upstream_r != 1) event.upstream_r = options_.upstream_r;
   return verdict;
 }
 
 void LogReader::reject_row(const Rejection& rejection) {
-  bad_rows_.report(file_name_, rows_->row().line, rejection.message);
+  // Only the reader knows where it looked for a label.
+  const bool lacks_label = unlabelled_ && rejection.cause == Cause::label;
+  bad_rows_.report(file_name_, rows_->row().line,
+                   lacks_label ? rows_->why_unlabelled() : rejection.message);
   if (bad_rows_.hopeless()) finish();
 }
 
@@ -101,9 +111,12 @@ void LogReader::finish() {
 
 void LogReader::show_progress() {
   const std::uint64_t bytes = earlier_bytes_ + file_->bytes_read();
-  const std::string share = total_bytes_ == 0 ? fmt::format("{} MiB", bytes >> 20)
-                                              : fmt::format("{}%", 100 * bytes / total_bytes_);
-  progress_.show(fmt::format("{} read, {} rows", share, fmt::group_digits(row_count_)));
+  std::string share;  // Parquet is read past the InputFile, which then counts no bytes.
+  if (bytes > 0) {
+    share = total_bytes_ == 0 ? fmt::format("{} MiB read, ", bytes >> 20)
+                              : fmt::format("{}% read, ", 100 * bytes / total_bytes_);
+  }
+  progress_.show(fmt::format("{}{} rows", share, fmt::group_digits(row_count_)));
 }
 
 Verdict require_label(const Event& event) {

@@ -14,7 +14,7 @@
 namespace clickodds {
 
 struct InputOptions {
-  std::vector<std::string> files;
+  std::vector<std::string> files;  ///< Or folders of them.
   LogOptions log;
   double upstream_r = 1;  ///< For events that do not give their own.
   bool skip_bad_rows = false;
@@ -82,9 +82,12 @@ class LogReader {
 
  private:
   bool advance();
+  /// Calls `read()`, and puts the name of the file in front of any Failure.
+  auto naming_file(auto read);
   void show_progress();
 
   InputOptions options_;
+  std::vector<std::string> files_;
   Schema schema_;
   BadRows bad_rows_;
   ProgressLine progress_;
@@ -96,6 +99,7 @@ class LogReader {
   std::string file_name_;
   std::unique_ptr<InputFile> file_;
   std::unique_ptr<RowReader> rows_;
+  bool unlabelled_ = false;  ///< The row has no label, nor the time that an impression would have.
 };
 
 /// For commands that can do nothing with an impression or a click line.

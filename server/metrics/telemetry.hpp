@@ -26,11 +26,14 @@ enum class Warning : std::uint8_t {
   crowded_table,
   late_clicks,
   guard_hold,
+  unmatched_flag,
+  id_amounts,
+  sorted_labels,
 };
 
-inline constexpr std::array<std::string_view, 6> warning_names = {
-    "continuous_field", "upstream_r_mismatch", "unknown_field",
-    "crowded_table",    "late_clicks",         "guard_hold"};
+inline constexpr std::array<std::string_view, 9> warning_names = {
+    "continuous_field", "upstream_r_mismatch", "unknown_field", "crowded_table", "late_clicks",
+    "guard_hold",       "unmatched_flag",      "id_amounts",    "sorted_labels"};
 
 /// What the daemon notices that is no part of the model, and so starts afresh with each run. Any
 /// thread may call it.

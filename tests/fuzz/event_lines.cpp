@@ -15,6 +15,7 @@ namespace {
 
 void learn_line(const Line& line, LineDecoder& decoder, Intake& intake, Batch& batch) {
   LineDecoder fresh;
+  fresh.set_flatten(decoder.json().flattens());
   const std::string meaning = decoded(fresh, line);
   must(decoded(decoder, line) == meaning);  // By the template of the line before, if it fits.
   Event event;
@@ -39,6 +40,7 @@ void fuzz(std::string_view bytes) {
   Intake intake(state);
   Batch batch;
   LineDecoder decoder;
+  decoder.set_flatten(bytes.size() % 5 == 0);
   for (LineBuffer lines; !bytes.empty();) {
     const std::span space = lines.space();
     const std::size_t count = bytes.copy(space.data(), std::min<std::size_t>(space.size(), 61));

@@ -18,7 +18,9 @@ std::string as_json_lines(std::string_view bytes, std::uint8_t flags, std::size_
   if ((flags & 16) != 0) options.columns = {"label", "a", "n"};
   if ((flags & 32) != 0) options.positive = {"a"};
   if ((flags & 64) != 0) options.encoding = "UTF-16LE";
-  Schema schema(options, ExpectedFields::of({.bucket = {"b"}, .numeric = {"n"}}));
+  ExpectedFields expected = ExpectedFields::of({.bucket = {"b"}, .numeric = {"n"}});
+  expected.flatten = (flags & 128) != 0;
+  Schema schema(options, expected);
   const auto read = [&](std::span<char> buffer) {
     const std::size_t count = bytes.copy(buffer.data(), std::min(read_size, buffer.size()));
     bytes.remove_prefix(count);

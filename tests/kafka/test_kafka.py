@@ -247,6 +247,19 @@ def test_clicks_in_a_lagging_partition_are_waited_for(broker, serve):
     assert stats["learned"] > 39_000 and abs(stats["positives"] - stats["learned"] / 10) <= 1
 
 
+def test_nested_records_and_a_replicas_queries_are_flattened(broker, serve):
+    broker.create("nested", 1)
+    requests = [{"label": i % 2, "geo": {"zip": str(10001 + i % 2)}} for i in range(400)]
+    broker.send("nested", [json.dumps(request) for request in requests], range(1))
+    model = ["--kafka-model-topic", "nested-model"]
+    learner = serve(*model, "--kafka-topic", "nested", "--flatten")
+    replica = serve(*model, "--replica")
+    assert await_lines(learner, 400)["learned"] == 400
+    await_version(replica, learner)
+    p = replica.call("POST", "/v1/predict", {"geo": {"zip": "10002"}})["p"]
+    assert p == pytest.approx(learner.predict(**{"geo.zip": 10002})) and p > 0.8
+
+
 def test_settings_pass_through_and_are_checked(broker, tmp_path):
     broker.create("private", 1)
     broker.send("private", ["1 |a b"])

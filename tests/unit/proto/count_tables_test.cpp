@@ -2,24 +2,15 @@
 
 #include <map>
 
-#include "proto/datasets/table_reader.hpp"
 #include "proto/datasets/table_writer.hpp"
+#include "tests/unit/table_texts.hpp"
 
 namespace clickodds {
 namespace {
 
 /// Reads each text as a file, a byte at a time.
 CountTables tables_from(const std::vector<std::string_view>& files) {
-  TableBuilder builder;
-  for (std::string_view rest : files) {
-    const auto next_byte = [&](std::span<char> buffer) {
-      const std::size_t size = rest.copy(buffer.data(), 1);
-      rest.remove_prefix(size);
-      return size;
-    };
-    read_tables(next_byte, builder);
-  }
-  return std::move(builder).finish();
+  return tables_in(files, 1);
 }
 
 std::string tables_as_text(const CountTables& tables) {
@@ -63,16 +54,16 @@ TEST_CASE("any value comes back whole from a count table") {
 
 TEST_CASE("a flaw in a count table is refused with its line") {
   const std::map<std::string, std::string> flaws{
-      {"label,site\n1,a\n", "line 1: the header has no column count"},
-      {"a,b,c,count,clicks\n", "one or two columns"},
+      {"label,site\n1,a\n", "the header has no column count"},
+      {"count,clicks\n", "no column for a field"},
       {"a,a,count,clicks\n", "twice"},
       {"field_a,value_a,field_b,value_b,count,positives,sigma\n",
        "sigma is unknown to this version"},
       {"a,count,clicks\n\"x\ny\",1,0\nz,nan,0\n", "line 4: count must be a number"},
-      {"a,count,clicks\nx,1\n", "line 2: the row has 2 columns"},
+      {"a,count,clicks\nx,1\n", "line 2: the row has 2 cells"},
       {"a,count,clicks\n\"x,1,0\n", "never closed"},
-      {"a,count,clicks\n\"x\\\"y\",1,0\n", "closing quote"},
-      {"a,count,clicks\n\xFF,1,0\n", "UTF-8"},
+      {"a,count,clicks\n\"x\"y\",1,0\n", "closing quote"},
+      {"a,count,clicks\nö,1,0\n\xFF,1,0\n", "UTF-8"},
       {own_table_header + "a,x,a,y,1,0\n", "paired with itself"},
       {own_table_header + "a,x,,y,1,0\n", "has no field"}};
   for (const auto& flaw : flaws) {

@@ -4,6 +4,7 @@
 #include "core/base/failure.hpp"
 #include "proto/datasets/csv.hpp"
 #include "proto/datasets/open_log.hpp"
+#include "proto/events/line_buffer.hpp"
 
 namespace clickodds {
 namespace {

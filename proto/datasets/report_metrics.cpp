@@ -1,0 +1,137 @@
+#include "proto/datasets/report_metrics.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "proto/datasets/count_notation.hpp"
+#include "proto/datasets/words.hpp"
+
+namespace clickodds {
+namespace {
+
+bool has_metric_name(std::string_view name) {
+  constexpr auto metric_words = std::to_array<std::string_view>(
+      {"avg",   "average", "click",       "clicks",   "conv",  "conversion", "conversions",
+       "cost",  "cpa",     "cpc",         "cpm",      "cpv",   "ctr",        "cvr",
+       "ecpm",  "impr",    "impressions", "installs", "reach", "revenue",    "roas",
+       "sales", "spend",   "spent",       "views"});
+  // These make it the name of a field, as in cost_center_id or max_cpc.
+  constexpr auto field_words =
+      std::to_array<std::string_view>({"band", "bid", "bin", "bucket", "center", "code", "group",
+                                       "id", "max", "region", "tier", "type"});
+  bool found = false;
+  while (!name.empty()) {
+    const auto* const end = std::ranges::find_if_not(
+        name, [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; });
+    const std::string_view word(name.begin(), end);
+    if (is_among(word, field_words)) return false;
+    found = found || is_among(word, metric_words);
+    name.remove_prefix(std::min(word.size() + 1, name.size()));
+  }
+  return found;
+}
+
+/// What the cells of a column have in common.
+struct CellKinds {
+  bool numbers = false;    ///< Some are numbers, and the rest are blank.
+  bool fractions = false;  ///< Some of those have a unit, or are not whole.
+};
+
+CellKinds kinds_of(std::span<const std::string> values) {
+  constexpr auto undefined = std::to_array<std::string_view>(
+      {"NaN", "inf", "null", "NA", "N/A", "#N/A", "#DIV/0!", "\\N"});
+  CellKinds kinds;
+  for (const std::string& value : values) {
+    if (is_blank_cell(value) || is_among(value, undefined)) continue;
+    const std::string_view number = without_units(value);
+    if (!is_local_number(number, DecimalMark::point) &&
+        !is_local_number(number, DecimalMark::comma)) {
+      return {};
+    }
+    kinds.numbers = true;
+    kinds.fractions |=
+        number != value || (number.find_first_of(".,") != number.npos && !number.ends_with(".0"));
+  }
+  return kinds;
+}
+
+/// Splits the rows of each file into groups, by more and more columns.
+class RowGroups {
+ public:
+  explicit RowGroups(const Report& report) : report_(report) {
+    for (const Report::Entry& row : report.rows()) groups_.push_back(row.file);
+    count_ = std::unordered_set(groups_.begin(), groups_.end()).size();
+  }
+
+  /// Returns whether the column told any more rows apart.
+  bool split_by(std::size_t column) {
+    std::unordered_map<std::uint64_t, std::uint32_t> numbers;
+    for (std::size_t row = 0; row < groups_.size(); ++row) {
+      const std::uint64_t key = std::uint64_t{groups_[row]} << 32 | report_.code(row, column);
+      groups_[row] = numbers.try_emplace(key, numbers.size()).first->second;
+    }
+    return std::exchange(count_, numbers.size()) < numbers.size();
+  }
+
+ private:
+  const Report& report_;
+  std::vector<std::uint32_t> groups_;
+  std::size_t count_;
+};
+
+}  // namespace
+
+std::string_view without_units(std::string_view cell) {
+  constexpr auto units = std::to_array<std::string_view>(
+      {"<", ">", "%", "US$", "$", "€", "£", "¥", "₹", "USD", "EUR", "GBP", " ", "\u00A0"});
+  for (std::size_t size = 0; std::exchange(size, cell.size()) != cell.size();) {
+    for (const std::string_view unit : units) {
+      if (cell.starts_with(unit)) cell.remove_prefix(unit.size());
+      if (cell.ends_with(unit)) cell.remove_suffix(unit.size());
+    }
+  }
+  return cell;
+}
+
+// A column of numbers is a metric if its name says so. One with another name is suspect if it has
+// fractions or stands after the counts, where reports put their metrics. A report has one row for
+// each combination of its fields, so a suspect is a field only if it is needed to tell rows apart.
+std::vector<std::size_t> find_metrics(const Report& report, const NameSet& fields) {
+  const TableHeader& header = report.header();
+  const std::size_t first_measure = std::min(header.count, header.clicks);
+  std::vector<std::size_t> metrics;
+  std::vector<std::size_t> suspects;
+  std::vector<std::size_t> sure_fields;
+  for (const std::size_t column : header.others) {
+    const std::string& name = header.names[column];
+    const CellKinds kinds = kinds_of(report.values(column));
+    const bool may_be_metric = kinds.numbers && !is_among(name, fields);
+    const bool is_late = column > first_measure && header.others.front() < first_measure;
+    if (may_be_metric && has_metric_name(name)) {
+      metrics.push_back(column);
+    } else {
+      (may_be_metric && (kinds.fractions || is_late) ? suspects : sure_fields).push_back(column);
+    }
+  }
+  if (suspects.empty()) return metrics;
+  if (sure_fields.empty()) {
+    sure_fields.push_back(suspects.front());
+    suspects.erase(suspects.begin());
+  }
+  if (header.fold) sure_fields.push_back(*header.fold);
+
+  RowGroups groups(report);
+  for (const std::size_t column : sure_fields) groups.split_by(column);
+  for (const std::size_t column : suspects) {
+    if (!groups.split_by(column)) metrics.push_back(column);
+  }
+  std::ranges::sort(metrics);
+  return metrics;
+}
+
+}  // namespace clickodds

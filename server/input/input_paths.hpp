@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace clickodds {
+
+/// The files that these paths stand for, in order. A folder stands for the data files under it, at
+/// any depth, and not for the markers, checksums and manifests that warehouses leave beside them.
+/// Throws Failure for a path that is missing, or a folder that has none.
+std::vector<std::string> files_under(const std::vector<std::string>& paths);
+
+}  // namespace clickodds

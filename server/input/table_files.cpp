@@ -1,0 +1,60 @@
+#include "server/input/table_files.hpp"
+
+#include <filesystem>
+
+#include "core/base/failure.hpp"
+#include "proto/datasets/csv_sheet.hpp"
+#include "proto/datasets/schema.hpp"
+#include "server/input/input_file.hpp"
+#include "server/input/input_paths.hpp"
+#include "server/io/console.hpp"
+
+namespace clickodds {
+namespace {
+
+std::unique_ptr<Sheet> open_sheet(InputFile& file, const LogOptions& options,
+                                  const CountFamiliar& familiar, const Remark& remark) {
+  if (auto parquet = file.as_parquet()) return parquet;
+  LineSource lines(as_utf8(file.content(), options.encoding));
+  if (content_of(lines.look()).text.starts_with('{')) {
+    throw Failure(
+        "the file is JSON, and a table must be CSV or Parquet. If this is a log, make tables of it "
+        "with aggregate");
+  }
+  return std::make_unique<CsvSheet>(std::move(lines), options, familiar, remark);
+}
+
+}  // namespace
+
+void read_table_files(const std::vector<std::string>& paths, const LogOptions& options,
+                      TableReader& reader) {
+  for (const std::string& path : files_under(paths)) {
+    const std::string name = InputFile::name_of(path);
+    const auto note = [&](const std::string& text) {
+      tell(fmt::format("{}: note: {}", name, text));
+    };
+    try {
+      InputFile file(path);
+      reader.read(*open_sheet(file, options, reader.familiar(), note), name);
+    } catch (const Failure& failure) {
+      throw Failure("{}: {}", name, failure.what());
+    }
+  }
+}
+
+bool holds_reports(const std::vector<std::string>& paths, const LogOptions& options) {
+  const std::string path = files_under(paths).front();
+  if (path == "-" || !std::filesystem::is_regular_file(path)) return false;
+  const TableOptions usual;
+  const auto familiar = [&](auto names) { return TableHeader::count_familiar(names, usual); };
+  try {
+    InputFile file(path);
+    const auto sheet = open_sheet(file, options, familiar, [](const std::string&) {});
+    const std::vector<std::string_view> names = sheet->shape().names();
+    return TableHeader::has_counts(names, usual) && Schema(options, {}).count_familiar(names) == 0;
+  } catch (const Failure&) {
+    return false;  // Reading it as a log names the cause.
+  }
+}
+
+}  // namespace clickodds
