@@ -35,7 +35,6 @@ void run_evaluate(const EvaluateOptions& options) {
     fields.used.insert(field);
   }
   LogReader reader(options.input, std::move(fields));
-  reader.refuse_as_output(options.html);
   std::optional<OutputFile> page;
   if (!options.html.empty()) page.emplace(options.html);
 

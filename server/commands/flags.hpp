@@ -9,6 +9,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "server/commands/overwrites.hpp"
+
 // The kinds of flag that several commands have.
 
 namespace clickodds {
@@ -26,7 +28,10 @@ Command<Options> add_command(CLI::App& app, const std::string& name, const std::
   const auto options = std::make_shared<Options>();
   CLI::App& command = *app.add_subcommand(name, summary);
   command.footer("Example:\n  clickodds " + name + " " + example);
-  command.callback([options, run] { run(*options); });
+  command.callback([&command, options, run] {
+    refuse_overwrites(command);
+    run(*options);
+  });
   return {command, *options};
 }
 

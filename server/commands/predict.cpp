@@ -29,7 +29,6 @@ void run_predict(PredictOptions options) {
   options.input.log.labels_unused = true;
   SavedModel model(options.model);
   LogReader reader(options.input, model.expected_fields());
-  reader.refuse_as_output(options.out);
   OutputFile out(options.out);
   if (options.ids) out.write("line,id,p\n");
   if (options.json) out.write(R"({"p":[)");

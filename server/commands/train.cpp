@@ -76,7 +76,6 @@ void run_train(TrainOptions options) {
     throw UsageError("--close-windows needs --join-window");
   }
   LogReader reader(options.input, ExpectedFields::of(state.model.features(), state.names));
-  reader.refuse_as_output(options.out);
   OutputFile out(options.out);
 
   const std::uint64_t dropped_before = state.counts.dropped_in_hold;

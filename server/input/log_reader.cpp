@@ -45,15 +45,6 @@ LogReader::LogReader(const InputOptions& options, ExpectedFields expected)
       bad_rows_(options.skip_bad_rows),
       total_bytes_(total_size(files_)) {}
 
-void LogReader::refuse_as_output(const std::string& path) const {
-  for (const std::string& log : options_.files) {
-    std::error_code no_such_file;
-    if (std::filesystem::equivalent(log, path, no_such_file)) {
-      throw UsageError("the output would replace the log {}", log);
-    }
-  }
-}
-
 auto LogReader::naming_file(auto read) {
   try {
     return read();

@@ -67,9 +67,6 @@ class LogReader {
   /// Throws Failure if the bad rows fail the command.
   void finish();
 
-  /// Throws UsageError if writing to `path` would replace one of the logs.
-  void refuse_as_output(const std::string& path) const;
-
   /// Sets what to call while waiting for more from a pipe. Call before `next`.
   void while_waiting(std::function<void()> call) { while_waiting_ = std::move(call); }
 
