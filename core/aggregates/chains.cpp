@@ -135,4 +135,14 @@ void Chains::tally(std::size_t table, std::vector<CellCounts>& expected) const {
   }
 }
 
+void Chains::add_scores(std::size_t table, std::span<const float> theta,
+                        std::span<double> scores) const {
+  auto score = scores.begin();
+  for (const Visits& visits : visits_) {
+    for (const std::uint32_t slot : visits.slots[table]) {
+      *score++ += slot < theta.size() ? static_cast<double>(theta[slot]) : 0;
+    }
+  }
+}
+
 }  // namespace clickodds

@@ -29,8 +29,7 @@ class Chains {
 
   [[nodiscard]] std::size_t size() const { return blocks_.size() * ChainBlock::size; }
 
-  /// The intercept b, which each sweep sets so that the chains have the tables' click rate.
-  [[nodiscard]] float bias() const { return bias_; }
+  [[nodiscard]] const std::vector<ChainBlock>& blocks() const { return blocks_; }
 
   /// Sets the parameters of a table's listed cells.
   void set(std::size_t table, std::span<const float> mu, std::span<const float> theta);
@@ -45,6 +44,9 @@ class Chains {
   /// The chance p stands in for the drawn label, which removes that draw's noise.
   void tally(std::size_t table, std::vector<CellCounts>& expected) const;
 
+  /// Adds to each chain's score the θ of its cell in a table, under other parameters than its own.
+  void add_scores(std::size_t table, std::span<const float> theta, std::span<double> scores) const;
+
  private:
   /// Where a block's chains stood after the last sweep.
   struct Visits {
@@ -58,7 +60,7 @@ class Chains {
   void redraw_labels();
 
   const FitProblem* problem_;
-  float bias_;
+  float bias_;  ///< The intercept b, which each sweep sets to give the tables' click rate.
   std::vector<Conditional> conditionals_;
   std::vector<std::optional<MetropolisStep>> metropolis_;  ///< For the large fields.
   std::vector<std::vector<float>> theta_;                  ///< By slot, the unlisted one too.

@@ -1,10 +1,12 @@
 #include "core/aggregates/penalty_search.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <utility>
 
 #include "core/aggregates/problem.hpp"
+#include "core/base/logistic.hpp"
 
 namespace clickodds {
 namespace {
@@ -17,10 +19,16 @@ struct FoldSplit {
   FitProblem training;
   std::vector<std::vector<CellCounts>> held_out;  ///< Parallel to the training tables and cells.
   CellCounts held_out_total;
+  std::vector<ChainBlock> stand_ins;  ///< For the held-out rows. None for noisy tables.
 };
 
-FoldSplit split_off(const CountTables& tables, double sigma, std::size_t fold) {
-  FoldSplit split{FitProblem(tables, sigma, {.held_out = fold}), {}, {}};
+FoldSplit split_off(const CountTables& tables, double sigma, std::size_t fold,
+                    const SolverOptions& solver) {
+  FoldSplit split{FitProblem(tables, sigma, {.held_out = fold})};
+  if (sigma == 0) {  // With noise, a fit does not trust a sparse cell enough to learn it by heart.
+    const FitProblem alone(tables, sigma, {.held_out = fold, .only_held_out = true});
+    split.stand_ins = solve(alone, solver).chains;
+  }
   // As the rest of the whole, the held-out fold has its noise reconciled too.
   const FitProblem whole(tables, sigma);
   split.held_out_total = whole.total - split.training.total;
@@ -62,12 +70,46 @@ void add_loss_change(LossChange& change, const FoldSplit& split, const Solution&
   }
 }
 
+double score_of(const ChainBlock& block, std::size_t m, const FitProblem& problem,
+                const Solution& fit) {
+  double z = fit.bias;
+  for (std::size_t t = 0; t < problem.tables.size(); ++t) {
+    const TargetTable& table = problem.tables[t];
+    const std::size_t a = block.x[table.fields.first][m];
+    const std::size_t slot =
+        table.fields.is_single() ? a : table.slot(a, block.x[table.fields.second][m]);
+    if (slot < table.cells.size()) z += static_cast<double>(fit.tables[t][slot].theta);
+  }
+  return z;
+}
+
+double loss_on_stand_ins(const FoldSplit& split, const Solution& fit) {
+  const auto [rows, clicks] = split.held_out_total;
+  const double pi = clicks / rows;
+  const double rows_per_chain =
+      rows / static_cast<double>(split.stand_ins.size() * ChainBlock::size);
+  double loss = 0;
+  for (const ChainBlock& block : split.stand_ins) {
+    for (std::size_t m = 0; m < ChainBlock::size; ++m) {
+      const double z = std::clamp(score_of(block, m, split.training, fit), -max_logit, max_logit);
+      loss += rows_per_chain * (std::log1p(std::exp(z)) - pi * z);
+    }
+  }
+  for (std::size_t t = 0; t < split.held_out.size(); ++t) {
+    for (std::size_t k = 0; k < split.held_out[t].size(); ++k) {
+      const auto [c, s] = split.held_out[t][k];
+      loss += (pi * c - s) * static_cast<double>(fit.tables[t][k].theta);
+    }
+  }
+  return loss;
+}
+
 class PenaltyWalk {
  public:
   PenaltyWalk(const CountTables& tables, double sigma, const PenaltySearch& search)
       : search_(&search), sigma_(sigma), best_(search.solver.penalties) {
     for (const std::size_t fold : search.held_out)
-      splits_.push_back(split_off(tables, sigma, fold));
+      splits_.push_back(split_off(tables, sigma, fold, search.solver));
     best_fits_ = fit_splits(best_);
   }
 
@@ -102,11 +144,25 @@ class PenaltyWalk {
     for (std::size_t i = 0; i < splits_.size(); ++i) {
       add_loss_change(measured, splits_[i], best_fits_[i], fits[i]);
     }
-    const double change = measured.value + sigma_ * std::sqrt(measured.noise_gain);
+    double change = measured.value + sigma_ * std::sqrt(measured.noise_gain);
+    if (factor < 1 && sigma_ == 0) change = std::max(change, change_on_stand_ins(fits));
     if (search_->observer) search_->observer(trial, change);
     if (change < 0) {
       best_ = trial;
       best_fits_ = std::move(fits);
+    }
+    return change;
+  }
+
+  /// Less what the chains' own noise may account for, since this is the rougher measure.
+  [[nodiscard]] double change_on_stand_ins(const std::vector<Solution>& fits) const {
+    constexpr double allowed_nllh = 0.005;
+    double change = 0;
+    for (std::size_t i = 0; i < splits_.size(); ++i) {
+      const auto [rows, clicks] = splits_[i].held_out_total;
+      change -= allowed_nllh * rows * entropy(clicks / rows);
+      change +=
+          loss_on_stand_ins(splits_[i], fits[i]) - loss_on_stand_ins(splits_[i], best_fits_[i]);
     }
     return change;
   }

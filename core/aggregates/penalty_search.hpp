@@ -25,6 +25,13 @@ struct PenaltySearch {
 ///
 /// over the held-out cells k, where r is a fit's click rate in the cell. The search walks downhill
 /// by factors of 3, first along the pair penalty and then along the single one.
+///
+/// But r is the rate among rows like those that were fitted, so the rule cannot see a fit learn
+/// sparse cells by heart. A step to a lighter penalty must therefore also lower
+///
+///     N mean_m (ln(1 + e^z_m) - π z_m) + Σ_k (π c_k - s_k) θ_k,
+///
+/// which is the held-out loss itself, with z taken on chains that were fitted to the held-out fold.
 Penalties choose_penalties(const CountTables& tables, double sigma, const PenaltySearch& search);
 
 }  // namespace clickodds

@@ -97,7 +97,7 @@ TargetTable pair_targets(const FitProblem& problem, const CountTables& source, F
 
 FitProblem::FitProblem(const CountTables& source, double cell_sigma, FoldChoice folds)
     : total(pooled_total(source, folds)),
-      sigma(cell_sigma * std::sqrt(source.folds - (folds.held_out ? 1 : 0))) {
+      sigma(cell_sigma * std::sqrt(folds.count_among(source.folds))) {
   std::vector<std::vector<CellCounts>> margins;
   for (std::uint32_t field = 0; field < source.fields.size(); ++field) {
     std::vector<CellCounts>& values = margins.emplace_back(pooled_margin(source, field, folds));

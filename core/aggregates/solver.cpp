@@ -5,6 +5,7 @@
 #include <numeric>
 #include <span>
 
+#include "core/aggregates/calibration.hpp"
 #include "core/aggregates/chains.hpp"
 #include "core/aggregates/parallel_for.hpp"
 #include "core/base/failure.hpp"
@@ -209,10 +210,8 @@ Solution solve(const FitProblem& problem, const SolverOptions& options,
   const auto [rows, clicks] = problem.total;
   const double rarer_label = std::min(clicks, rows - clicks);
   std::vector<double> misfits;
-  float bias_bar = 0;  // Averaged like θ.
   for (std::size_t iteration = 1; iteration <= options.iterations; ++iteration) {
     chains.sweep(options.threads);
-    bias_bar += step_sizes(problem, options, 0, iteration).averaging * (chains.bias() - bias_bar);
     parallel_for(tables.size(), options.threads, [&](std::size_t t) {
       tables[t].step(chains, t, step_sizes(problem, options, t, iteration));
       tables[t].publish(chains, t);
@@ -226,10 +225,12 @@ Solution solve(const FitProblem& problem, const SolverOptions& options,
   }
   require_convergence(misfits);
 
-  Solution solution{.bias = static_cast<double>(bias_bar), .tables = {}};
+  Solution solution;
   for (std::size_t t = 0; t < tables.size(); ++t) {
     solution.tables.push_back(tables[t].estimates(step_sizes(problem, options, t, 1).lambda));
   }
+  solution.bias = calibrated_bias(problem, solution, chains, options.threads);
+  solution.chains = chains.blocks();
   return solution;
 }
 

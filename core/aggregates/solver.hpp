@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/aggregates/chain_block.hpp"
 #include "core/aggregates/problem.hpp"
 
 namespace clickodds {
@@ -36,6 +37,7 @@ struct CellEstimate {
 struct Solution {
   double bias = 0;
   std::vector<std::vector<CellEstimate>> tables;  ///< Parallel to the problem's tables and cells.
+  std::vector<ChainBlock> chains;  ///< As they ended: imagined rows like those that were counted.
 };
 
 /// Hears after each iteration its number, from 1, and the share of the clicks that the model

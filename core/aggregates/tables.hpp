@@ -63,8 +63,14 @@ struct TableField {
 /// Which folds to add up.
 struct FoldChoice {
   std::optional<std::size_t> held_out;
+  bool only_held_out = false;
 
-  [[nodiscard]] bool includes(std::size_t fold) const { return fold != held_out; }
+  [[nodiscard]] bool includes(std::size_t fold) const {
+    return (fold == held_out) == only_held_out;
+  }
+  [[nodiscard]] std::size_t count_among(std::size_t folds) const {
+    return only_held_out ? 1 : folds - (held_out ? 1 : 0);
+  }
 };
 
 /// Counts of one set of rows, by single fields and by pairs of fields. Folds are disjoint parts of

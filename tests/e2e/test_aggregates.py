@@ -6,6 +6,7 @@ import io
 import json
 import math
 import random
+import subprocess
 from collections import Counter
 
 import pytest
@@ -216,3 +217,21 @@ def test_quality_on_public_data(tmp_path, name, counting, fitting, least):
     run("aggregate", train, "--out", tmp_path / "tables", "--seed", 1, *counting)
     run("fit", tmp_path / "tables", "--out", tmp_path / "model", *fitting)
     assert nllh(test, tmp_path / "model") >= least
+
+
+@needs_shared
+@pytest.mark.skipif(SANITIZED, reason="too slow under a sanitizer")
+@pytest.mark.parametrize(("name", "least"), [("flights", 0.255), ("nycflights13", 0.21)])
+def test_a_default_fit_is_calibrated_where_fields_follow_from_one_another(tmp_path, name, least):
+    """On Flights p was once 7% too low, and on NYC flights the search chose to overfit: 0.07."""
+    unpack = ["zstd", "-dc", SHARED / "data" / f"{name}.csv.zst"]
+    header, *rows = subprocess.check_output(unpack, text=True).splitlines(keepends=True)
+    random.Random(1).shuffle(rows)
+    train, test, tables, model = (tmp_path / n for n in ("train", "test", "tables", "model"))
+    test.write_text(header + "".join(rows[: len(rows) // 5]))
+    train.write_text(header + "".join(rows[len(rows) // 5 :]))
+    run("aggregate", train, "--out", tables, "--min-count", 20)
+    run("fit", tables, "--out", model)
+    report = json.loads(run("evaluate", test, "--model", model, "--json").stdout)
+    assert report["calibration"] == pytest.approx(1, abs=0.03)
+    assert report["nllh"] >= least
