@@ -1,6 +1,9 @@
 #include "server/http/exchange.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
+
+#include <ctime>
 
 #include "proto/events/event_writer.hpp"
 
@@ -20,6 +23,7 @@ std::string_view reason_phrase(int status) {
     case 413: return "Content Too Large";
     case 415: return "Unsupported Media Type";
     case 431: return "Request Header Fields Too Large";
+    case 501: return "Not Implemented";
     case 503: return "Service Unavailable";
     default: return "Internal Server Error";
   }
@@ -28,6 +32,16 @@ std::string_view reason_phrase(int status) {
 void append_number(std::string& out, std::size_t number) {
   const fmt::format_int digits(number);
   out.append(digits.data(), digits.size());
+}
+
+/// The time as RFC 9110, 5.6.7 spells it. Each thread formats it once a second.
+std::string_view date_now() {
+  thread_local std::time_t second = 0;
+  thread_local std::string text;
+  if (const std::time_t now = std::time(nullptr); std::exchange(second, now) != now) {
+    text = fmt::format("{:%a, %d %b %Y %H:%M:%S} GMT", fmt::gmtime(now));
+  }
+  return text;
 }
 
 }  // namespace
@@ -51,6 +65,7 @@ void Response::problem(int problem_status, std::string_view detail) {
 void Response::append_head(std::string& out, bool keep_alive) const {
   append_number(out += "HTTP/1.1 ", status);
   (out += ' ').append(reason_phrase(status));
+  out.append("\r\nDate: ").append(date_now());
   out.append("\r\nContent-Type: ").append(content_type);
   append_number(out += "\r\nContent-Length: ", body.size());
   out += "\r\nX-Content-Type-Options: nosniff\r\n";

@@ -1,5 +1,6 @@
 #include "server/http/request_reader.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/error.hpp>
 #include <optional>
@@ -35,6 +36,34 @@ class RequestReader::Parser final : public http::basic_parser<true> {
     request_.method.assign(method.data(), method.size());
     request_.target.assign(target.data(), target.size());
     is_http_1_0 = version == 10;
+    if (!target.starts_with('/')) take_authority();
+  }
+
+  /// A target may be a whole URL, whose host then stands for the Host header (RFC 9112, 3.2.2).
+  void take_authority() {
+    std::string& target = request_.target;
+    const std::size_t colon = target.find("://");
+    if (colon == target.npos) return;
+    const Text scheme(target.data(), colon);
+    if (!boost::beast::iequals(scheme, "http") && !boost::beast::iequals(scheme, "https")) return;
+    const std::size_t begin = colon + 3;
+    const std::size_t end = std::min(target.find_first_of("/?", begin), target.size());
+    request_.host = target.substr(begin, end - begin);
+    if (request_.host.empty() || request_.host.find('@') != target.npos) {
+      throw HttpError(400, "the URL must have a host, and no user name");
+    }
+    target.erase(0, end);
+    if (!target.starts_with('/')) target.insert(0, "/");
+  }
+
+  /// Beast takes a body in any coding but chunked for no body at all (RFC 9112, 6.1 and 6.3).
+  void check_transfer_coding(Text codings) const {
+    if (is_http_1_0) throw HttpError(400, "HTTP/1.0 has no Transfer-Encoding");
+    if (boost::beast::iequals(codings, "chunked")) return;
+    const bool has_known_length = boost::algorithm::iends_with(codings, "chunked");
+    throw HttpError(has_known_length ? 501 : 400,
+                    "the only Transfer-Encoding here is chunked, not {}",
+                    excerpt({codings.data(), codings.size()}));
   }
 
   // Newer versions of Beast have this, and older ones pass trailers as fields.
@@ -45,11 +74,16 @@ class RequestReader::Parser final : public http::basic_parser<true> {
     const std::string_view text(value.data(), value.size());
     if (head_read_) return;
     switch (name) {
-      case http::field::host: request_.host = text; break;
+      case http::field::host:
+        if (std::exchange(has_host_, true)) throw HttpError(400, "there are two Host headers");
+        if (request_.host.empty()) request_.host = text;
+        break;
+      case http::field::transfer_encoding: check_transfer_coding(value); break;
       case http::field::origin: request_.origin = text; break;
       case http::field::authorization: request_.authorization = text; break;
       case http::field::expect:
-        expects_continue = boost::beast::iequals(value, "100-continue");
+        // An HTTP/1.0 client would take the 100 for the response (RFC 9110, 10.1.1).
+        expects_continue = !is_http_1_0 && boost::beast::iequals(value, "100-continue");
         break;
       case http::field::content_encoding:
         if (boost::beast::iequals(value, "identity")) break;
@@ -75,6 +109,7 @@ class RequestReader::Parser final : public http::basic_parser<true> {
   void on_finish_impl(Error&) override {}
 
   Request& request_;
+  bool has_host_ = false;
   bool head_read_ = false;
 };
 

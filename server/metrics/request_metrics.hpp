@@ -27,13 +27,13 @@ struct Latencies {
 };
 
 struct RequestMetrics {
-  static constexpr std::array error_statuses = {400, 401, 403, 404, 405, 408,
-                                                409, 413, 415, 431, 500, 503};
+  static constexpr std::array error_statuses = {400, 401, 403, 404, 405, 408, 409,
+                                                413, 415, 431, 500, 501, 503};
 
   std::map<std::string_view, Latencies> by_route;
   std::array<std::atomic<std::uint64_t>, error_statuses.size()> errors{};
 
-  /// Only before the threads start. `path` is a string literal.
+  /// Only before the first report. `path` is a string literal.
   Latencies& latencies_of(std::string_view path) { return by_route[path]; }
 
   void count_error(int status) {

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import time
+from email.utils import formatdate
 
 import jsonschema
 import pytest
@@ -122,6 +123,53 @@ def test_pipelined_requests_are_answered_in_order(daemon):
     )
     assert re.findall(rb"HTTP/1.1 (\d+)", text) == [b"200", b"200", b"404", b"200"]
     assert text.count(b'"ok"') == 1 and b'"rejected":1' in text
+
+
+@pytest.mark.parametrize(
+    ("version", "headers", "status"),
+    [
+        ("1.1", "Transfer-Encoding: gzip", 400),
+        ("1.1", "Transfer-Encoding: chunked, gzip", 400),
+        ("1.1", "Transfer-Encoding: gzip, chunked", 501),
+        ("1.1", "Transfer-Encoding: gzip\r\nContent-Length: 7", 400),
+        ("1.1", "Transfer-Encoding: chunked\r\nContent-Length: 7", 400),
+        ("1.0", "Transfer-Encoding: chunked", 400),
+        ("1.1", "Transfer-Encoding: chunked\r\nHost: localhost\r\nHost: localhost", 400),
+    ],
+)
+def test_a_head_that_could_be_read_two_ways_ends_the_connection(daemon, version, headers, status):
+    before = daemon.stats()["received"]
+    request = f"POST /v1/events HTTP/{version}\r\n{headers}\r\n\r\n7\r\n1 |a b\n\r\n0\r\n\r\n"
+    text = exchange(daemon, request.encode(), b"GET / HTTP/1.0\r\n\r\n")
+    assert re.findall(rb"^HTTP/1.1 (\d+)", text, re.MULTILINE) == [b"%d" % status]
+    assert daemon.stats()["received"] == before
+
+
+@pytest.mark.parametrize(
+    ("target", "status"),
+    [
+        ("http://host/healthz", 200),
+        ("HTTP://localhost:1/v1/predict?a=b", 200),
+        ("http://localhost?a=/b", 200),
+        ("http://elsewhere.example/v1/stats", 403),
+        ("http://localhost:1@elsewhere.example/v1/stats", 400),
+    ],
+)
+def test_a_whole_url_is_a_target_and_its_host_is_the_one_that_counts(daemon, target, status):
+    request = f"GET {target} HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n\r\n"
+    assert exchange(daemon, request.encode()).startswith(b"HTTP/1.1 %d" % status)
+
+
+def test_http_1_0_is_never_told_to_continue(daemon):
+    head = b"POST /v1/predict HTTP/1.0\r\nExpect: 100-continue\r\nContent-Length: 15\r\n\r\n"
+    assert exchange(daemon, head, b'{"features":{}}').startswith(b"HTTP/1.1 200")
+
+
+def test_every_reply_has_the_date(daemon):
+    for path in ("/healthz", "/nothing"):
+        before = int(time.time()) - 1  # The daemon reads a coarser clock.
+        date = daemon.request("GET", path)[1]["Date"]
+        assert date in [formatdate(t, usegmt=True) for t in range(before, int(time.time()) + 1)]
 
 
 def test_what_is_not_http_is_refused(daemon):
