@@ -3,7 +3,7 @@
 
 x-clickodds: &clickodds
   image: clickodds
-  build: {context: .., dockerfile: docker/Dockerfile}
+  pull_policy: never
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -13,6 +13,8 @@ x-clickodds: &clickodds
 services:
   clickodds:
     <<: *clickodds
+    # Only this service builds the image. Compose runs builds side by side, and two of one tag clash.
+    build: {context: .., dockerfile: docker/Dockerfile}
     environment:
       CLICKODDS_ALLOW_UNAUTHENTICATED: "true"
       CLICKODDS_ALLOW_HOST: clickodds

@@ -72,3 +72,11 @@ def test_compose_accepts_the_file_and_every_port_is_on_loopback():
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", []))
         mounted = [volume.split(":")[0] for volume in service.get("volumes", [])]
         assert all((DOCKER / path).exists() for path in mounted if path.startswith("."))
+
+
+def test_compose_builds_the_image_once_and_never_pulls_it():
+    services = yaml.safe_load((DOCKER / "compose.yml").read_text())["services"].values()
+    ours = [service for service in services if service["image"] == "clickodds"]
+    [builder] = [service for service in ours if "build" in service]
+    assert "profiles" not in builder
+    assert [service["pull_policy"] for service in ours] == ["never"] * 3
