@@ -1,5 +1,6 @@
 # From the top of the checkout: docker build -f docker/Dockerfile -t clickodds .
-ARG BASE=debian:12-slim
+# Debian 12's librdkafka cannot log in to Kafka 4 with SCRAM, which needs 2.6.1 or later.
+ARG BASE=debian:13-slim
 
 FROM ${BASE} AS build
 COPY . /src

@@ -505,6 +505,7 @@ components:
               failing: {type: boolean}
               errors: {type: integer}
               error: {type: string}
+              read_records: {type: integer}
               lost_records: {type: integer}
               partitions:
                 type: object

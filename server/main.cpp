@@ -1,10 +1,12 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 
 #include "core/base/failure.hpp"
 #include "server/commands/commands.hpp"
+#include "server/io/thread.hpp"
 
 namespace {
 
@@ -42,6 +44,7 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // So that a file-size limit is an error like a full disk.
+  if (::getpid() == 1) clickodds::exit_on_stop_signals<failed>();
   try {
     return run(argc, argv);
   } catch (const clickodds::UsageError& error) {

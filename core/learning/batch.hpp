@@ -15,14 +15,27 @@ namespace clickodds {
 
 using CountsByCause = std::array<std::uint64_t, cause_names.size()>;
 
+/// A record that was read from a partition. While the partition has the same one at that offset,
+/// its offsets mean what they did.
+struct Landmark {
+  std::int64_t offset = 0;
+  std::int64_t time = 0;   ///< The record's timestamp.
+  std::uint64_t hash = 0;  ///< Of its value.
+  bool missing = false;    ///< The partition was cut or made anew, and is not read.
+};
+
 /// Where a batch's lines came from, and how far that stream has got.
 struct Origin {
   enum class Kind : std::uint8_t { unnamed, producer, partition };
+
+  /// The position of a partition whose first offset is not known yet.
+  static constexpr std::uint64_t nowhere = UINT64_MAX;
 
   Kind kind = Kind::unnamed;
   std::string name;            ///< An unnamed stream has one too, good while it lasts.
   std::uint64_t position = 0;  ///< A producer's lines so far, or a partition's next offset.
   bool ended = false;
+  std::optional<Landmark> landmark;
 };
 
 struct NewSlice {

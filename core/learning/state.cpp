@@ -7,7 +7,10 @@
 namespace clickodds {
 
 void Positions::advance(const Origin& origin) {
-  if (origin.kind == Origin::Kind::partition) partitions[origin.name] = origin.position;
+  if (origin.kind == Origin::Kind::partition && origin.position != Origin::nowhere) {
+    partitions[origin.name] = origin.position;
+    if (origin.landmark) landmarks[origin.name] = *origin.landmark;
+  }
   if (origin.kind != Origin::Kind::producer) return;
   producers[origin.name] = {origin.position, ++updates};
   if (producers.size() > max_producers) {

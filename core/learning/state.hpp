@@ -47,6 +47,7 @@ struct Positions {
 
   std::map<std::string, Producer, std::less<>> producers;
   std::map<std::string, std::uint64_t, std::less<>> partitions;
+  std::map<std::string, Landmark, std::less<>> landmarks;  ///< By partition.
   std::uint64_t updates = 0;
 
   void advance(const Origin& origin);

@@ -119,8 +119,8 @@ groups:
     rules:
       - alert: ClickoddsKafkaLag
         expr: |
-          (sum without (partition) (clickodds_kafka_lag_records) > 1000)
-          / rate(clickodds_received_total[5m]) > 60
+          (sum without (partition) (clickodds_kafka_lag_records) > 0)
+          / rate(clickodds_kafka_read_records_total[5m]) > 60
         for: 10m
         labels: {severity: warning}
         annotations:

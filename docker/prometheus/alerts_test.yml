@@ -124,9 +124,22 @@ tests:
     input_series:
       - {series: 'clickodds_kafka_lag_records{instance="bad", partition="0"}', values: 4000x20}
       - {series: 'clickodds_kafka_lag_records{instance="bad", partition="1"}', values: 4000x20}
-      - {series: 'clickodds_received_total{instance="bad"}', values: 0+6000x20}
+      - {series: 'clickodds_kafka_read_records_total{instance="bad"}', values: 0+6000x20}
       - {series: 'clickodds_kafka_lag_records{instance="fast", partition="0"}', values: 90000x20}
-      - {series: 'clickodds_received_total{instance="fast"}', values: 0+600000x20}
+      - {series: 'clickodds_kafka_read_records_total{instance="fast"}', values: 0+600000x20}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 20m
+        exp_samples: [{labels: '{alertname="ClickoddsKafkaLag", instance="bad"}', value: 1}]
+
+  - name: an hour's lag in records of 1,000 lines each
+    interval: 1m
+    input_series:
+      - {series: 'clickodds_kafka_lag_records{instance="bad", partition="0"}', values: 600x20}
+      - {series: 'clickodds_kafka_read_records_total{instance="bad"}', values: 0+10x20}
+      - {series: 'clickodds_received_total{instance="bad"}', values: 0+10000x20}
+      - {series: 'clickodds_kafka_lag_records{instance="idle", partition="0"}', values: 0x20}
+      - {series: 'clickodds_kafka_read_records_total{instance="idle"}', values: 5x20}
     promql_expr_test:
       - expr: *firing
         eval_time: 20m

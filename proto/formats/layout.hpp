@@ -119,6 +119,10 @@ void transfer(auto& io, Is<Positions> auto& p) {
   io(p.producers, p.partitions, p.updates);
 }
 
+void transfer(auto& io, Is<Landmark> auto& l) {
+  io(l.offset, l.time, l.hash, l.missing);
+}
+
 void transfer(auto& io, Is<Horizon::Progress> auto& p) {
   io(p.ts, p.heard);
 }
@@ -141,6 +145,7 @@ void list_sections(auto& section, Is<Batch> auto& b) {
   using enum Need;
   section("origin", required, b.origin.kind, b.origin.name, b.origin.position, b.origin.ended,
           b.clock);
+  section.when(b.origin.landmark.has_value(), "landmark", optional, b.origin.landmark);
   section("events", required, b.examples, b.sampled_out, Counted{b.rejected});
   section.when(!b.names.entries.empty(), "names", optional, b.names);
   section.when(!b.slices.empty(), "slices", optional, b.slices);

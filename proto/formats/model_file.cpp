@@ -56,6 +56,7 @@ void list_learned(auto& section, Is<State> auto& state, Is<Model> auto& model) {
 void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner) {
   section("counts", Need::required, counts);
   section("positions", Need::required, positions);
+  section.when(!positions.landmarks.empty(), "landmarks", Need::optional, positions.landmarks);
   section("join", Need::required, joiner);
 }
 

@@ -32,7 +32,8 @@ std::string piece_header(const Piece& piece) {
 
 }  // namespace
 
-void write_pieces(Piece piece, const std::function<void(const ByteSink&)>& fill,
+void write_pieces(Piece piece, std::size_t max_bytes,
+                  const std::function<void(const ByteSink&)>& fill,
                   const std::function<void(std::string_view record)>& send) {
   std::string body;
   const auto send_body = [&](bool last) {
@@ -43,8 +44,8 @@ void write_pieces(Piece piece, const std::function<void(const ByteSink&)>& fill,
   };
   fill([&](std::string_view bytes) {
     while (!bytes.empty()) {
-      if (body.size() == Piece::max_bytes) send_body(false);
-      const std::string_view part = bytes.substr(0, Piece::max_bytes - body.size());
+      if (body.size() == max_bytes) send_body(false);
+      const std::string_view part = bytes.substr(0, max_bytes - body.size());
       body += part;
       bytes.remove_prefix(part.size());
     }

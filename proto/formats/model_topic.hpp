@@ -36,7 +36,8 @@ struct Piece {
 };
 
 /// Cuts what `fill` writes into pieces like `piece`, and calls `send` with each as a record.
-void write_pieces(Piece piece, const std::function<void(const ByteSink&)>& fill,
+void write_pieces(Piece piece, std::size_t max_bytes,
+                  const std::function<void(const ByteSink&)>& fill,
                   const std::function<void(std::string_view record)>& send);
 
 /// Its bytes are a view of the record's. Throws Damage.

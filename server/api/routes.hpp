@@ -18,6 +18,9 @@ class Engine;
 
 std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry);
 
+/// It needs nothing, so it can answer while the daemon starts.
+Route health_route();
+
 /// `stats` gives the document of `/v1/stats`.
 std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
                                  const RequestMetrics& requests);

@@ -20,6 +20,11 @@ void answer_readiness(const ServedModel& model, Exchange& exchange) {
 
 }  // namespace
 
+Route health_route() {
+  const auto answer = [](Exchange& exchange) { exchange.response.body = "{\"status\":\"ok\"}\n"; };
+  return {"GET", "/healthz", Role::anyone, answer};
+}
+
 std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
                                  const RequestMetrics& requests) {
   const auto answer_stats = [stats](Exchange& exchange) {
@@ -29,9 +34,6 @@ std::vector<Route> status_routes(const ServedModel& model, const std::function<J
     exchange.response.content_type = "text/plain; version=0.0.4; charset=utf-8";
     exchange.response.body = metrics_text(stats(), requests);
   };
-  const auto answer_health = [](Exchange& exchange) {
-    exchange.response.body = "{\"status\":\"ok\"}\n";
-  };
   const auto answer_openapi = [](Exchange& exchange) {
     exchange.response.content_type = "application/yaml";
     exchange.response.body = openapi_text;
@@ -39,7 +41,6 @@ std::vector<Route> status_routes(const ServedModel& model, const std::function<J
   return {
       {"GET", "/v1/stats", Role::admin, answer_stats},
       {"GET", "/metrics", Role::anyone, answer_metrics},
-      {"GET", "/healthz", Role::anyone, answer_health},
       {"GET", "/readyz", Role::anyone, std::bind_front(answer_readiness, std::cref(model))},
       {"GET", "/openapi.yaml", Role::anyone, answer_openapi},
       status_page_route(),

@@ -27,19 +27,21 @@ std::size_t connections_that_fit() {
 }  // namespace
 
 Daemon::Daemon(ServeOptions options) : options_(std::move(options)), tokens_(options_.token_file) {
+  // Until it serves it has acknowledged nothing, and its storage is safe against a crash.
+  exit_on_stop_signals<EXIT_SUCCESS>();
   check_options();
   std::signal(SIGPIPE, SIG_IGN);  // A closed log pipe is no reason to stop.
-  for (std::size_t i = 0; i < options_.http_threads; ++i) http_loops_.emplace_back("http");
   if (options_.kafka.used()) {
     if constexpr (CLICKODDS_KAFKA) kafka_ = make_kafka(options_.kafka);
     if (!kafka_) throw UsageError("this clickodds was built without Kafka");
   }
 
+  open_http_port();
   if (!options_.kafka.replica) {
     const Restore restore = [this](const Start& start) { return kafka_ && kafka_->restore(start); };
     engine_.emplace(options_.engine, telemetry_, restore);
   }
-  open_ports();
+  open_events_port();
 }
 
 void Daemon::check_options() {
@@ -69,31 +71,40 @@ std::string Daemon::why_no_events() const {
                      kafka.events_topic);
 }
 
-void Daemon::open_ports() {
-  const std::string no_events = why_no_events();
+/// Recovery and waiting for brokers can take minutes, in which a supervisor must see it alive.
+void Daemon::open_http_port() {
   std::vector<Loop*> loops;
-  for (Loop& loop : http_loops_) {
-    std::vector<Route> routes = query_routes(model(), telemetry_);
-    for (const auto& more : {status_routes(
-                                 model(), [this] { return stats(); }, requests_),
-                             learner_routes(engine_ ? &*engine_ : nullptr, no_events)}) {
-      routes.insert(routes.end(), more.begin(), more.end());
-    }
-    routers_.emplace_back(std::move(routes), tokens_, options_.allowed_hosts, requests_);
-    loops.push_back(&loop);
-  }
-
-  PortCounts& senders = telemetry_.events_port;
-  if (no_events.empty()) {
-    const auto [loop, ingest] = engine_->inlet();
-    events_port_.emplace(options_.events, options_.ports, std::array{&loop}, senders,
-                         events_protocol(ingest, tokens_, senders));
-  } else {
-    events_port_.emplace(options_.events, options_.ports, loops, senders,
-                         refusing_protocol(no_events, senders));
+  for (std::size_t i = 0; i < options_.http_threads; ++i) {
+    loops.push_back(&http_loops_.emplace_back("http"));
+    routers_.emplace_back(health_route(), tokens_, options_.allowed_hosts, requests_);
   }
   http_port_.emplace(options_.http, options_.ports, loops, telemetry_.http_port,
                      http_protocol(routers_));
+  for (Loop& loop : http_loops_) loop.start();
+}
+
+void Daemon::open_events_port() {
+  PortCounts& senders = telemetry_.events_port;
+  if (const std::string no_events = why_no_events(); !no_events.empty()) {
+    events_port_.emplace(options_.events, options_.ports, std::array{&http_loops_.front()}, senders,
+                         refusing_protocol(no_events, senders));
+    return;
+  }
+  const auto [loop, ingest] = engine_->inlet();
+  events_port_.emplace(options_.events, options_.ports, std::array{&loop}, senders,
+                       events_protocol(ingest, tokens_, senders));
+}
+
+void Daemon::open_routes() {
+  for (std::size_t i = 0; i < routers_.size(); ++i) {
+    std::vector<Route> routes = query_routes(model(), telemetry_);
+    for (const auto& more : {status_routes(
+                                 model(), [this] { return stats(); }, requests_),
+                             learner_routes(engine_ ? &*engine_ : nullptr, why_no_events())}) {
+      routes.insert(routes.end(), more.begin(), more.end());
+    }
+    http_loops_[i].call([&] { routers_[i].open(std::move(routes)); });
+  }
 }
 
 const ServedModel& Daemon::model() const {
@@ -120,11 +131,11 @@ std::string Daemon::url() const {
 }
 
 void Daemon::run(const Job& started) {
-  if (engine_) engine_->start();
   if (kafka_) kafka_->start(engine_ ? &*engine_ : nullptr);
   const sigset_t stops = stop_signals();
   ::pthread_sigmask(SIG_BLOCK, &stops, nullptr);
-  for (Loop& loop : http_loops_) loop.start();
+  if (engine_) engine_->start();
+  open_routes();
   fmt::print("ready events={} http={}\n", events_port_->address(), http_port_->address());
   std::fflush(stdout);
   if (started) started();

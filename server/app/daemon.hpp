@@ -27,7 +27,7 @@ struct ServeOptions {
 /// The whole of `serve`. For the main thread.
 class Daemon {
  public:
-  /// Checks the options, recovers, and opens the ports, in that order. Throws Failure.
+  /// Checks the options, begins to answer the probes, and recovers, in that order. Throws Failure.
   explicit Daemon(ServeOptions options);
   ~Daemon() { stop_threads(); }
 
@@ -42,7 +42,9 @@ class Daemon {
   [[nodiscard]] Json stats() const;
   [[nodiscard]] std::string why_no_events() const;
   void check_options();
-  void open_ports();
+  void open_http_port();
+  void open_events_port();
+  void open_routes();
   void shut_down();
   void stop_threads();
 

@@ -57,7 +57,8 @@ void Engine::finish() {
 }
 
 void Engine::submit(std::string source, std::string lines, Done<Receipt> done) {
-  loop_.post([this, source = std::move(source), lines = std::move(lines), done = std::move(done)]() mutable {
+  loop_.post([this, source = std::move(source), lines = std::move(lines),
+              done = std::move(done)]() mutable {
     ingest_.submit_document(source, lines, [done](const Receipt& receipt) {
       done(outcome_of<Receipt>([&] { return receipt; }));
     });
@@ -83,15 +84,15 @@ void Engine::change_sampling(SamplingChange change, Done<Sampler> done) {
     SamplingSettings settings = ingest_.sampling();
     settings.auto_r = !change.r;
     settings.r = change.r.value_or(settings.r);
-    settings.negatives_per_click = change.negatives_per_click.value_or(settings.negatives_per_click);
+    settings.negatives_per_click =
+        change.negatives_per_click.value_or(settings.negatives_per_click);
     try {
       settings.validate();
     } catch (const UsageError&) {
       return done(outcome_of<Sampler>([]() -> Sampler { throw; }));
     }
-    ingest_.change_sampling(settings, [this, done] {
-      done(outcome_of<Sampler>([this] { return sampler(); }));
-    });
+    ingest_.change_sampling(
+        settings, [this, done] { done(outcome_of<Sampler>([this] { return sampler(); })); });
   });
 }
 
@@ -175,11 +176,13 @@ Sampler Engine::sampler() const {
   return live_.state().sampler;
 }
 
-std::optional<std::uint64_t> Engine::offset_of(const std::string& partition) const {
+Origin Engine::place_in(const std::string& partition) const {
   const auto lock = live_.read_lock();
-  const auto& offsets = live_.state().positions.partitions;
-  const auto found = offsets.find(partition);
-  return found == offsets.end() ? std::nullopt : std::optional(found->second);
+  const Positions& saved = live_.state().positions;
+  Origin place{Origin::Kind::partition, partition, Origin::nowhere};
+  if (saved.partitions.contains(partition)) place.position = saved.partitions.at(partition);
+  if (saved.landmarks.contains(partition)) place.landmark = saved.landmarks.at(partition);
+  return place;
 }
 
 Json Engine::history() const {

@@ -95,11 +95,12 @@ class Engine {
   void inspect(const std::function<void(const State&)>& look);
 
   [[nodiscard]] bool saves() const { return store_ != nullptr; }
+  [[nodiscard]] bool joins() const { return ingest_.joins(); }
   /// Counts the orders that have changed the state, which no stream of events would bring back.
   [[nodiscard]] std::uint64_t orders() const { return live_.orders(); }
   [[nodiscard]] Sampler sampler() const;
-  /// Where a partition goes on, if any of it has been learned.
-  [[nodiscard]] std::optional<std::uint64_t> offset_of(const std::string& partition) const;
+  /// How far a partition has been learned.
+  [[nodiscard]] Origin place_in(const std::string& partition) const;
   /// Empty unless the journal is failing.
   [[nodiscard]] std::string journal_error() const { return pipeline_.status().disk_error; }
   [[nodiscard]] Json history() const;

@@ -1,5 +1,7 @@
 #include "server/engine/ingest.hpp"
 
+#include "proto/ingest/records.hpp"
+
 namespace clickodds {
 namespace {
 
@@ -59,12 +61,23 @@ Verdict Ingest::take(const Line& line, Stream& stream) {
   Verdict verdict = batcher_->add(stream.source, [&](Event& event, bool skim_negative) {
     return decoder_.decode(line, event, skim_negative);
   });
-  if (verdict) [[unlikely]] {
-    const bool in_record = stream.origin.kind == Origin::Kind::partition;
-    telemetry_.note_rejection(stream.source.name, in_record ? "offset" : "line",
-                              stream.origin.position, *verdict);
-  }
+  if (verdict) [[unlikely]]
+    report(*verdict, stream);
   return verdict;
+}
+
+void Ingest::take_record(std::string_view record, Stream& stream) {
+  if (const Verdict rejection = unwrap_record(record)) [[unlikely]] {
+    batcher_->batch().count(*rejection);
+    return report(*rejection, stream);
+  }
+  while (!record.empty()) take(take_line(record), stream);
+}
+
+void Ingest::report(const Rejection& rejection, const Stream& stream) {
+  const bool in_record = stream.origin.kind == Origin::Kind::partition;
+  telemetry_.note_rejection(stream.source.name, in_record ? "offset" : "line",
+                            stream.origin.position, rejection);
 }
 
 Verdict Ingest::add(const Line& line, Stream& stream) {
@@ -102,12 +115,11 @@ void Ingest::submit_document(const std::string& source, std::string& lines,
 
 void Ingest::submit_records(Records& stretch) {
   Stream& stream = lasting_stream(Origin::Kind::partition, stretch.partition);
+  stream.origin.landmark = stretch.landmark;
   std::string_view text = Padded::of(stretch.text).text;
   for (const auto [offset, size] : stretch.records) {
     stream.origin.position = offset;
-    for (std::string_view lines = text.substr(0, size); !lines.empty();) {
-      take(take_line(lines), stream);
-    }
+    take_record(text.substr(0, size), stream);
     text.remove_prefix(size);
     ++stream.origin.position;
     batcher_->flush_if_full(stream.origin);

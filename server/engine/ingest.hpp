@@ -45,6 +45,7 @@ struct Records {
   std::string text;  ///< The records, end to end.
   std::vector<Record> records;
   std::uint64_t next = 0;  ///< The offset to go on from.
+  std::optional<Landmark> landmark;
 };
 
 /// Where the lines of every source become batches for the pipeline. It is only for the thread of
@@ -92,6 +93,8 @@ class Ingest {
   Batcher::Outlet outlet();
   Stream& lasting_stream(Origin::Kind kind, const std::string& name);
   Verdict take(const Line& line, Stream& stream);
+  void take_record(std::string_view record, Stream& stream);
+  void report(const Rejection& rejection, const Stream& stream);
   Job on_loop(Job job);
   void tell_time();
   void tick();

@@ -31,13 +31,20 @@ std::string_view bearer_token(std::string_view authorization) {
 
 }  // namespace
 
-Router::Router(std::vector<Route> routes, const Tokens& tokens, std::vector<std::string> hosts,
+Router::Router(Route probe, const Tokens& tokens, std::vector<std::string> hosts,
                RequestMetrics& metrics)
     : tokens_(tokens), hosts_(std::move(hosts)), metrics_(metrics) {
-  for (Route& route : routes) {
-    Latencies& latencies = metrics.latencies_of(route.path);
-    entries_.push_back({std::move(route), &latencies});
-  }
+  add(std::move(probe));
+}
+
+void Router::open(std::vector<Route> routes) {
+  for (Route& route : routes) add(std::move(route));
+  open_ = true;
+}
+
+void Router::add(Route route) {
+  Latencies& latencies = metrics_.latencies_of(route.path);
+  entries_.push_back({std::move(route), &latencies});
 }
 
 const Router::Entry& Router::admit(const Request& request, Response& response) const {
@@ -64,6 +71,7 @@ const Router::Entry& Router::find(const Request& request, Response& response) co
   for (const Entry& route : entries_) {
     if (route.path == path && route.method == method) return route;
   }
+  if (!open_) throw HttpError(503, "the daemon is starting: its log says what it waits for");
   std::string allowed;
   for (const Entry& route : entries_) {
     if (route.path != path) continue;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,13 @@ class Router {
     Latencies* latencies;
   };
 
-  /// `hosts` are the names by which the daemon may be reached, beside addresses and localhost.
-  Router(std::vector<Route> routes, const Tokens& tokens, std::vector<std::string> hosts,
+  /// It has only the `probe` until it is opened. `hosts` are the names by which the daemon may be
+  /// reached, beside addresses and localhost.
+  Router(Route probe, const Tokens& tokens, std::vector<std::string> hosts,
          RequestMetrics& metrics);
+
+  /// Adds the other routes. Call it on the router's thread.
+  void open(std::vector<Route> routes);
 
   /// Judges a request by its head. Throws HttpError, having given `response` the headers for that.
   const Entry& admit(const Request& request, Response& response) const;
@@ -26,11 +31,13 @@ class Router {
   [[nodiscard]] RequestMetrics& metrics() const { return metrics_; }
 
  private:
+  void add(Route route);
   const Entry& find(const Request& request, Response& response) const;
   void keep_out_web_pages(const Request& request) const;
   [[nodiscard]] bool is_listed(std::string_view host) const;
 
-  std::vector<Entry> entries_;
+  std::deque<Entry> entries_;  ///< A request in hand may point at one while more are added.
+  bool open_ = false;
   const Tokens& tokens_;
   std::vector<std::string> hosts_;
   RequestMetrics& metrics_;

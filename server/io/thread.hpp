@@ -1,6 +1,7 @@
 #pragma once
 
 #include <csignal>
+#include <cstdlib>
 #include <functional>
 #include <thread>
 
@@ -10,6 +11,13 @@ using Job = std::function<void()>;
 
 /// SIGINT and SIGTERM.
 sigset_t stop_signals();
+
+/// Makes those signals end the process at once, until they are blocked. The first process of a
+/// container needs this, because the kernel drops the signals for which it has no handler.
+template <int status>
+void exit_on_stop_signals() {
+  for (const int stop : {SIGINT, SIGTERM}) std::signal(stop, [](int) { std::_Exit(status); });
+}
 
 /// Starts a thread that leaves those to the main one. An exception that escapes `body` ends the
 /// process: what was acknowledged is on the disk, and what is in memory can no longer be trusted.

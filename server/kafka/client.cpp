@@ -11,6 +11,8 @@ namespace {
 using Conf = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 using ErrorText = std::array<char, 512>;
 
+constexpr int query_milliseconds = 1000;
+
 constexpr std::array own_settings = {"auto.offset.reset",    "enable.auto.commit",
                                      "enable.partition.eof", "enable.idempotence",
                                      "isolation.level",      "transactional.id"};
@@ -36,7 +38,8 @@ Conf make_conf(const KafkaSettings& settings) {
 KafkaSettings with_defaults(const KafkaConfig& config, const KafkaSettings& defaults) {
   KafkaSettings settings = config.settings;
   settings.insert(defaults.begin(), defaults.end());
-  settings.insert({{"client.id", "clickodds"},
+  settings.insert({{"allow.auto.create.topics", "false"},
+                   {"client.id", "clickodds"},
                    {"log_level", "3"},
                    {"log.connection.close", "false"},
                    {"reconnect.backoff.max.ms", "2000"},
@@ -45,8 +48,28 @@ KafkaSettings with_defaults(const KafkaConfig& config, const KafkaSettings& defa
   return settings;
 }
 
-void on_client_error(rd_kafka_t* /*client*/, int /*code*/, const char* reason, void* health) {
-  static_cast<Health*>(health)->fail(reason);
+std::string setting_of(rd_kafka_t* client, const char* name) {
+  ErrorText value{};
+  std::size_t size = value.size();
+  rd_kafka_conf_get(rd_kafka_conf(client), name, value.data(), &size);
+  return value.data();
+}
+
+/// Before 2.6.1 librdkafka sends its SCRAM nonce twice, which Kafka 4 takes for a wrong password.
+bool has_scram_fault(rd_kafka_t* client) {
+  constexpr int mended = 0x020601ff;
+  return rd_kafka_version() < mended && setting_of(client, "sasl.mechanisms").starts_with("SCRAM");
+}
+
+void on_client_error(rd_kafka_t* client, int code, const char* reason, void* health) {
+  std::string message = reason;
+  if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION && has_scram_fault(client)) {
+    message += fmt::format(
+        ". The password may be right: Kafka 4 refuses SCRAM from librdkafka before 2.6.1, and this "
+        "is {}. Use a newer librdkafka, or another sasl.mechanism",
+        rd_kafka_version_str());
+  }
+  static_cast<Health*>(health)->fail(message);
 }
 
 void on_client_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facility,
@@ -57,8 +80,8 @@ void on_client_log(const rd_kafka_t* /*client*/, int /*level*/, const char* faci
 
 void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* /*health*/) {
   // One that failed has also failed its transaction.
-  if (message->_private == nullptr || message->err != RD_KAFKA_RESP_ERR_NO_ERROR) return;
-  *static_cast<std::atomic<std::int64_t>*>(message->_private) = message->offset;
+  auto& first_offset = *static_cast<std::optional<std::int64_t>*>(message->_private);
+  if (!first_offset) first_offset = message->offset;
 }
 
 void require_done(const KafkaError& error) {
@@ -138,20 +161,71 @@ KafkaClient::KafkaClient(rd_kafka_type_t type, const KafkaSettings& settings, He
 }
 
 KafkaClient KafkaClient::consumer(const KafkaConfig& config, Health& health,
-                                  const char* offset_reset) {
+                                  const char* offset_reset, KafkaSettings tuning) {
   // A full queue stops fetching for up to a second, so it must hold a second of work.
   const KafkaSettings own = {
       {"queued.min.messages", "1000000"},  {"queued.max.messages.kbytes", "262144"},
       {"fetch.wait.max.ms", "100"},        {"group.id", "clickodds"},
       {"auto.offset.reset", offset_reset}, {"enable.auto.commit", "false"},
       {"enable.partition.eof", "true"},    {"isolation.level", "read_committed"}};
-  return {RD_KAFKA_CONSUMER, with_defaults(config, own), health};
+  tuning.insert(own.begin(), own.end());
+  return {RD_KAFKA_CONSUMER, with_defaults(config, tuning), health};
 }
 
 KafkaClient KafkaClient::producer(const KafkaConfig& config, Health& health,
                                   const std::string& id) {
-  const KafkaSettings own = {{"queue.buffering.max.kbytes", "262144"}, {"transactional.id", id}};
+  // A topic limits the size of a batch, so smaller records help only if each goes alone.
+  const KafkaSettings own = {{"batch.num.messages", "1"},
+                             {"queue.buffering.max.kbytes", "262144"},
+                             {"transactional.id", id}};
   return {RD_KAFKA_PRODUCER, with_defaults(config, own), health};
+}
+
+std::string KafkaClient::setting(const char* name) const {
+  return setting_of(get(), name);
+}
+
+KafkaClient::TopicFacts KafkaClient::describe(const std::string& topic) const {
+  const Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> handle(
+      rd_kafka_topic_new(get(), topic.c_str(), nullptr));
+  if (!handle) throw Failure("{} is no name for a topic", topic);
+  const rd_kafka_metadata_t* answer = nullptr;
+  const auto error = rd_kafka_metadata(get(), 0, handle.get(), &answer, query_milliseconds);
+  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return {error};
+
+  const rd_kafka_metadata_topic_t& found = metadata->topics[0];
+  TopicFacts facts{found.err, std::vector<bool>(found.partition_cnt)};
+  for (const auto& partition : std::span(found.partitions, found.partition_cnt)) {
+    facts.has_leader.at(partition.id) = partition.leader >= 0;
+  }
+  return facts;
+}
+
+std::optional<KafkaClient::Range> KafkaClient::range_of(const std::string& topic,
+                                                        std::int32_t partition) const {
+  Range range{};
+  const auto error = rd_kafka_query_watermark_offsets(get(), topic.c_str(), partition, &range.low,
+                                                      &range.high, query_milliseconds);
+  return error == RD_KAFKA_RESP_ERR_NO_ERROR ? std::optional(range) : std::nullopt;
+}
+
+bool KafkaClient::find_offsets(const Partitions& list) const {
+  const auto answered = [](const auto& entry) { return entry.err == RD_KAFKA_RESP_ERR_NO_ERROR; };
+  const auto error = rd_kafka_offsets_for_times(get(), list.get(), query_milliseconds);
+  return error == RD_KAFKA_RESP_ERR_NO_ERROR &&
+         std::ranges::all_of(std::span(list->elems, list->cnt), answered);
+}
+
+KafkaQueue KafkaClient::administer(
+    const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask) const {
+  constexpr int milliseconds = 5000;
+  KafkaQueue queue(rd_kafka_queue_new(get()));
+  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
+      rd_kafka_AdminOptions_new(get(), RD_KAFKA_ADMIN_OP_ANY));
+  rd_kafka_AdminOptions_set_request_timeout(options.get(), milliseconds, nullptr, 0);
+  ask(options.get(), queue.get());
+  return queue;
 }
 
 void KafkaClient::assign(const std::string& topic, std::int32_t partition,

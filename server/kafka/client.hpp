@@ -3,10 +3,13 @@
 #include <librdkafka/rdkafka.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "core/base/failure.hpp"
 #include "server/kafka/kafka.hpp"
@@ -19,8 +22,15 @@ using Owned = std::unique_ptr<T, std::integral_constant<decltype(destroy), destr
 
 using KafkaMessage = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
 using KafkaError = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
+using KafkaEvent = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
+using KafkaQueue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using Partitions = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 using KafkaSettings = std::map<std::string, std::string>;
+
+/// It expires with the message.
+inline std::string_view value_of(const rd_kafka_message_t& message) {
+  return {static_cast<const char*>(message.payload), message.len};
+}
 
 /// A list of one partition, at an offset.
 Partitions partition_at(const std::string& topic, std::int32_t partition, std::int64_t offset);
@@ -55,19 +65,44 @@ class Health {
 /// to `health`, which must outlive this.
 class KafkaClient {
  public:
+  struct TopicFacts {
+    rd_kafka_resp_err_t error;
+    std::vector<bool> has_leader;  ///< By partition.
+  };
+  struct Range {
+    std::int64_t low;
+    std::int64_t high;  ///< Where its committed records end.
+  };
+
   /// A consumer that is told its partitions and offsets: it joins no group, so nothing rebalances.
-  static KafkaClient consumer(const KafkaConfig& config, Health& health, const char* offset_reset);
-  /// A delivered record's offset is stored through its opaque pointer, an atomic, if it has one.
+  /// `tuning` has defaults that suit its work.
+  static KafkaClient consumer(const KafkaConfig& config, Health& health, const char* offset_reset,
+                              KafkaSettings tuning = {});
+  /// Each record that it sends must have a `std::optional<std::int64_t>` as its opaque pointer. If
+  /// that is empty when the record has been delivered, it gets the record's offset.
   static KafkaClient producer(const KafkaConfig& config, Health& health, const std::string& id);
 
   [[nodiscard]] rd_kafka_t* get() const { return handle_.get(); }
+  [[nodiscard]] std::string setting(const char* name) const;
+
+  // These ask the brokers, and wait a second at most.
+  [[nodiscard]] TopicFacts describe(const std::string& topic) const;
+  [[nodiscard]] std::optional<Range> range_of(const std::string& topic,
+                                              std::int32_t partition) const;
+  /// Turns each time in the list into the first offset from that time on, and RD_KAFKA_OFFSET_END
+  /// into the end of the committed records. False if there is no answer.
+  [[nodiscard]] bool find_offsets(const Partitions& list) const;
+
+  /// Starts an administrative request. Its result comes on the queue, also if it times out.
+  [[nodiscard]] KafkaQueue administer(
+      const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask) const;
 
   // For a consumer:
   void assign(const std::string& topic, std::int32_t partition, std::int64_t offset) const;
   void unassign(const std::string& topic, std::int32_t partition) const;
   /// Null when nothing came in time. A message may stand for an error or a partition's end.
   [[nodiscard]] KafkaMessage poll(int milliseconds) const;
-  /// The end of a partition as of the last fetch, or less than 0.
+  /// The end of a partition as of the last fetch, open transactions included, or less than 0.
   [[nodiscard]] std::int64_t known_end(const std::string& topic, std::int32_t partition) const;
 
  private:

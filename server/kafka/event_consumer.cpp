@@ -2,12 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/base/hash.hpp"
+
 namespace clickodds {
-namespace {
-
-constexpr int query_milliseconds = 1000;
-
-}  // namespace
 
 void EventConsumer::start(Engine& engine) {
   engine_ = &engine;
@@ -19,96 +16,119 @@ void EventConsumer::stop() {
   thread_ = {};
 }
 
+void EventConsumer::finish() {
+  constexpr int milliseconds = 1000;
+  if (!reachable_ || !group_.settle(milliseconds)) return;
+  show_offsets();
+  group_.settle(milliseconds);
+}
+
 void EventConsumer::run() {
-  using Clock = std::chrono::steady_clock;
   for (Clock::time_point next_look; !stopping_;) {
-    feed();
     if (Clock::now() >= next_look) {
       look_at_cluster();
       next_look = Clock::now() + std::chrono::seconds(2);
+    } else if (const auto answer = check_.answer()) {
+      take_finding(partitions_[answer->partition], answer->finding);
     } else {
       gather();
     }
+    feed();
+    if (engine_->joins()) pace_join_clock();
   }
 }
 
 /// Finds new partitions, and learns whether an error has passed, which librdkafka does not say.
 void EventConsumer::look_at_cluster() {
-  reachable_ = false;
-  const Owned<rd_kafka_topic_t, rd_kafka_topic_destroy> topic(
-      rd_kafka_topic_new(client_.get(), topic_.c_str(), nullptr));
-  if (!topic) throw Failure("{} is no name for a topic", topic_);
-  const rd_kafka_metadata_t* answer = nullptr;
-  auto error = rd_kafka_metadata(client_.get(), 0, topic.get(), &answer, query_milliseconds);
-  const Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy> metadata(answer);
-  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) error = metadata->topics[0].err;
-  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+  const auto [error, has_leader] = client_.describe(topic_);
+  reachable_ = error == RD_KAFKA_RESP_ERR_NO_ERROR;
+  if (!reachable_)
     return health_.fail(fmt::format("topic {}: {}", topic_, rd_kafka_err2str(error)));
-  }
 
-  const std::span found(metadata->topics[0].partitions, metadata->topics[0].partition_cnt);
-  while (partitions_.size() < found.size()) {
-    if (!add_partition())
-      return health_.fail(fmt::format("a partition of {} does not answer", topic_));
+  while (partitions_.size() < has_leader.size()) add_partition();
+  std::string trouble;
+  for (Partition& partition : partitions_) {
+    partition.has_leader = partition.id < std::ssize(has_leader) && has_leader[partition.id];
+    if (partition.has_leader && partition.to_check) {
+      if (check_.ask(partition.id, *partition.to_check))
+        partition.to_check_next = partition.unfed.landmark;
+    } else if (partition.has_leader) {
+      start_reading(partition);
+    }
+    if (trouble.empty()) trouble = trouble_of(partition);
   }
-  for (std::int32_t id = 0; id < std::ssize(partitions_); ++id) {
-    if (partitions_[id].out_of_range && !partitions_[id].stranded) find_way_back(id);
-  }
-  const bool leaderless = std::ranges::any_of(found, [](const auto& p) { return p.leader < 0; });
-  if (leaderless) return health_.fail(fmt::format("a partition of {} has no leader", topic_));
-  reachable_ = true;
-  if (std::ranges::none_of(partitions_, &Partition::out_of_range)) health_.recover();
+  trouble.empty() ? health_.recover() : health_.fail(trouble);
+  show_offsets();
 }
 
-/// A partition's first offset and its end, if the broker answers.
-std::optional<std::pair<std::int64_t, std::int64_t>> EventConsumer::range_of(
-    std::int32_t id) const {
-  std::pair<std::int64_t, std::int64_t> range;
-  const auto error = rd_kafka_query_watermark_offsets(
-      client_.get(), topic_.c_str(), id, &range.first, &range.second, query_milliseconds);
-  return error == RD_KAFKA_RESP_ERR_NO_ERROR ? std::optional(range) : std::nullopt;
-}
-
-bool EventConsumer::add_partition() {
+void EventConsumer::add_partition() {
   const auto id = static_cast<std::int32_t>(partitions_.size());
-  const std::string name = fmt::format("{}/{}", topic_, id);
-  const auto range = range_of(id);
-  if (!range) return false;
-
+  const Origin saved = engine_->place_in(fmt::format("{}/{}", topic_, id));
   const std::scoped_lock lock(mutex_);
-  Partition& partition = partitions_.emplace_back(Records{.partition = name});
-  partition.goal = range->second;
-  partition.next = static_cast<std::int64_t>(engine_->offset_of(name).value_or(range->first));
-  client_.assign(topic_, id, partition.next);
-  return true;
+  Partition& partition = partitions_.emplace_back();
+  partition.id = id;
+  partition.unfed.partition = saved.name;
+  partition.unfed.landmark = partition.to_check = saved.landmark;
+  partition.next = static_cast<std::int64_t>(saved.position);
 }
 
-void EventConsumer::find_way_back(std::int32_t id) {
-  Partition& partition = partitions_[id];
+std::string EventConsumer::trouble_of(const Partition& partition) {
   const std::string& name = partition.unfed.partition;
-  const std::int64_t next = partition.next;
-  const auto range = range_of(id);
-  if (!range) return;
-  const auto [low, high] = *range;
-  if (next > high) {
-    partition.stranded = true;
-    return health_.fail(fmt::format(
-        "{} ends at offset {}, but was learned up to {}, so it is not read: the topic was cut or "
-        "made anew. Move the events to a topic with a new name",
-        name, high, next));
+  if (partition.stranded()) {
+    return fmt::format(
+        "{} no longer has the record that was learned at offset {}, so it is not read: the topic "
+        "was cut or made anew. Move the events to a topic with a new name",
+        name, partition.unfed.landmark->offset);
   }
-  if (next < low) {
-    lost_records_ += low - next;
+  if (!partition.has_leader) return name + " has no leader";
+  return partition.reading || partition.to_check ? "" : name + " does not answer";
+}
+
+/// Only finding the very same record ends a stranding, as when the brokers had been the wrong ones.
+void EventConsumer::take_finding(Partition& partition, LandmarkCheck::Finding finding) {
+  if (finding == LandmarkCheck::Finding::replaced) return strand(partition);
+  if (partition.stranded()) {
+    if (finding == LandmarkCheck::Finding::expired) return;
+    partition.unfed.landmark->missing = false;
+    partition.changed = true;
+  }
+  partition.to_check = partition.to_check_next;
+  start_reading(partition);
+}
+
+void EventConsumer::start_reading(Partition& partition) {
+  if (partition.reading) return;
+  const auto range = client_.range_of(topic_, partition.id);
+  if (!range) return;
+  const std::int64_t next = partition.next;
+  if (next > range->high) {
+    partition.to_check = Landmark{.offset = next - 1};
+    return strand(partition);
+  }
+  if (next >= 0 && next < range->low) {
+    lost_records_ += range->low - next;
     announce(Severity::error,
              "Kafka deleted offsets {} to {} of {} before they were learned: they are lost. "
              "Lengthen the topic's retention",
-             next, low - 1, name);
+             next, range->low - 1, partition.unfed.partition);
   }
-  partition.next = std::max(next, low);
-  partition.out_of_range = false;
-  partition.changed = true;
-  client_.unassign(topic_, id);
-  client_.assign(topic_, id, partition.next);
+  partition.next = std::max(next, range->low);
+  partition.goal = range->high;
+  partition.reading = partition.changed = true;
+  client_.assign(topic_, partition.id, partition.next);
+}
+
+void EventConsumer::stop_reading(Partition& partition) {
+  if (std::exchange(partition.reading, false)) client_.unassign(topic_, partition.id);
+}
+
+/// The landmark that failed is saved, so a restart finds the partition stranded too.
+void EventConsumer::strand(Partition& partition) {
+  if (partition.stranded()) return;
+  stop_reading(partition);
+  partition.unfed.landmark = partition.to_check;
+  partition.unfed.landmark->missing = partition.changed = true;
+  health_.fail(trouble_of(partition));
 }
 
 /// Waits a little for a first message, and then takes what has come.
@@ -123,48 +143,86 @@ void EventConsumer::gather() {
     const bool known = message->partition >= 0 && message->partition < std::ssize(partitions_);
     Partition* const partition = known ? &partitions_[message->partition] : nullptr;
     if (known && message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      if (message->offset < partition->next) continue;
-      partition->unfed.text.append(static_cast<const char*>(message->payload), message->len);
-      partition->unfed.records.push_back({static_cast<std::uint64_t>(message->offset), message->len});
-      partition->next = message->offset + 1;
-      partition->changed = true;
+      if (!partition->reading || message->offset < partition->next) continue;
+      partition->unfed.text += value_of(*message);
+      partition->unfed.records.push_back(
+          {static_cast<std::uint64_t>(message->offset), message->len});
+      partition->last_time = rd_kafka_message_timestamp(message.get(), nullptr);
+      pass(*partition, message->offset + 1);
     } else if (known && message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
       // It may lie past the last record, after the marker of a transaction.
-      partition->changed |= message->offset > partition->next;
-      partition->next = partition->goal = std::max<std::int64_t>(partition->next, message->offset);
+      if (partition->reading && message->offset > partition->next)
+        pass(*partition, message->offset);
     } else {
-      if (known && message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET)
-        partition->out_of_range = true;
+      if (known && message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) stop_reading(*partition);
       health_.fail(rd_kafka_message_errstr(message.get()));
     }
   }
 }
 
+void EventConsumer::pass(Partition& partition, std::int64_t next) {
+  read_records_ += next - partition.next.exchange(next);
+  partition.changed = true;
+}
+
 void EventConsumer::feed() {
   std::vector<Records*> changed;
   for (Partition& partition : partitions_) {
-    partition.unfed.next = partition.next;
-    if (std::exchange(partition.changed, false)) changed.push_back(&partition.unfed);
+    if (!std::exchange(partition.changed, false)) continue;
+    Records& unfed = *changed.emplace_back(&partition.unfed);
+    unfed.next = partition.next < 0 ? Origin::nowhere : static_cast<std::uint64_t>(partition.next);
+    if (unfed.records.empty()) continue;
+    const auto [offset, size] = unfed.records.back();
+    unfed.landmark = {static_cast<std::int64_t>(offset), partition.last_time,
+                      hash_text(std::string_view(unfed.text).substr(unfed.text.size() - size))};
+    if (!partition.to_check) partition.to_check = unfed.landmark;
   }
-  engine_->submit(changed);
+  if (!changed.empty()) engine_->submit(changed);
+}
+
+/// Join windows stand still while a partition may hold clicks that could be read. A fetch tells
+/// only of the end with open transactions, which may never be reached, so a new goal is asked for.
+void EventConsumer::pace_join_clock() {
   engine_->set_behind(this, !reachable_);
-  for (std::int32_t id = 0; Partition & partition : partitions_) {
-    const std::int64_t end = client_.known_end(topic_, id++);
-    const bool behind = partition.next < partition.goal && !partition.stranded;
-    engine_->set_behind(&partition, behind);
-    if (end >= 0 && !behind) partition.goal = end;
+  const Partitions ends(rd_kafka_topic_partition_list_new(0));
+  for (Partition& partition : partitions_) {
+    const bool abreast =
+        partition.reading && partition.has_leader && partition.next >= partition.goal;
+    engine_->set_behind(&partition, !abreast && !partition.stranded());
+    if (!abreast || client_.known_end(topic_, partition.id) <= partition.next) continue;
+    rd_kafka_topic_partition_list_add(ends.get(), topic_.c_str(), partition.id)->offset =
+        RD_KAFKA_OFFSET_END;
   }
+  if (ends->cnt == 0 || !reachable_ || Clock::now() < next_goals_) return;
+  reachable_ = client_.find_offsets(ends);
+  if (!reachable_) return;
+  for (const auto& end : std::span(ends->elems, ends->cnt))
+    partitions_[end.partition].goal = end.offset;
+  next_goals_ = Clock::now() + std::chrono::milliseconds(100);  // A tick of the join clock.
+}
+
+void EventConsumer::show_offsets() {
+  const Partitions offsets(rd_kafka_topic_partition_list_new(0));
+  for (const Partition& partition : partitions_) {
+    const std::uint64_t saved = engine_->place_in(partition.unfed.partition).position;
+    if (saved == Origin::nowhere) continue;
+    rd_kafka_topic_partition_list_add(offsets.get(), topic_.c_str(), partition.id)->offset =
+        static_cast<std::int64_t>(saved);
+  }
+  group_.show(offsets);
 }
 
 Json EventConsumer::report() const {
   Json json = health_.report();
+  json["read_records"] = read_records_.load();
   json["lost_records"] = lost_records_.load();
   json["partitions"] = Json::object();
   const std::scoped_lock lock(mutex_);
-  for (std::int32_t id = 0; id < std::ssize(partitions_); ++id) {
-    const std::int64_t next = partitions_[id].next;
-    const std::int64_t end = client_.known_end(topic_, id);
-    json["partitions"][std::to_string(id)] = {
+  for (const Partition& partition : partitions_) {
+    const std::int64_t next = partition.next;
+    if (next < 0) continue;
+    const std::int64_t end = client_.known_end(topic_, partition.id);
+    json["partitions"][std::to_string(partition.id)] = {
         {"offset", next}, {"lag", end < 0 ? Json() : Json(std::max<std::int64_t>(end - next, 0))}};
   }
   return json;

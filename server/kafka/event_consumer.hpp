@@ -1,56 +1,81 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <mutex>
 #include <string>
-#include <vector>
 
-#include "server/kafka/client.hpp"
+#include "server/kafka/group_offsets.hpp"
+#include "server/kafka/landmark_check.hpp"
 
 namespace clickodds {
 
-/// Feeds every partition of a topic to the engine. Offsets travel in the batches, so they are
-/// saved with the model and with nothing else, and Kafka's own record of them is not used.
+/// Feeds every partition of a topic to the engine. Offsets travel in the batches, so they are saved
+/// with the model and with nothing else. Each partition starts, fails and recovers by itself.
 class EventConsumer {
  public:
   EventConsumer(const KafkaConfig& config, std::string topic)
-      : topic_(std::move(topic)), client_(KafkaClient::consumer(config, health_, "error")) {}
+      : topic_(std::move(topic)),
+        client_(KafkaClient::consumer(config, health_, "error")),
+        check_(config, health_, topic_) {}
   ~EventConsumer() { stop(); }
 
   void start(Engine& engine);
   void stop();
+  /// Once all is learned and saved, shows the last offsets in the consumer group.
+  void finish();
 
   /// For any thread.
   [[nodiscard]] Json report() const;
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Partition {
+    std::int32_t id;
     Records unfed;
-    std::atomic<std::int64_t> next = 0;
-    std::int64_t goal = 0;  ///< Where it ended when it was last caught up.
-    bool out_of_range = false;
-    bool stranded = false;  ///< It no longer reaches `next`, and is not read.
-    bool changed = true;    ///< Since it was last fed.
+    std::atomic<std::int64_t> next;  ///< Negative until its first offset is known.
+    std::int64_t goal = 0;           ///< Where it ended when it was last caught up.
+    std::int64_t last_time = 0;      ///< Of the last record read.
+    bool has_leader = false;
+    bool reading = false;
+    bool changed = true;  ///< Since it was last fed.
+
+    // A landmark is checked only if it was read before the last check began. Otherwise it might be
+    // from a new topic already.
+    std::optional<Landmark> to_check;
+    std::optional<Landmark> to_check_next;
+
+    [[nodiscard]] bool stranded() const { return unfed.landmark && unfed.landmark->missing; }
   };
 
   void run();
   void look_at_cluster();
-  [[nodiscard]] std::optional<std::pair<std::int64_t, std::int64_t>> range_of(
-      std::int32_t id) const;
-  bool add_partition();
-  void find_way_back(std::int32_t id);
+  void add_partition();
+  [[nodiscard]] static std::string trouble_of(const Partition& partition);
+  void take_finding(Partition& partition, LandmarkCheck::Finding finding);
+  void start_reading(Partition& partition);
+  void stop_reading(Partition& partition);
+  void strand(Partition& partition);
   void gather();
+  void pass(Partition& partition, std::int64_t next);
   void feed();
+  void pace_join_clock();
+  void show_offsets();
 
   std::string topic_;
   Health health_{"events"};
   KafkaClient client_;
+  LandmarkCheck check_;
+  GroupOffsets group_{client_};
   Engine* engine_ = nullptr;
   mutable std::mutex mutex_;  ///< For adding partitions while others report.
   std::deque<Partition> partitions_;
-  bool reachable_ = false;  ///< All partitions, at the last look.
+  bool reachable_ = false;  ///< The topic, at the last look.
+  Clock::time_point next_goals_;
+  std::atomic<std::uint64_t> read_records_ = 0;
   std::atomic<std::uint64_t> lost_records_ = 0;
   std::atomic<bool> stopping_ = false;
   std::jthread thread_;

@@ -37,6 +37,7 @@ class KafkaRoles final : public Kafka {
   }
 
   void finish() override {
+    if (consumer_) consumer_->finish();
     if (publisher_) publisher_->finish();
   }
 

@@ -34,7 +34,7 @@ class Kafka {
   [[nodiscard]] virtual const ServedModel* replica() const = 0;
   /// As `Restore`. With a model topic, it waits for the broker and fences any other learner.
   virtual bool restore(const Start& start) = 0;
-  /// `engine` is null for a replica. It must run from now until `stop_reading` returns.
+  /// `engine` is null for a replica. It must start next, and run until `stop_reading` returns.
   virtual void start(Engine* engine) = 0;
   virtual void stop_reading() = 0;
   /// Once all is learned and saved, publishes it. Throws Failure if another learner took over.

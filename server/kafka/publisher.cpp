@@ -13,6 +13,8 @@ namespace {
 /// The last learner served versions that it never published. This is hours' worth of them.
 constexpr std::uint64_t version_leap = std::uint64_t{1} << 36;
 
+constexpr std::chrono::milliseconds retry_pause{500};
+
 std::uint64_t random_id() {
   std::random_device device;
   return std::uniform_int_distribution<std::uint64_t>()(device);
@@ -33,7 +35,7 @@ Publisher::Publisher(const KafkaConfig& config, const KafkaOptions& options)
 
 bool Publisher::take_over(const Start& start) {
   std::optional<State>& state = start.state;
-  announce(Severity::info, "reading the topic {} before listening", options_.model_topic);
+  announce(Severity::info, "reading the topic {} before serving", options_.model_topic);
   writer_->create_topic();
   // Whatever would stop this learner must do so before it has fenced a sound one.
   if (const Survey before = survey(false); before.is_newer_than(state)) {
@@ -62,7 +64,7 @@ Publisher::Survey Publisher::claim() {
   writer_->fence_others();
   const Piece piece{.publisher = id_, .serial = ++serial_};
   const auto write = [&] { writer_->send(piece, [](const ByteSink&) {}); };
-  while (!writer_->transact(write)) std::this_thread::sleep_for(std::chrono::seconds(1));
+  while (!writer_->transact(write)) std::this_thread::sleep_for(retry_pause);
   return survey(true);
 }
 
@@ -111,24 +113,25 @@ State Publisher::read_published_state(const Survey& found, const MakeSpool& make
 void Publisher::start(Engine& engine) {
   engine_ = &engine;
   // Before any query is answered, so that the next learner's versions start above this one's.
-  while (!publish(true)) std::this_thread::sleep_for(std::chrono::seconds(1));
+  while (!publish(true)) std::this_thread::sleep_for(retry_pause);
   thread_ = start_thread("kafka-publish", [this] { run(); });
 }
 
 void Publisher::run() {
   const std::chrono::duration<double> interval(options_.publish_interval);
-  for (bool last = false; !last && !superseded_;) {
-    last = stop_.try_acquire_for(interval);
-    try {
-      publish(last || snapshot_due());
-    } catch (const ProducerLost& error) {
-      health_.fail(error.what());
-      weights_.reset();
-      superseded_ = !regain_topic();
-    }
-  }
+  while (!superseded_ && !stop_.try_acquire_for(interval)) try_to_publish(snapshot_due());
+  while (!superseded_ && !try_to_publish(true)) std::this_thread::sleep_for(retry_pause);
   stopped_.release();
   if (superseded_) ::kill(::getpid(), SIGTERM);
+}
+
+bool Publisher::try_to_publish(bool snapshot) try {
+  return publish(snapshot);
+} catch (const ProducerLost& error) {
+  health_.fail(error.what());
+  weights_.reset();
+  superseded_ = !regain_topic();
+  return false;
 }
 
 /// A broker also fences a producer whose transaction timed out, as in a long outage. Only another
@@ -136,6 +139,7 @@ void Publisher::run() {
 bool Publisher::regain_topic() {
   for (;;) {
     std::this_thread::sleep_for(std::chrono::seconds(3));
+    writer_->create_topic();
     if (survey(false).publisher.value_or(id_) != id_) return false;
     try {
       writer_.emplace(config_, health_, options_.model_topic);
@@ -168,9 +172,8 @@ bool Publisher::publish(bool snapshot) {
     const auto contents =
         options_.events_topic.empty() ? Contents::model_only : Contents::everything;
     piece.kind = Piece::Kind::state;
-    snapshot_bytes_ = bytes + writer_->send(piece, [&](auto& sink) {
-      write_state(state, sink, contents);
-    });
+    snapshot_bytes_ =
+        bytes + writer_->send(piece, [&](auto& sink) { write_state(state, sink, contents); });
   };
   const auto offset = writer_->transact([&] { engine_->inspect(write); });
   if (!offset) {
@@ -178,6 +181,10 @@ bool Publisher::publish(bool snapshot) {
     return false;
   }
   committed_version_ = version_;
+  if (std::exchange(last_offset_, *offset) >= *offset) {  // The topic was made anew.
+    snapshot_offset_.reset();
+    if (!snapshot) weights_.reset();
+  }
   if (!snapshot) return true;
   snapshot_time_ = Clock::now();
   // The one before stays, so that a replica which is reading it can finish.
@@ -209,9 +216,12 @@ WeightUpdate Publisher::next_update(const Model& model, bool snapshot) {
 void Publisher::finish() {
   stop_.release();
   if (!stopped_.try_acquire_for(std::chrono::seconds(10))) {
+    const bool kept_elsewhere = engine_->saves() || !options_.events_topic.empty();
+    announce(kept_elsewhere ? Severity::warning : Severity::error,
+             "leaving without a last snapshot, since Kafka has not taken it{}",
+             kept_elsewhere ? "" : ": what was learned since the one before is lost");
     // Nothing can interrupt a commit, and the next learner will abort it.
-    announce(Severity::warning, "leaving without a last snapshot, since Kafka does not answer");
-    std::_Exit(EXIT_SUCCESS);
+    std::_Exit(kept_elsewhere ? EXIT_SUCCESS : EXIT_FAILURE);
   }
   if (superseded_)
     throw Failure("another learner has taken over the topic {}", options_.model_topic);

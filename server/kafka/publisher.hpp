@@ -43,6 +43,7 @@ class Publisher {
   Survey survey(bool up_to_claim);
   State read_published_state(const Survey& found, const MakeSpool& make_spool);
   void run();
+  bool try_to_publish(bool snapshot);
   bool regain_topic();
   [[nodiscard]] bool snapshot_due() const;
   bool publish(bool snapshot);
@@ -65,6 +66,7 @@ class Publisher {
   std::size_t delta_bytes_ = 0;
   Clock::time_point snapshot_time_;
   std::optional<std::int64_t> snapshot_offset_;
+  std::int64_t last_offset_ = -1;  ///< Where the last update began.
   std::atomic<std::uint64_t> committed_version_ = 0;
 
   std::atomic<bool> superseded_ = false;

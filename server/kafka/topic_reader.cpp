@@ -26,7 +26,7 @@ std::optional<Piece> TopicReader::next() {
   if (!goal_) goal_ = client_.known_end(topic_, 0) - 2;
   caught_up_ |= offset_ >= *goal_;
   try {
-    return read_piece({static_cast<const char*>(message_->payload), message_->len});
+    return read_piece(value_of(*message_));
   } catch (const Damage& damage) {
     throw Damage("offset {} of {} is no part of a model: {}", offset_, topic_, damage.what());
   }

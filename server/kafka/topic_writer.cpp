@@ -7,15 +7,9 @@ TopicWriter::TopicWriter(const KafkaConfig& config, Health& health, std::string 
       topic_(std::move(topic)),
       client_(KafkaClient::producer(config, health, "clickodds-" + topic_)) {}
 
-TopicWriter::Event TopicWriter::administer(
+KafkaEvent TopicWriter::administer(
     const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask) {
-  constexpr int milliseconds = 5000;
-  const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue(rd_kafka_queue_new(client_.get()));
-  const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options(
-      rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_ANY));
-  rd_kafka_AdminOptions_set_request_timeout(options.get(), milliseconds, nullptr, 0);
-  ask(options.get(), queue.get());
-  Event result(rd_kafka_queue_poll(queue.get(), -1));  // A request that times out has one too.
+  KafkaEvent result(rd_kafka_queue_poll(client_.administer(ask).get(), -1));
   rd_kafka_poll(client_.get(), 0);
   return result;
 }
@@ -30,8 +24,8 @@ void TopicWriter::create_topic() {
         std::pair("retention.bytes", "-1"), std::pair("segment.bytes", "67108864")}) {
     rd_kafka_NewTopic_set_config(topic.get(), key, value);
   }
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(200))) {
-    const Event event = administer([&](auto* options, auto* queue) {
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
+    const KafkaEvent event = administer([&](auto* options, auto* queue) {
       rd_kafka_NewTopic_t* topics = topic.get();
       rd_kafka_CreateTopics(client_.get(), &topics, 1, options, queue);
     });
@@ -41,15 +35,21 @@ void TopicWriter::create_topic() {
       continue;
     }
     std::size_t count = 0;
-    const auto error = rd_kafka_topic_result_error(*rd_kafka_CreateTopics_result_topics(
-        rd_kafka_event_CreateTopics_result(event.get()), &count));
+    const rd_kafka_topic_result_t* result = *rd_kafka_CreateTopics_result_topics(
+        rd_kafka_event_CreateTopics_result(event.get()), &count);
+    const auto error = rd_kafka_topic_result_error(result);
     if (error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION)
       throw UsageError("{} is no name for a topic", topic_);
-    if (error != RD_KAFKA_RESP_ERR_NO_ERROR && error != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
-      diagnostics_("cannot create the topic {}, so it must exist already: {}", topic_,
-                   rd_kafka_err2str(error));
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
+      return announce(Severity::info, "created the topic {}", topic_);
+    // A learner that has no right to create topics is refused even if this one exists.
+    if (error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
+        client_.describe(topic_).error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      return;
     }
-    return;
+    const char* const reason = rd_kafka_topic_result_error_string(result);
+    health_.fail(fmt::format("cannot create the topic {} yet: {}", topic_,
+                             reason != nullptr ? reason : rd_kafka_err2str(error)));
   }
 }
 
@@ -58,6 +58,7 @@ void TopicWriter::fence_others() {
   if (!settle(rd_kafka_init_transactions, milliseconds_between_messages)) {
     throw ProducerLost("transactions cannot be started");
   }
+  fit_pieces();
 }
 
 /// Takes a step of a transaction, again while it may be retried. False if it must be aborted.
@@ -77,21 +78,62 @@ std::optional<std::int64_t> TopicWriter::transact(const Job& write) {
   if (const KafkaError error{rd_kafka_begin_transaction(client_.get())}) {
     throw ProducerLost("{}", rd_kafka_error_string(error.get()));
   }
-  sent_any_ = send_failed_ = false;
+  first_offset_.reset();
+  send_failed_ = false;
   write();
   if (!send_failed_ && settle(rd_kafka_commit_transaction)) {
     rd_kafka_poll(client_.get(), 0);  // Errors from before this success.
     health_.recover();
-    return first_offset_.load();
+    return first_offset_;
   }
   if (!settle(rd_kafka_abort_transaction)) throw ProducerLost("a transaction cannot be aborted");
+  create_topic();  // It may have been deleted, or been given another limit.
+  fit_pieces();
   return std::nullopt;
+}
+
+/// The topic's max.message.bytes, unless the brokers do not tell.
+std::optional<std::size_t> TopicWriter::ask_for_limit() {
+  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> topic(
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic_.c_str()));
+  const KafkaEvent event = administer([&](auto* options, auto* queue) {
+    rd_kafka_ConfigResource_t* list = topic.get();
+    rd_kafka_DescribeConfigs(client_.get(), &list, 1, options, queue);
+  });
+  if (rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return std::nullopt;
+  std::size_t count = 0;
+  const rd_kafka_ConfigResource_t* found = *rd_kafka_DescribeConfigs_result_resources(
+      rd_kafka_event_DescribeConfigs_result(event.get()), &count);
+  const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(found, &count);
+  for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+    if (std::string_view(rd_kafka_ConfigEntry_name(entry)) != "max.message.bytes") continue;
+    return std::stoul(rd_kafka_ConfigEntry_value(entry));
+  }
+  return std::nullopt;
+}
+
+/// Trying sizes would not do: after a refused record, an abort can take until the transaction's
+/// time is up.
+void TopicWriter::fit_pieces() {
+  constexpr std::size_t headers =
+      256;  // Those of a piece and of Kafka's batch, with room to spare.
+  const std::optional<std::size_t> topic_limit = ask_for_limit();
+  const std::size_t limit =
+      std::min(topic_limit.value_or(SIZE_MAX), std::stoul(client_.setting("message.max.bytes")));
+  if (limit < 2 * headers) {
+    health_.fail(
+        fmt::format("the topic {} takes records of only {} bytes: raise its "
+                    "max.message.bytes",
+                    topic_, limit));
+  }
+  const std::size_t fitting = std::clamp(limit, 2 * headers, Piece::max_bytes + headers) - headers;
+  piece_bytes_ = topic_limit ? fitting : std::min(fitting, piece_bytes_);
 }
 
 std::size_t TopicWriter::send(const Piece& piece,
                               const std::function<void(const ByteSink&)>& fill) {
   std::size_t bytes = 0;
-  write_pieces(piece, fill, [&](std::string_view record) {
+  write_pieces(piece, piece_bytes_, fill, [&](std::string_view record) {
     bytes += record.size();
     produce(record);
   });
@@ -104,7 +146,7 @@ void TopicWriter::produce(std::string_view record) {
       {RD_KAFKA_VTYPE_PARTITION, {.i32 = 0}},
       {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
       {RD_KAFKA_VTYPE_VALUE, {.mem = {const_cast<char*>(record.data()), record.size()}}},
-      {RD_KAFKA_VTYPE_OPAQUE, {.ptr = std::exchange(sent_any_, true) ? nullptr : &first_offset_}},
+      {RD_KAFKA_VTYPE_OPAQUE, {.ptr = &first_offset_}},
   }};
   while (!send_failed_) {
     const KafkaError error(rd_kafka_produceva(client_.get(), arguments.data(), arguments.size()));
@@ -119,7 +161,7 @@ void TopicWriter::produce(std::string_view record) {
 void TopicWriter::delete_before(std::int64_t offset) {
   const Owned<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> records(
       rd_kafka_DeleteRecords_new(partition_at(topic_, 0, offset).get()));
-  const Event event = administer([&](auto* options, auto* queue) {
+  const KafkaEvent event = administer([&](auto* options, auto* queue) {
     rd_kafka_DeleteRecords_t* list = records.get();
     rd_kafka_DeleteRecords(client_.get(), &list, 1, options, queue);
   });

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -22,13 +21,13 @@ class TopicWriter {
  public:
   TopicWriter(const KafkaConfig& config, Health& health, std::string topic);
 
-  /// Makes the topic if there is none. It waits for as long as the brokers are away.
+  /// Makes the topic if there is none. It keeps trying until there is one.
   void create_topic();
   /// Waits likewise. Throws ProducerLost.
   void fence_others();
 
   /// Commits what `write` sends, and returns its first offset, or nothing if it had to be aborted.
-  /// Throws ProducerLost.
+  /// After an abort it mends what it can, so the next one may succeed. Throws ProducerLost.
   std::optional<std::int64_t> transact(const Job& write);
   /// Returns the document's size.
   std::size_t send(const Piece& piece, const std::function<void(const ByteSink&)>& fill);
@@ -36,17 +35,18 @@ class TopicWriter {
   void delete_before(std::int64_t offset);
 
  private:
-  using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
-
+  std::optional<std::size_t> ask_for_limit();
+  void fit_pieces();
   void produce(std::string_view record);
   bool settle(rd_kafka_error_t* (*step)(rd_kafka_t*, int), int milliseconds = -1);
-  Event administer(const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask);
+  KafkaEvent administer(
+      const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask);
 
   Health& health_;
   std::string topic_;
-  std::atomic<std::int64_t> first_offset_ = -1;
+  std::optional<std::int64_t> first_offset_;  ///< Of the transaction in hand.
   KafkaClient client_;
-  bool sent_any_ = false;
+  std::size_t piece_bytes_ = Piece::max_bytes;
   bool send_failed_ = false;
   ThrottledDiagnostics diagnostics_;
 };

@@ -66,6 +66,7 @@ constexpr MetricSpec metric_specs[] = {
   {"checkpoint_age_seconds", "storage/checkpoint_age_seconds", "Time since a checkpoint last held everything."},
 
   {"kafka_lag_records", "kafka/events/partitions/{partition}/lag", "Records in a partition that have not been read yet."},
+  {"kafka_read_records_total", "kafka/events/read_records", "Records read, counted by their offsets as the lag is."},
   {"kafka_lost_records_total", "kafka/events/lost_records", "Records that Kafka deleted before they were read."},
   {"kafka_failing", "kafka/{client}/failing", "1 while a Kafka client is in trouble."},
   {"kafka_errors_total", "kafka/{client}/errors", "Errors that a Kafka client has reported."},

@@ -6,38 +6,15 @@ import shutil
 import signal
 import threading
 import time
-from contextlib import ExitStack
 
 import pytest
 import yaml
-from broker import PASSWORD, Broker
+from broker import PASSWORD
 from harness import ROOT, Daemon, event, run, wait_for
 from prometheus import RULES, Prometheus, dashboard_queries
 
 FOUR = range(4)
 QUERY = {"site": "site1.example", "ad": "ad2", "device": "phone", "topic": {"cars": 0.5}}
-
-
-@pytest.fixture(scope="module")
-def broker(tmp_path_factory):
-    started = Broker(tmp_path_factory.mktemp("kafka"))
-    yield started
-    started.process.kill()
-    started.process.wait()
-
-
-@pytest.fixture
-def serve(broker):
-    """Starts daemons, and at the end checks that those still running exit cleanly."""
-    with ExitStack() as stack:
-        daemons = []
-
-        def start(*flags, env=None):
-            daemons.append(Daemon("--kafka-brokers", broker.address, *flags, env=env))
-            return stack.enter_context(daemons[-1])
-
-        yield start
-        print(*(daemon.log() for daemon in daemons), sep="\n")
 
 
 def traffic(count, *flags):

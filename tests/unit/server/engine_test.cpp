@@ -36,14 +36,15 @@ TEST_CASE("the engine keeps a partition's offset with the events of its records"
   const ScratchFolder folder;
   {
     RunningEngine running({.data_dir = folder.path});
-    Records stretch{"topic/0", "1 |a b\n0 |a c0 |a d", {{4, 13}, {5, 6}}, 7};
+    Records stretch{"topic/0", "1 |a b\n0 |a c0 |a d", {{4, 13}, {5, 6}}, 7, Landmark{.offset = 5}};
     running.engine.submit(std::array{&stretch});
     CHECK(stretch.records.empty());
     running.learn("");
   }
   RunningEngine running({.data_dir = folder.path});
-  CHECK(running.engine.offset_of("topic/0") == 7);
-  CHECK(!running.engine.offset_of("topic/1"));
+  CHECK(running.engine.place_in("topic/0").position == 7);
+  CHECK(running.engine.place_in("topic/0").landmark.value().offset == 5);
+  CHECK(running.engine.place_in("topic/1").position == Origin::nowhere);
   CHECK(running.counts().learned == 3);
 }
 

@@ -110,7 +110,7 @@ TEST_CASE("a document is cut into pieces that a broker takes") {
   const std::string document(2 * Piece::max_bytes + 1, 'x');
   std::vector<std::string> records;
   write_pieces(
-      {.kind = Piece::Kind::state}, [&](const ByteSink& sink) { sink(document); },
+      {.kind = Piece::Kind::state}, Piece::max_bytes, [&](const ByteSink& sink) { sink(document); },
       [&](std::string_view record) { records.emplace_back(record); });
   std::string joined;
   for (std::size_t i = 0; i < records.size(); ++i) {
