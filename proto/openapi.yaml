@@ -156,7 +156,10 @@ paths:
               required: [r]
               properties:
                 r: {oneOf: [{type: number, minimum: 1}, {const: auto}]}
+                auto: {description: "When true, a number in `r` is ignored.", type: boolean}
                 negatives_per_click: {description: The target of `auto`., type: number}
+                sampling: {description: It must be the one in force., type: string}
+                correction: {description: It must be the one in force., type: string}
             example: {r: 50}
       responses:
         "200": {$ref: "#/components/responses/Sampling"}
@@ -514,6 +517,10 @@ components:
                   properties: {offset: {type: integer}, lag: {type: [integer, "null"]}}
               model_version: {$ref: "#/components/schemas/Version"}
               staleness_seconds: {type: number}
+        request_memory:
+          description: Bytes that large requests and unread replies hold, and --request-memory.
+          type: object
+          properties: {used: {type: integer}, limit: {type: integer}}
         connections:
           description: By port.
           type: object

@@ -39,6 +39,10 @@ Verdict too_many_features(std::size_t count) {
                 max_features);
 }
 
+bool is_same_view(std::string_view a, std::string_view b) {
+  return a.data() == b.data() && a.size() == b.size();
+}
+
 /// One comparison, where that of floats takes two.
 bool is_one(float x) {
   return std::bit_cast<std::uint32_t>(x) == std::bit_cast<std::uint32_t>(1.0F);
@@ -103,8 +107,12 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
   Single* out = singles_.data();
   bool valued = false;
   Field* field = &fields_.start();
-  for (const Term& term : terms) {
-    field = &fields_.after(*field, term.field);
+  for (const Term* before = nullptr; const Term& term : terms) {
+    // A name that was sent once for many values may be long, so it is also read once.
+    if (before == nullptr || !is_same_view(before->field, term.field)) {
+      field = &fields_.after(*field, term.field);
+    }
+    before = &term;
     out->field = field;
     out->value = category_name(term.value);
     out->x = term.x;

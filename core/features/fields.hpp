@@ -32,7 +32,7 @@ struct Field {
   NamedValues* named = nullptr;  ///< The Namer's record of it, once that has looked it up.
   bool fully_named = false;      ///< Set once the Namer has no room for more of its values.
   bool trained = false;          ///< Set once a query has found that the model knows it.
-  bool reported = false;         ///< Set once a query has found that it does not.
+  std::uint64_t missed_by = 0;   ///< The number of the last query to find that it does not.
   bool marked = false;           ///< Scratch for finding repeats; false between uses.
 };
 

@@ -10,6 +10,8 @@ namespace clickodds {
 /// Candidates to be scored together. An item's field overrides a shared one.
 struct BatchQuery {
   static constexpr std::size_t max_items = 10'000;
+  /// Crosses included. It bounds how long the learner waits, and other queries behind that.
+  static constexpr std::size_t max_features = 2'000'000;
 
   std::vector<Term> shared;
   std::vector<Term> terms;        ///< Of all items, end to end.

@@ -7,74 +7,137 @@
 #include "core/features/namer.hpp"
 
 namespace clickodds {
+namespace {
+
+/// What there is to compare and hash. A name that was sent once counts for each of its values.
+std::size_t text_bytes(std::span<const Term> terms) {
+  std::size_t bytes = 0;
+  for (const Term& term : terms) bytes += term.field.size() + term.value.size();
+  return bytes;
+}
+
+}  // namespace
+
+/// Encodes for the model as it was last seen, and again in the rare case that this has changed.
+Verdict Scorer::run(const auto& encode_query, const auto& weigh) {
+  for (;; encoder_.emplace(*settings_)) {
+    answer_.logits.clear();
+    answer_.contributions.clear();
+    answer_.unknown_features = work_ = text_bytes_ = 0;
+    answer_.unknown_fields.clear();
+    ++number_;
+    Verdict verdict = encoder_ ? encode_query() : Verdict{};
+
+    const auto lock = model_.read_lock();
+    const bool was_warm = std::exchange(answer_.head, model_.head()).warm;
+    if (settings_ == model_.features() && was_warm == answer_.head.warm) {
+      if (!verdict) weigh();
+      return verdict;
+    }
+    settings_ = model_.features();
+  }
+}
 
 Verdict Scorer::score(std::span<const Term> terms) {
-  const auto lock = model_.read_lock();
-  return score_one(terms);
-}
-
-Verdict Scorer::explain(std::span<const Term> terms) {
-  const auto lock = model_.read_lock();
-  if (auto rejection = score_one(terms)) return rejection;
-  const auto add = [&](FeatureName name) {
-    const std::size_t i = answer_.contributions.size();
-    answer_.contributions.push_back(
-        {std::move(name), features_.x(i), model_.sum({features_.hashes.subspan(i, 1)})});
-  };
-  for (const Single& one : encoder_->singles()) add({one.field->name, std::string(one.value)});
-  encoder_->for_each_cross([&](const Single& a, const Single& b) { add(cross_name(a, b)); });
-  return {};
-}
-
-Verdict Scorer::score_one(std::span<const Term> terms) {
-  begin();
-  if (auto rejection = encode(terms)) return rejection;
-  answer_.logits.push_back(answer_.head.bias + model_.sum(features_));
-  return {};
+  return run([&] { return encode(terms); }, [this] { weigh_one(); });
 }
 
 Verdict Scorer::score(const BatchQuery& batch) {
-  const auto lock = model_.read_lock();
-  begin();
-  const bool crossed = settings_->crossed();
-  items_.clear();
-  std::size_t shared_terms = 0;
+  return run([&] { return encode_batch(batch); }, [this] { weigh_batch(); });
+}
+
+Verdict Scorer::explain(std::span<const Term> terms) {
+  const auto encode_and_name = [&] {
+    Verdict rejection = encode(terms);
+    return rejection ? rejection : name_contributions();
+  };
+  return run(encode_and_name, [this] {
+    weigh_one();
+    for (std::size_t i = 0; Contribution & part : answer_.contributions) {
+      part.weight = model_.sum({features_.hashes.subspan(i++, 1)});
+    }
+  });
+}
+
+void Scorer::weigh_one() {
+  answer_.logits.push_back(answer_.head.bias + model_.sum(features_));
+}
+
+void Scorer::weigh_batch() {
+  constexpr std::size_t lead = 256;  // Features whose weights are on their way from memory.
+  ExampleList::Cursor cursor;
+  ExampleList::Cursor ahead;
   double base = answer_.head.bias;
+  for (const bool is_shared : is_shared_) {
+    while (parts_.has(ahead) && ahead.hash < cursor.hash + lead) {
+      model_.prefetch(parts_.next(ahead).features);
+    }
+    const double sum = model_.sum(parts_.next(cursor).features);
+    if (is_shared) {
+      base = answer_.head.bias + sum;
+    } else {
+      answer_.logits.push_back(base + sum);
+    }
+  }
+}
+
+Verdict Scorer::name_contributions() {
+  std::size_t bytes = 0;
+  const auto add = [&](FeatureName name) {
+    bytes += name.field.size() + name.value.size();
+    answer_.contributions.push_back({std::move(name), features_.x(answer_.contributions.size())});
+  };
+  for (const Single& one : encoder_->singles()) {
+    if (bytes <= max_explained_bytes) add({one.field->name, std::string(one.value)});
+  }
+  encoder_->for_each_cross([&](const Single& a, const Single& b) {
+    if (bytes <= max_explained_bytes) add(cross_name(a, b));
+  });
+  if (bytes <= max_explained_bytes) return {};
+  return reject(Cause::limit, "the features' names come to more than the limit of {} bytes",
+                max_explained_bytes);
+}
+
+Verdict Scorer::encode_batch(const BatchQuery& batch) {
+  const bool crossed = settings_->crossed();
+  const std::size_t shared_bytes = text_bytes(batch.shared);
+  const auto add_part = [&](std::span<const Term> terms, bool is_shared) -> Verdict {
+    if (auto rejection = encode(terms)) return rejection;
+    parts_.add(features_);
+    is_shared_.push_back(is_shared);
+    return {};
+  };
+  parts_.clear();
+  is_shared_.clear();
+  std::size_t shared_terms = 0;
   for (std::size_t i = 0; i < batch.ends.size(); ++i) {
     const std::span<const Term> item = batch.item(i);
+    if (auto rejection = count_text(text_bytes(item))) return rejection;
     // Items mostly have the same fields, and then the shared part is worked out once.
-    if (i == 0 ||
-        !std::ranges::equal(item, batch.item(i - 1), same_name, &Term::field, &Term::field)) {
+    const bool new_fields = i == 0 || !std::ranges::equal(item, batch.item(i - 1), same_name,
+                                                          &Term::field, &Term::field);
+    if (auto rejection = count_text(new_fields || crossed ? shared_bytes : 0)) return rejection;
+    if (new_fields) {
       keep_shared_terms(batch, item);
       shared_terms = terms_.size();
-      if (!crossed) {
-        if (auto rejection = encode(terms_)) return rejection;
-        base = answer_.head.bias + model_.sum(features_);
-      }
+      if (auto rejection = crossed ? Verdict{} : add_part(terms_, true)) return rejection;
     }
     if (crossed) {
       terms_.resize(shared_terms);
       terms_.insert(terms_.end(), item.begin(), item.end());
     }
-    if (auto rejection = encode(crossed ? std::span(terms_) : item)) return rejection;
-    model_.prefetch(features_);
-    items_.add(features_);
-    answer_.logits.push_back(base);
+    if (auto rejection = add_part(crossed ? std::span(terms_) : item, false)) return rejection;
   }
-  // By now the weights have arrived.
-  ExampleList::Cursor cursor;
-  for (double& logit : answer_.logits) logit += model_.sum(items_.next(cursor).features);
   return {};
 }
 
-void Scorer::begin() {
-  if (settings_ != model_.features()) encoder_.emplace(*(settings_ = model_.features()));
-  answer_.head = model_.head();
-  answer_.logits.clear();
-  answer_.contributions.clear();
-  answer_.unknown_features = 0;
-  answer_.unknown_fields.clear();
-  work_ = 0;
+Verdict Scorer::count_text(std::size_t bytes) {
+  text_bytes_ += bytes;
+  if (text_bytes_ <= max_batch_text_bytes) return {};
+  return reject(Cause::limit,
+                "the batch has more than the limit of {} bytes of text, with the shared features "
+                "counted for each item that needs them anew",
+                max_batch_text_bytes);
 }
 
 Verdict Scorer::encode(std::span<const Term> terms) {
@@ -82,27 +145,35 @@ Verdict Scorer::encode(std::span<const Term> terms) {
   if (answer_.head.warm) note_unknown_fields();
   features_ = encoder_->hash();
   work_ += std::max(features_.hashes.size(), terms.size());
-  if (work_ <= max_batch_features) return {};
+  if (work_ <= BatchQuery::max_features) return {};
   return reject(Cause::limit, "the batch has more than the limit of {} features, crosses included",
-                max_batch_features);
+                BatchQuery::max_features);
 }
 
+/// A query asks the model about a field once at most, so usually it takes no lock here.
 void Scorer::note_unknown_fields() {
-  const NameSet& known = model_.fields();
+  const auto is_trained = [this](const Field& field) {
+    const auto lock = model_.read_lock();
+    return model_.fields().size() >= Namer::max_fields || model_.fields().contains(field.name);
+  };
   for (const Single& single : encoder_->singles()) {
     Field& field = *single.field;
-    if (field.trained) continue;
-    field.trained = known.contains(field.name) || known.size() >= Namer::max_fields;
+    if (!field.trained && field.missed_by != number_) field.trained = is_trained(field);
     if (field.trained) continue;
     ++answer_.unknown_features;
-    if (!std::exchange(field.reported, true)) answer_.unknown_fields.push_back(field.name);
+    if (std::exchange(field.missed_by, number_) == 0 &&
+        answer_.unknown_fields.size() < Answer::max_unknown_fields) {
+      answer_.unknown_fields.push_back(field.name);
+    }
   }
 }
 
 /// Puts in `terms_` the shared terms whose field the item does not have.
 void Scorer::keep_shared_terms(const BatchQuery& batch, std::span<const Term> item) {
   overriding_.clear();
-  for (const Term& term : item) overriding_.push_back(term.field);
+  for (const Term& term : item) {
+    if (overriding_.empty() || overriding_.back() != term.field) overriding_.push_back(term.field);
+  }
   std::ranges::sort(overriding_);
   terms_.clear();
   for (const Term& term : batch.shared) {

@@ -17,10 +17,12 @@ namespace clickodds {
 struct Contribution {
   FeatureName name;
   float x;
-  double weight;
+  double weight = 0;
 };
 
 struct Answer {
+  static constexpr std::size_t max_unknown_fields = 1000;
+
   ServedModel::Head head;
   std::vector<double> logits;               ///< One for each item of the query.
   std::vector<Contribution> contributions;  ///< From `explain`. With the bias, they are the logit.
@@ -31,11 +33,15 @@ struct Answer {
 
 /// The one way from a query to p, for a live model, a replica's copy and a file. Each answer comes
 /// from one version of the model, settings and weights together. For one thread.
+///
+/// The sender chooses how long a query's text takes, so that is hashed without the model's lock.
+/// Only the weights are read under it.
 class Scorer {
  public:
-  /// The most features in one batch, crosses included. It bounds how long the learner waits, and
-  /// other queries behind that.
-  static constexpr std::size_t max_batch_features = 2'000'000;
+  /// The most text in one batch, with the shared part counted whenever it is read again.
+  static constexpr std::size_t max_batch_text_bytes = 256 << 20;
+  /// The most bytes of names in an explanation.
+  static constexpr std::size_t max_explained_bytes = 8 << 20;
 
   /// The model must outlive the scorer, and have feature settings by the first query.
   explicit Scorer(const ServedModel& model) : model_(model) {}
@@ -51,11 +57,15 @@ class Scorer {
   [[nodiscard]] const FeatureSettings& settings() const { return *settings_; }
 
  private:
-  void begin();
-  Verdict score_one(std::span<const Term> terms);
+  Verdict run(const auto& encode_query, const auto& weigh);
   Verdict encode(std::span<const Term> terms);
+  Verdict encode_batch(const BatchQuery& batch);
+  Verdict name_contributions();
+  Verdict count_text(std::size_t bytes);
   void note_unknown_fields();
   void keep_shared_terms(const BatchQuery& batch, std::span<const Term> item);
+  void weigh_one();
+  void weigh_batch();
 
   const ServedModel& model_;
   std::shared_ptr<const FeatureSettings> settings_;
@@ -63,11 +73,14 @@ class Scorer {
   Answer answer_;
 
   // Of the query in hand:
+  std::uint64_t number_ = 0;
   Features features_;  ///< What was last encoded.
   std::size_t work_ = 0;
+  std::size_t text_bytes_ = 0;
   std::vector<std::string_view> overriding_;
   std::vector<Term> terms_;
-  ExampleList items_;
+  ExampleList parts_;            ///< Items, each after the shared part that it adds to, if any.
+  std::vector<bool> is_shared_;  ///< For each of those.
 };
 
 }  // namespace clickodds

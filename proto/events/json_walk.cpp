@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/base/text.hpp"
+#include "core/scoring/batch_query.hpp"
 #include "proto/events/values.hpp"
 
 namespace clickodds {
@@ -84,6 +85,10 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
 [[gnu::noinline]] Verdict JsonWalk::field(std::string_view name, Value value,
                                           std::vector<Term>& terms) {
   const auto add_category = [&](Value category) {
+    if (terms.size() > BatchQuery::max_features) {  // Two bytes of an array make a term of forty.
+      return reject(Cause::limit, "there are more than the limit of {} features",
+                    BatchQuery::max_features);
+    }
     std::string_view text;
     Verdict verdict = scalar(name, category, text);
     terms.push_back(Term::category(name, text));

@@ -67,16 +67,26 @@ void get_sampling(Engine& engine, Exchange& exchange) {
   respond_with(exchange, sampling_json(engine.sampler()));
 }
 
+/// It takes all that `get_sampling` gives. There, an automatic r is the number of the moment.
 void put_sampling(Engine& engine, Exchange& exchange) {
-  const Json body = object_in(exchange.request, {"r", "negatives_per_click"});
-  if (!body.contains("r")) throw HttpError(400, "the key r is missing");
-  SamplingChange change;
-  if (const Json& r = body["r"]; r != "auto") {
-    if (!r.is_number()) throw HttpError(400, R"(r must be a number or "auto")");
-    change.r = r.get<double>();
+  const Json body =
+      object_in(exchange.request, {"r", "auto", "negatives_per_click", "sampling", "correction"});
+  const Json now = sampling_json(engine.sampler());
+  for (const char* key : {"sampling", "correction"}) {
+    if (!body.contains(key) || body[key] == now[key]) continue;
+    throw HttpError(400, "{0} is {1}, and only --{0} changes it", key, json_text(now[key]));
   }
+  if (!body.contains("r")) throw HttpError(400, "the key r is missing");
+  const Json& r = body["r"];
+  if (!r.is_number() && r != "auto") throw HttpError(400, R"(r must be a number or "auto")");
+  const Json automatic = body.value("auto", Json(r == "auto"));
+  if (automatic != true && (automatic != false || r == "auto")) {
+    throw HttpError(400, "auto must be true, or false with a number for r");
+  }
+  SamplingChange change;
+  if (automatic == false) change.r = r.get<double>();
   if (const auto target = body.find("negatives_per_click"); target != body.end()) {
-    if (change.r || !target->is_number()) {
+    if ((change.r && !body.contains("auto")) || !target->is_number()) {
       throw HttpError(400, R"(negatives_per_click must be a number, and goes with "r":"auto")");
     }
     change.negatives_per_click = target->get<double>();
@@ -96,14 +106,21 @@ void get_history(Engine& engine, Exchange& exchange) {
   respond_with(exchange, engine.history());
 }
 
-void get_model(Engine& engine, Exchange& exchange) {
-  Response& response = exchange.response;
-  response.content_type = "application/octet-stream";
-  const auto write = [&response](const State& state) {
-    write_state(
-        state, [&](std::string_view bytes) { response.body += bytes; }, Contents::model_only);
+/// Replies with what `write` makes of a state that stands still.
+void download(Engine& engine, Exchange& exchange,
+              std::function<void(const State&, const ByteSink&)> write) {
+  const auto look = [&exchange, write = std::move(write)](const State& state) {
+    const ByteSink sink = std::bind_front(&Exchange::add_to_download, &exchange);
+    exchange.attempt([&] { write(state, sink); });
   };
-  engine.inspect(write, exchange.defer());
+  engine.inspect(look, exchange.defer());
+}
+
+void get_model(Engine& engine, Exchange& exchange) {
+  exchange.response.content_type = "application/octet-stream";
+  download(engine, exchange, [](const State& state, const ByteSink& sink) {
+    write_state(state, sink, Contents::model_only);
+  });
 }
 
 void get_coefficients(Engine& engine, Exchange& exchange) {
@@ -128,15 +145,12 @@ void get_coefficients(Engine& engine, Exchange& exchange) {
                       excerpt(name), excerpt(value));
     }
   }
-  Response& response = exchange.response;
-  if (csv) response.content_type = "text/csv; charset=utf-8";
-  const auto list_them = [&response, query, csv](const State& state) {
+  if (csv) exchange.response.content_type = "text/csv; charset=utf-8";
+  download(engine, exchange, [query, csv](const State& state, const ByteSink& sink) {
     const Coefficients list = list_coefficients(state.model, state.names, query);
-    const WriteText write = [&](std::string_view piece) { response.body += piece; };
-    csv ? write_coefficients_csv(list, write)
-        : write_coefficients_json(list, state.model.head.version, write);
-  };
-  engine.inspect(list_them, exchange.defer());
+    csv ? write_coefficients_csv(list, sink)
+        : write_coefficients_json(list, state.model.head.version, sink);
+  });
 }
 
 void require_checkpoints(const Engine& engine) {
@@ -192,8 +206,8 @@ std::vector<Route> learner_routes(Engine* engine, const std::string& no_events) 
     return std::bind_front(handler, std::ref(*engine));
   };
   return {
-      {"POST", "/v1/events", Role::send,
-       no_events.empty() ? to(post_events) : refusal(no_events), 16 << 20},
+      {"POST", "/v1/events", Role::send, no_events.empty() ? to(post_events) : refusal(no_events),
+       16 << 20},
       {"GET", "/v1/sampling", Role::admin, to(get_sampling)},
       {"PUT", "/v1/sampling", Role::admin, to(put_sampling), 4096},
       {"POST", "/v1/guard/resume", Role::admin, to(resume_guard)},

@@ -9,9 +9,13 @@
 #include "proto/events/json_decoder.hpp"
 #include "proto/events/query_string.hpp"
 #include "server/api/routes.hpp"
+#include "server/net/loop.hpp"
 
 namespace clickodds {
 namespace {
+
+/// About 1,500 candidates. A larger query could hold up the other connections of its thread.
+constexpr std::size_t large_query_bytes = 256 << 10;
 
 /// In the fewest digits that read back as the same number.
 void append_exactly(std::string& out, auto number) {
@@ -127,15 +131,33 @@ class Queries {
 
 }  // namespace
 
-std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry) {
+std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry, Loop& bulk) {
+  using Member = void (Queries::*)(Exchange&);
+  const auto in_bulk = [&](Member member) {
+    return [&, member](Exchange& exchange) {
+      bulk.post([&, member, done = exchange.defer()] {
+        // The scratch memory of a large query is not kept.
+        exchange.attempt([&] {
+          std::invoke(member, Queries(model, telemetry), exchange);
+          exchange.memory.cover(exchange.response.body.capacity());
+        });
+        done();
+      });
+    };
+  };
   const auto queries = std::make_shared<Queries>(model, telemetry);
-  const auto to = [&](auto member) { return std::bind_front(member, queries); };
+  const auto by_size = [&](Member member) {
+    return [queries, member, large = in_bulk(member)](Exchange& exchange) {
+      if (exchange.request.body.size() > large_query_bytes) return large(exchange);
+      std::invoke(member, *queries, exchange);
+    };
+  };
   return {
-      {"POST", "/v1/predict", Role::query, to(&Queries::predict)},
-      {"GET", "/v1/predict", Role::query, to(&Queries::predict)},
-      {"POST", "/v1/predict/batch", Role::query, to(&Queries::predict_batch), 16 << 20},
-      {"POST", "/v1/explain", Role::query, to(&Queries::explain)},
-      {"GET", "/v1/explain", Role::query, to(&Queries::explain)},
+      {"POST", "/v1/predict", Role::query, by_size(&Queries::predict)},
+      {"GET", "/v1/predict", Role::query, by_size(&Queries::predict)},
+      {"POST", "/v1/predict/batch", Role::query, by_size(&Queries::predict_batch), 16 << 20},
+      {"POST", "/v1/explain", Role::query, in_bulk(&Queries::explain)},
+      {"GET", "/v1/explain", Role::query, in_bulk(&Queries::explain)},
   };
 }
 

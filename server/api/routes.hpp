@@ -15,8 +15,11 @@
 namespace clickodds {
 
 class Engine;
+class Loop;
 
-std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry);
+/// Explanations and large queries take turns on `bulk`, where they hold up no other query, and only
+/// one at a time needs memory to be worked on.
+std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry, Loop& bulk);
 
 /// It needs nothing, so it can answer while the daemon starts.
 Route health_route();

@@ -79,7 +79,7 @@ void Daemon::open_http_port() {
     routers_.emplace_back(health_route(), tokens_, options_.allowed_hosts, requests_);
   }
   http_port_.emplace(options_.http, options_.ports, loops, telemetry_.http_port,
-                     http_protocol(routers_));
+                     http_protocol(routers_, request_memory_));
   for (Loop& loop : http_loops_) loop.start();
 }
 
@@ -96,8 +96,9 @@ void Daemon::open_events_port() {
 }
 
 void Daemon::open_routes() {
+  bulk_loop_.start();
   for (std::size_t i = 0; i < routers_.size(); ++i) {
-    std::vector<Route> routes = query_routes(model(), telemetry_);
+    std::vector<Route> routes = query_routes(model(), telemetry_, bulk_loop_);
     for (const auto& more : {status_routes(
                                  model(), [this] { return stats(); }, requests_),
                              learner_routes(engine_ ? &*engine_ : nullptr, why_no_events())}) {
@@ -122,6 +123,7 @@ Json Daemon::stats() const {
   stats["role"] = engine_ ? "learner" : "replica";
   stats["version"] = CLICKODDS_VERSION;
   stats["start_time"] = start_time_;
+  stats["request_memory"] = {{"used", request_memory_.used()}, {"limit", request_memory_.limit()}};
   telemetry_.report(stats);
   return stats;
 }
@@ -165,6 +167,7 @@ void Daemon::shut_down() {
 void Daemon::stop_threads() {
   if (kafka_) kafka_->stop_reading();
   if (engine_) engine_->stop();
+  bulk_loop_.stop();
   for (Loop& loop : http_loops_) loop.stop();
 }
 

@@ -19,6 +19,7 @@ struct ServeOptions {
   std::string http = "127.0.0.1:7601";
   PortOptions ports;
   std::size_t http_threads = 0;  ///< 0 for half of the processors, and at most 8.
+  std::uint64_t request_memory = 256 << 20;
   std::string token_file;
   std::vector<std::string> allowed_hosts;
   bool allow_unauthenticated = false;
@@ -53,8 +54,10 @@ class Daemon {
   Tokens tokens_;
   Telemetry telemetry_;
   RequestMetrics requests_;
+  MemoryBudget request_memory_{options_.request_memory};
   std::vector<Router> routers_;
   std::deque<Loop> http_loops_;
+  Loop bulk_loop_{"bulk"};
   std::optional<Engine> engine_;  ///< Empty on a replica.
   std::unique_ptr<Kafka> kafka_;
   std::optional<Port> events_port_;

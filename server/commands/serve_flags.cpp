@@ -18,6 +18,10 @@ void add_network_flags(CLI::App& command, ServeOptions& options) {
       ->check(between(0, 256));
   command.add_option("--max-connections", options.ports.max_connections, "For each port")
       ->check(between(1, 1e6));
+  // The least is what a chunked body of the largest size can grow to, so any one request fits.
+  add_size(command, "--request-memory", options.request_memory,
+           "For HTTP requests that are arriving and replies that are unread")
+      ->check(between(64 << 20, 1e18));
   add_duration(command, "--idle-timeout", options.ports.idle_timeout,
                "Close a connection that is silent for so long; 0 is never");
   add_duration(command, "--io-timeout", options.ports.io_timeout,

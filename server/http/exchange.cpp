@@ -51,9 +51,14 @@ void Response::clear() {
   content_type = json;
   headers.clear();
   body.clear();
+  if (body.capacity() > small_body_bytes) body.shrink_to_fit();
+  download.clear();
+  download_bytes = 0;
 }
 
 void Response::problem(int problem_status, std::string_view detail) {
+  download.clear();
+  download_bytes = 0;
   status = problem_status;
   content_type = "application/problem+json";
   body = fmt::format(R"({{"type":"about:blank","title":"{}","status":{},"detail":)",
@@ -67,10 +72,24 @@ void Response::append_head(std::string& out, bool keep_alive) const {
   (out += ' ').append(reason_phrase(status));
   out.append("\r\nDate: ").append(date_now());
   out.append("\r\nContent-Type: ").append(content_type);
-  append_number(out += "\r\nContent-Length: ", body.size());
+  append_number(out += "\r\nContent-Length: ", body.size() + download_bytes);
   out += "\r\nX-Content-Type-Options: nosniff\r\n";
   if (!keep_alive) out += "Connection: close\r\n";
   out.append(headers).append("\r\n");
+}
+
+void Exchange::add_to_download(std::string_view bytes) {
+  constexpr std::size_t piece_bytes = 64 << 10;
+  memory.cover_or_overdraw(response.download_bytes += bytes.size());
+  std::vector<std::string>& pieces = response.download;
+  while (!bytes.empty()) {
+    if (pieces.empty() || pieces.back().size() == piece_bytes) {
+      pieces.emplace_back().reserve(piece_bytes);
+    }
+    const std::string_view part = bytes.substr(0, piece_bytes - pieces.back().size());
+    pieces.back() += part;
+    bytes.remove_prefix(part.size());
+  }
 }
 
 }  // namespace clickodds

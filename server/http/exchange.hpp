@@ -4,8 +4,10 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/failure.hpp"
+#include "server/http/memory_budget.hpp"
 #include "server/io/thread.hpp"
 #include "server/net/tokens.hpp"
 
@@ -30,13 +32,16 @@ struct Request {
 
 struct Response {
   static constexpr std::string_view json = "application/json";
+  static constexpr std::size_t small_body_bytes = 8 << 10;
 
   int status = 200;
   std::string_view content_type = json;  ///< Of a string literal.
   std::string headers;                   ///< Any others, each with its CRLF.
   std::string body;
+  std::vector<std::string> download;  ///< Follows the body, in pieces that never have to be moved.
+  std::size_t download_bytes = 0;
 
-  /// Keeps the memory.
+  /// Keeps the memory of a small one.
   void clear();
   /// Makes it an RFC 9457 problem document.
   void problem(int problem_status, std::string_view detail);
@@ -56,6 +61,23 @@ class HttpError : public Failure {
 
 /// One request and its response.
 struct Exchange {
+  explicit Exchange(MemoryBudget& budget) : memory(budget) {}
+
+  /// Runs `handle`. If that throws a Failure, the response becomes a problem document.
+  void attempt(const auto& handle) {
+    try {
+      handle();
+    } catch (const HttpError& error) {
+      response.problem(error.status, error.what());
+    } catch (const Failure& failure) {
+      response.problem(500, failure.what());
+    }
+  }
+
+  /// Adds to a response that may be as large as the model. Throws HttpError if there is no room.
+  void add_to_download(std::string_view bytes);
+
+  MemoryBudget::Lease memory;
   Request request;
   Response response;
   /// Puts off the response until the job that this returns is called, once, on any thread. The

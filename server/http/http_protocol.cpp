@@ -11,8 +11,11 @@ namespace {
 /// One connection, whose requests are answered in turn.
 class HttpSession {
  public:
-  HttpSession(Connection& connection, const Router& router)
-      : connection_(connection), router_(router), answered_(connection.executor()) {
+  HttpSession(Connection& connection, const Router& router, MemoryBudget& budget)
+      : connection_(connection),
+        router_(router),
+        answered_(connection.executor()),
+        exchange_(budget) {
     exchange_.defer = [this]() -> Job {
       deferred_ = true;
       return [this, executor = connection_.executor()] {
@@ -44,8 +47,12 @@ class HttpSession {
       while (deferred_) co_await answered_.wait();
       const std::string_view rest = prepare_response();
       if (!co_await connection_.write(head_, rest)) co_return;
-      if (!keep_alive_) break;
-      start_next_request();
+      for (const std::string& piece : exchange_.response.download) {
+        if (!co_await connection_.write(piece)) co_return;
+      }
+      const bool last = !keep_alive_;
+      start_next_request();  // After the last too, so that its memory is free at once.
+      if (last) break;
     }
     co_await connection_.finish();
   }
@@ -55,24 +62,26 @@ class HttpSession {
   enum class Next : std::uint8_t { read, invite_body, respond };
 
   Next advance() {
-    try {
-      RequestReader::Step step = reader_.advance();
-      if (step == RequestReader::Step::head) {
-        keep_alive_ = reader_.keep_alive() && !reader_.has_body();  // Unless the body is read.
-        route_ = &router_.admit(exchange_.request, exchange_.response);
-        reader_.limit_body(route_->max_body_bytes);
-        if (reader_.expects_continue() && reader_.has_body()) return Next::invite_body;
-        step = reader_.advance();
-      }
-      if (step == RequestReader::Step::need_bytes) return Next::read;
-      keep_alive_ = reader_.keep_alive();
-      started_ = Clock::now();
-      route_->handle(exchange_);
-    } catch (const HttpError& error) {
-      exchange_.response.problem(error.status, error.what());
-    } catch (const Failure& failure) {
-      exchange_.response.problem(500, failure.what());
+    Next next = Next::respond;
+    exchange_.attempt([&] { next = read_and_handle(); });
+    return next;
+  }
+
+  Next read_and_handle() {
+    RequestReader::Step step = reader_.advance();
+    if (step == RequestReader::Step::head) {
+      keep_alive_ = reader_.keep_alive() && !reader_.has_body();  // Unless the body is read.
+      route_ = &router_.admit(exchange_.request, exchange_.response);
+      reader_.limit_body(route_->max_body_bytes);
+      exchange_.memory.cover(reader_.bytes_held());
+      if (reader_.expects_continue() && reader_.has_body()) return Next::invite_body;
+      step = reader_.advance();
     }
+    exchange_.memory.cover(reader_.bytes_held());
+    if (step == RequestReader::Step::need_bytes) return Next::read;
+    keep_alive_ = reader_.keep_alive();
+    started_ = Clock::now();
+    route_->handle(exchange_);
     return Next::respond;
   }
 
@@ -90,6 +99,7 @@ class HttpSession {
   /// Fills `head_`, with a small body too, and returns what is to follow it.
   std::string_view prepare_response() {
     Response& response = exchange_.response;
+    exchange_.attempt([&] { exchange_.memory.cover(response.body.capacity()); });
     if (started_) route_->latencies->add(Clock::now() - *started_);
     if (response.status != 200) router_.metrics().count_error(response.status);
     if (connection_.cutoff() != Connection::Cutoff::none) keep_alive_ = false;
@@ -97,23 +107,20 @@ class HttpSession {
 
     head_.clear();
     response.append_head(head_, keep_alive_);
-    if (std::string_view(exchange_.request.method) == "HEAD") return {};
-    if (response.body.size() > small_body_bytes) return response.body;
+    if (std::string_view(exchange_.request.method) == "HEAD") response.clear();
+    reader_.start_next_request();  // So that only the response waits for the client.
+    if (response.body.size() > Response::small_body_bytes) return response.body;
     head_ += response.body;
     return {};
   }
 
   void start_next_request() {
-    Response& response = exchange_.response;
-    response.clear();
-    if (response.body.capacity() > 16 * small_body_bytes) response.body.shrink_to_fit();
-    reader_.start_next_request();
+    exchange_.response.clear();
+    exchange_.memory.release();
     started_.reset();
     keep_alive_ = timed_ = false;
     connection_.allow_idling();
   }
-
-  static constexpr std::size_t small_body_bytes = 8 << 10;
 
   Connection& connection_;
   const Router& router_;
@@ -130,8 +137,9 @@ class HttpSession {
   bool keep_alive_ = false;
 };
 
-Task<> serve_http(std::unique_ptr<Connection> connection, const Router& router) {
-  HttpSession session(*connection, router);
+Task<> serve_http(std::unique_ptr<Connection> connection, const Router& router,
+                  MemoryBudget& budget) {
+  HttpSession session(*connection, router, budget);
   co_await session.run();
 }
 
@@ -145,10 +153,10 @@ std::string turn_http_client_away(const std::string& reason) {
 
 }  // namespace
 
-Protocol http_protocol(std::span<const Router> routers) {
-  const auto serve = [routers](std::unique_ptr<Connection> connection, std::size_t loop) {
+Protocol http_protocol(std::span<const Router> routers, MemoryBudget& budget) {
+  const auto serve = [routers, &budget](std::unique_ptr<Connection> connection, std::size_t loop) {
     const Executor executor = connection->executor();
-    spawn(executor, serve_http(std::move(connection), routers[loop]));
+    spawn(executor, serve_http(std::move(connection), routers[loop], budget));
   };
   return {serve, turn_http_client_away};
 }

@@ -7,7 +7,7 @@
 
 namespace clickodds {
 
-/// HTTP/1.1, with a router for each of the port's loops. They must outlive the loops' threads.
-Protocol http_protocol(std::span<const Router> routers);
+/// HTTP/1.1, with a router for each of the port's loops. The arguments must outlive the loops.
+Protocol http_protocol(std::span<const Router> routers, MemoryBudget& budget);
 
 }  // namespace clickodds

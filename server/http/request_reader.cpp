@@ -1,16 +1,27 @@
 #include "server/http/request_reader.hpp"
 
+#include <array>
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/error.hpp>
 #include <optional>
 
 #include "core/base/text.hpp"
+#include "proto/events/padded.hpp"
 #include "proto/ingest/messages.hpp"
 
 namespace clickodds {
 
 namespace http = boost::beast::http;
+
+namespace {
+
+std::array<std::string*, 6> parts_of(Request& request) {
+  return {&request.method, &request.target,        &request.host,
+          &request.origin, &request.authorization, &request.body};
+}
+
+}  // namespace
 
 class RequestReader::Parser final : public http::basic_parser<true> {
  public:
@@ -119,23 +130,28 @@ struct RequestReader::Current {
 };
 
 RequestReader::RequestReader(Request& request)
-    : request_(request), current_(std::make_unique<Current>()), buffer_(4096, '\0') {
+    : request_(request), current_(std::make_unique<Current>()), buffer_(small_bytes, '\0') {
   start_next_request();
 }
 
 RequestReader::~RequestReader() = default;
 
 void RequestReader::start_next_request() {
-  for (std::string* part : {&request_.method, &request_.target, &request_.host, &request_.origin,
-                            &request_.authorization, &request_.body}) {
+  for (std::string* part : parts_of(request_)) {
     part->clear();
+    if (part->capacity() > small_bytes) part->shrink_to_fit();
   }
-  if (request_.body.capacity() > 4 * max_head_bytes) request_.body.shrink_to_fit();
+  if (buffer_.size() > reading_bytes && end_ - begin_ <= reading_bytes) {
+    space();
+    buffer_.resize(reading_bytes);
+    buffer_.shrink_to_fit();
+  }
   current_->parser.emplace(request_);
 }
 
 std::span<char> RequestReader::space() {
-  if (end_ == buffer_.size() && end_ <= max_head_bytes) buffer_.resize(2 * end_);
+  const bool is_cramped = end_ < reading_bytes || (begin_ == 0 && end_ <= max_head_bytes);
+  if (end_ == buffer_.size() && is_cramped) buffer_.resize(2 * end_);
   std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
   end_ -= std::exchange(begin_, 0);
   return std::span(buffer_).subspan(end_);
@@ -170,7 +186,15 @@ RequestReader::Step RequestReader::advance() {
 
 void RequestReader::limit_body(std::size_t bytes) {
   current_->parser->max_body_bytes = bytes;
-  current_->parser->check_body_size(current_->parser->content_length().value_or(0));
+  const std::uint64_t length = current_->parser->content_length().value_or(0);
+  current_->parser->check_body_size(length);
+  if (length > 0) request_.body.reserve(length + Padded::padding);
+}
+
+std::size_t RequestReader::bytes_held() const {
+  std::size_t bytes = buffer_.size();
+  for (const std::string* part : parts_of(request_)) bytes += part->capacity();
+  return bytes;
 }
 
 bool RequestReader::begun() const {

@@ -33,6 +33,8 @@ class RequestReader {
   void limit_body(std::size_t bytes);
 
   // Of the request in hand:
+  /// With the room for all of a body whose length is known.
+  [[nodiscard]] std::size_t bytes_held() const;
   [[nodiscard]] bool begun() const;
   [[nodiscard]] bool has_body() const;
   [[nodiscard]] bool expects_continue() const;
@@ -42,6 +44,10 @@ class RequestReader {
   void start_next_request();
 
  private:
+  // An idle connection keeps this much of each part of a request, and of the buffer.
+  static constexpr std::size_t small_bytes = 4 << 10;
+  static constexpr std::size_t reading_bytes = 32 << 10;
+
   class Parser;
   struct Current;
 

@@ -28,6 +28,7 @@ constexpr MetricSpec metric_specs[] = {
   {"predictions_total", "predictions", "Probabilities served."},
   {"unknown_query_fields_total", "unknown_query_fields", "Values in queries whose field training has never seen."},
   {"warnings_total", "warnings/{kind}", "Warnings of a likely mistake, which the log explains."},
+  {"request_memory_bytes", "request_memory/used", "What large HTTP requests and unread replies hold."},
   {"connections", "connections/{port}/open", "Open connections."},
   {"connections_total", "connections/{port}/{outcome=accepted,refused,timed_out}", "Connections accepted, refused, and timed out."},
 

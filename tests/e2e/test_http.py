@@ -113,6 +113,20 @@ def test_curl_works_as_people_use_it(daemon):
         assert json.loads(subprocess.check_output(command))["p"] == 0.5
 
 
+@pytest.mark.parametrize(
+    "flags", [["-r", 7], ["-r", "auto", "--negatives-per-click", 5], ["--sampling", "adaptive"]]
+)
+def test_the_sampling_that_a_get_gives_can_be_put_back(flags):
+    with Daemon("--bits", 10, *flags) as daemon:
+        before = daemon.call("GET", "/v1/sampling")
+        assert daemon.call("PUT", "/v1/sampling", before) == before
+        daemon.call("PUT", "/v1/sampling", {"r": "auto", "negatives_per_click": 9})
+        daemon.call("PUT", "/v1/sampling", {"r": before["r"]})
+        assert daemon.call("PUT", "/v1/sampling", before) == before
+        for key, value in [("correction", "none"), ("auto", "yes")]:
+            assert key in daemon.call("PUT", "/v1/sampling", {**before, key: value}, 400)["detail"]
+
+
 def test_pipelined_requests_are_answered_in_order(daemon):
     text = exchange(
         daemon,
