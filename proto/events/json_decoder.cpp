@@ -20,13 +20,14 @@ enum class EventKey : std::uint8_t {
   upstream_r,
   ts,
   served_p,
+  conversion,
   other
 };
 
 namespace {
 
-constexpr std::array<std::string_view, 8> event_keys = {"features", "label",      "id", "click",
-                                                        "weight",   "upstream_r", "ts", "served_p"};
+constexpr std::array<std::string_view, 9> event_keys = {
+    "features", "label", "id", "click", "weight", "upstream_r", "ts", "served_p", "conversion"};
 
 /// What a string cannot hold and still be taken as it lies: also controls, and what is not ASCII.
 constexpr CharSet ends_plain_string{{'"', '\\', '\\'}, ' '};
@@ -137,7 +138,7 @@ Verdict JsonDecoder::parse_event(Padded json, Event& event) {
     std::string_view text;
     if (auto rejection = walk_->scalar(name, value, text)) return rejection;
     if (text.empty()) return Verdict{};
-    if (key == EventKey::click) clicked = text;
+    if (key == EventKey::click || (key == EventKey::conversion && clicked.empty())) clicked = text;
     scalars_.push_back({name, text});
     return read_event_key(key, text, event);
   });

@@ -156,3 +156,16 @@ def test_a_numeric_field_works_at_any_scale():
             daemon.send(event(draws.random() < 1 / (1 + math.exp(-2 * x)), x=x * scale) for x in xs)
             served.append(daemon.predict(x=0.5 * scale))
     assert served == pytest.approx([1 / (1 + math.exp(-1))] * 3, abs=0.04)
+
+
+def test_conversion_is_another_spelling_of_click_and_means_nothing_beside_features():
+    lines = [
+        '{"id":7,"ts":1000,"features":{"a":1}}',
+        '{"conversion":7.0,"ts":1001}',
+        '{"id":8,"ts":9000,"features":{"a":1},"click":0,"conversion":{"value":3}}',
+        '{"conversion":null}',
+    ]
+    with Daemon("--bits", 10, "--join-window", "1h") as daemon:
+        receipt = daemon.call("POST", "/v1/events", "\n".join(lines))
+        assert [error["line"] for error in receipt["errors"]] == [4]
+        assert wait_for(lambda: daemon.stats()["positives"]) == daemon.stats()["click_lines"] == 1

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from types import MappingProxyType
 
 import pytest
 from harness import ROOT
@@ -35,3 +36,18 @@ def test_queries(v):
 def test_what_json_cannot_hold_is_refused_before_it_is_queued(value):
     with pytest.raises((TypeError, ValueError)):
         _wire.event_line(True, {"field": value})
+
+
+def test_numbers_are_respelled_and_text_that_looks_like_them_is_not():
+    text = ["1.0,", "\\", '\\"', '"1e-07"', "\0\1", "\\\\2.0]"]
+    numbers = {"-1e-07": "-1e-7", "-0.0": "-0", "1e16": "10000000000000000", "1.5e300": "1.5e+300"}
+    for one in text:
+        quoted = json.dumps(one)
+        for number, spelled in numbers.items():
+            body = _wire.explain_body({one: [one, float(number), one]})
+            assert body.decode() == f'{{"features":{{{quoted}:[{quoted},{spelled},{quoted}]}}}}\n'
+
+
+def test_any_mapping_will_do_and_its_keys_become_text():
+    features = MappingProxyType({"a": MappingProxyType({1: 0.5, "b": 2})})
+    assert _wire.explain_body(features) == b'{"features":{"a":{"1":0.5,"b":2}}}\n'

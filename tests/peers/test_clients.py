@@ -214,6 +214,31 @@ def test_queries_get_the_daemons_answer_its_reason_or_a_timeout(connect):
             client("predict", shared={}, timeout=0.1)
 
 
+def test_a_batch_has_one_p_for_each_item_and_an_explanation_is_the_daemons(connect):
+    with Daemon(*SMALL, "-r", 2) as daemon:
+        client, features = connect(daemon.events, daemon.http), {"site": ["s1", "s2"]}
+        assert client("explain", shared={})["warm"] is False
+        client("send", events=events(2000))
+        client("flush")
+        assert client("predict_batch", shared=features, items=[])["p"] == []
+        assert client("predict_batch", shared=features, items=[{}])["p"] == [
+            daemon.predict(**features)
+        ]
+        explained = daemon.call("POST", "/v1/explain", {"features": features})
+        assert len(explained["contributions"]) == 2
+        assert client("explain", shared=features) == {**explained, "warm": True}
+
+
+def test_a_conversion_is_joined_to_its_impression(connect):
+    with Daemon(*SMALL, "--join-window", "1h") as daemon:
+        client = connect(daemon.events, daemon.http)
+        client("send_line", line='{"id":"a","ts":1000,"features":{"site":"a"}}')
+        client("send_conversion", line="a")
+        client("send_line", line='{"id":"b","ts":9000,"features":{"site":"a"}}')
+        assert client("flush") == []
+        assert wait_for(lambda: daemon.stats()["positives"]) == daemon.stats()["click_lines"] == 1
+
+
 def certificate(folder, name):
     key, public = folder / f"{name}.key", folder / f"{name}.pem"
     command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"

@@ -38,6 +38,28 @@ type Prediction struct {
 	Warm bool `json:"warm"`
 }
 
+// A Contribution is what one feature adds to the logit: its weight times X.
+type Contribution struct {
+	Field        string  `json:"field"`
+	Value        string  `json:"value"`
+	X            float64 `json:"x"`
+	Weight       float64 `json:"weight"`
+	Contribution float64 `json:"contribution"`
+}
+
+// An Explanation holds a probability, and the parts of its logit.
+type Explanation struct {
+	P float64 `json:"p"`
+	// Q is the probability in traffic that keeps 1 in R non-clicks.
+	Q    float64 `json:"q"`
+	R    float64 `json:"r"`
+	Bias float64 `json:"bias"`
+	// Contributions has the largest first.
+	Contributions []Contribution `json:"contributions"`
+	ModelVersion  uint64         `json:"model_version"`
+	Warm          bool           `json:"warm"`
+}
+
 // A QueryError is the daemon's answer to a query that it would not take.
 type QueryError struct {
 	Status int
@@ -56,7 +78,7 @@ func NewClient(url string, options ClientOptions) *Client {
 		IdleConnTimeout:     30 * time.Second,
 	}
 	return &Client{
-		url:   strings.TrimSuffix(url, "/") + "/v1/predict/batch",
+		url:   strings.TrimSuffix(url, "/"),
 		token: options.Token,
 		http:  &http.Client{Transport: transport, Timeout: cmp.Or(options.Timeout, time.Second)},
 	}
@@ -67,11 +89,48 @@ func NewClient(url string, options ClientOptions) *Client {
 func (c *Client) Predict(ctx context.Context, shared Features, items ...Features) (Prediction, error) {
 	body, err := queryBody(shared, items)
 	if err != nil {
-		return Prediction{}, fmt.Errorf("clickodds: %w", err)
+		return Prediction{}, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url, bytes.NewReader(body))
+	return c.predict(ctx, body, max(len(items), 1))
+}
+
+// PredictBatch is like Predict, but gives exactly one p for each item, and so none for no items.
+func (c *Client) PredictBatch(ctx context.Context, shared Features, items []Features) (Prediction, error) {
+	body, err := batchBody(shared, items)
 	if err != nil {
 		return Prediction{}, err
+	}
+	return c.predict(ctx, body, len(items))
+}
+
+// Explain says what each feature adds to a prediction.
+func (c *Client) Explain(ctx context.Context, features Features) (Explanation, error) {
+	body, err := jsonLine(map[string]any{"features": features.orEmpty()})
+	if err != nil {
+		return Explanation{}, err
+	}
+	explanation := Explanation{Warm: true}
+	if err := c.post(ctx, "/v1/explain", body, &explanation); err != nil {
+		return Explanation{}, err
+	}
+	return explanation, nil
+}
+
+func (c *Client) predict(ctx context.Context, body []byte, count int) (Prediction, error) {
+	prediction := Prediction{Warm: true}
+	if err := c.post(ctx, "/v1/predict/batch", body, &prediction); err != nil {
+		return Prediction{}, err
+	}
+	if len(prediction.P) != count {
+		return Prediction{}, errors.New("clickodds: the answer does not have one p for each item")
+	}
+	return prediction, nil
+}
+
+func (c *Client) post(ctx context.Context, route string, body []byte, reply any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+route, bytes.NewReader(body))
+	if err != nil {
+		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	// A query changes nothing. This unsent header lets net/http repeat it on a stale connection.
@@ -82,36 +141,38 @@ func (c *Client) Predict(ctx context.Context, shared Features, items ...Features
 
 	response, err := c.http.Do(request)
 	if err != nil {
-		return Prediction{}, err
+		return err
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	if err != nil {
-		return Prediction{}, err
+		return err
 	}
 	if response.StatusCode != http.StatusOK {
 		problem := &QueryError{Detail: http.StatusText(response.StatusCode)}
 		_ = json.Unmarshal(answer, problem) // A proxy's answer need not be JSON.
 		problem.Status = response.StatusCode
-		return Prediction{}, problem
+		return problem
 	}
-	prediction := Prediction{Warm: true}
-	if err := json.Unmarshal(answer, &prediction); err != nil {
-		return Prediction{}, fmt.Errorf("clickodds: %w", err)
+	if err := json.Unmarshal(answer, reply); err != nil {
+		return fmt.Errorf("clickodds: %w", err)
 	}
-	if len(prediction.P) != max(len(items), 1) {
-		return Prediction{}, errors.New("clickodds: the answer does not have one p for each item")
-	}
-	return prediction, nil
+	return nil
 }
 
 // Close closes the connections that are not in use.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 func queryBody(shared Features, items []Features) ([]byte, error) {
-	list := make([]Features, max(len(items), 1))
-	copy(list, items)
-	for i, item := range list {
+	if len(items) == 0 {
+		items = []Features{{}}
+	}
+	return batchBody(shared, items)
+}
+
+func batchBody(shared Features, items []Features) ([]byte, error) {
+	list := make([]Features, len(items))
+	for i, item := range items {
 		list[i] = item.orEmpty()
 	}
 	return jsonLine(map[string]any{"items": list, "shared": shared.orEmpty()})

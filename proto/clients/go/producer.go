@@ -103,6 +103,15 @@ func (p *Producer) Send(ctx context.Context, event Event) error {
 	return p.queue(ctx, line)
 }
 
+// SendConversion is like Send for the conversion or click of the impression that had this id.
+func (p *Producer) SendConversion(ctx context.Context, id string) error {
+	line, err := jsonLine(map[string]string{"conversion": id})
+	if err != nil {
+		return fmt.Errorf("clickodds: %w", err)
+	}
+	return p.queue(ctx, line)
+}
+
 // SendLine is like Send for a line in any format that the daemon reads. It is never thinned.
 func (p *Producer) SendLine(ctx context.Context, line string) error {
 	terminated := []byte(line + "\n")

@@ -22,6 +22,12 @@ def run(do, timeout, events=(), line="", shared=None, items=()):
                 producer.send(**event, timeout=timeout)
         case "send_line":
             producer.send_line(line, timeout=timeout)
+        case "send_conversion":
+            producer.send_conversion(line, timeout=timeout)
+        case "predict_batch":
+            return dataclasses.asdict(client.predict_batch(shared, items, timeout=timeout))
+        case "explain":
+            return dataclasses.asdict(client.explain(shared, timeout=timeout))
         case "flush":
             producer.flush(timeout)
             return [dataclasses.astuple(rejection) for rejection in rejected]

@@ -1,11 +1,13 @@
 """Sends events to a clickodds daemon and asks it for click probabilities."""
 
-from ._client import Client, Prediction, QueryError
+from ._client import Client, Contribution, Explanation, Prediction, QueryError
 from ._producer import Producer, RefusedError, Rejection
 from ._wire import Features
 
 __all__ = [
     "Client",
+    "Contribution",
+    "Explanation",
     "Features",
     "Prediction",
     "Producer",

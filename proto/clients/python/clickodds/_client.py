@@ -7,11 +7,11 @@ import ssl
 import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from ._wire import Features, query_body
+from ._wire import Features, batch_body, explain_body, query_body
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,39 @@ class Prediction:
     p: list[float]
     model_version: int
     warm: bool  # False while the model has seen too few clicks to bid on.
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """What one feature adds to the logit: its weight times x."""
+
+    field: str
+    value: str
+    x: float
+    weight: float
+    contribution: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A probability, and the parts of its logit."""
+
+    p: float
+    q: float  # The probability in traffic that keeps 1 in r non-clicks.
+    r: float
+    bias: float
+    contributions: list[Contribution]  # The largest first.
+    model_version: int
+    warm: bool
+
+
+_Reply = TypeVar("_Reply", Prediction, Contribution, Explanation)
+
+
+def _from_reply(kind: type[_Reply], reply: dict[str, Any], **more: object) -> _Reply:
+    """Leaves out the keys that a later daemon may add."""
+    known: dict[str, Any] = {"warm": True, **reply, **more}
+    return kind(**{field.name: known[field.name] for field in fields(kind)})
 
 
 class QueryError(Exception):
@@ -81,11 +114,10 @@ class Client:
         self._tls = tls or (ssl.create_default_context() if parts.scheme == "https" else None)
         self._address = (parts.hostname, parts.port or (443 if self._tls else 80))
         self._timeout = timeout
-        self._head = (
-            f"POST {parts.path.rstrip('/')}/v1/predict/batch HTTP/1.1\r\n"
-            f"Host: {parts.netloc}\r\nContent-Type: application/json\r\n"
-            + (f"Authorization: Bearer {token}\r\n" if token else "")
-        )
+        self._prefix = parts.path.rstrip("/")
+        self._headers = f"Host: {parts.netloc}\r\nContent-Type: application/json\r\n"
+        if token:
+            self._headers += f"Authorization: Bearer {token}\r\n"
         self._idle: deque[socket.socket] = deque()
 
     def predict(
@@ -96,22 +128,24 @@ class Client:
         An item's field overrides a shared one. Raises QueryError, or an OSError such as
         TimeoutError.
         """
-        deadline = time.monotonic() + (self._timeout if timeout is None else timeout)
-        body = query_body(shared, items)
-        request = f"{self._head}Content-Length: {len(body)}\r\n\r\n".encode() + body
-        try:
-            response, answer = self._exchange(self._idle.pop(), request, deadline)
-        except (IndexError, ConnectionError, ssl.SSLError):
-            # There was no idle connection, or the daemon had closed it. A query changes nothing.
-            response, answer = self._exchange(self._connect(deadline), request, deadline)
+        deadline = self._deadline(timeout)
+        reply = self._post("/v1/predict/batch", query_body(shared, items), deadline)
+        return _from_reply(Prediction, reply)
 
-        if response.status != http.client.OK:
-            detail = response.reason
-            with contextlib.suppress(ValueError, KeyError):  # A proxy's answer need not be JSON.
-                detail = json.loads(answer)["detail"]
-            raise QueryError(response.status, detail)
-        reply = json.loads(answer)
-        return Prediction(reply["p"], reply["model_version"], reply.get("warm", True))
+    def predict_batch(
+        self, shared: Features, items: Sequence[Features], *, timeout: float | None = None
+    ) -> Prediction:
+        """Like `predict`, but with exactly one p for each item, and so none for no items."""
+        deadline = self._deadline(timeout)
+        reply = self._post("/v1/predict/batch", batch_body(shared, items), deadline)
+        return _from_reply(Prediction, reply)
+
+    def explain(self, features: Features, *, timeout: float | None = None) -> Explanation:
+        """Says what each feature adds to a prediction. Raises as `predict` does."""
+        deadline = self._deadline(timeout)
+        reply = self._post("/v1/explain", explain_body(features), deadline)
+        parts = [_from_reply(Contribution, part) for part in reply["contributions"]]
+        return _from_reply(Explanation, reply, contributions=parts)
 
     def close(self) -> None:
         """Closes the connections that are not in use."""
@@ -123,6 +157,25 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _deadline(self, timeout: float | None) -> float:
+        return time.monotonic() + (self._timeout if timeout is None else timeout)
+
+    def _post(self, route: str, body: bytes, deadline: float) -> Any:
+        head = f"POST {self._prefix}{route} HTTP/1.1\r\n{self._headers}"
+        request = f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+        try:
+            response, answer = self._exchange(self._idle.pop(), request, deadline)
+        except (IndexError, ConnectionError, ssl.SSLError):
+            # There was no idle connection, or the daemon had closed it. A query changes nothing.
+            response, answer = self._exchange(self._connect(deadline), request, deadline)
+
+        if response.status != http.client.OK:
+            detail = response.reason
+            with contextlib.suppress(ValueError, KeyError):  # A proxy's answer need not be JSON.
+                detail = json.loads(answer)["detail"]
+            raise QueryError(response.status, detail)
+        return json.loads(answer)
 
     def _connect(self, deadline: float) -> socket.socket:
         with contextlib.ExitStack() as on_failure:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ._wire import Features, event_line, hello_line
+from ._wire import Features, conversion_line, event_line, hello_line
 
 _log = logging.getLogger("clickodds")
 
@@ -105,6 +105,10 @@ class Producer:
             raise ValueError(f"clicked must be true or false, not {clicked!r}")
         if clicked or self._random.random() * self._upstream_r < 1:
             self._queue(event_line(clicked, features, event_id, weight, self._upstream_r), timeout)
+
+    def send_conversion(self, event_id: str, *, timeout: float | None = None) -> None:
+        """Like `send`, for the conversion or click of the impression that had this id."""
+        self._queue(conversion_line(event_id), timeout)
 
     def send_line(self, line: str, *, timeout: float | None = None) -> None:
         """Like `send`, for a line in any format that the daemon reads. It is never thinned."""

@@ -1,44 +1,78 @@
 """The bytes that the daemon reads. proto/vectors pins them."""
 
 import json
-import math
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from typing import Any, SupportsFloat
 
-Scalar = str | int | float | bool | None
-Features = Mapping[str, Scalar | Sequence[Scalar] | Mapping[str, float]]
+Scalar = str | SupportsFloat | None  # Any number or truth value, also NumPy's.
+Features = Mapping[str, Scalar | Sequence[Scalar] | Mapping[str, SupportsFloat]]
 
-_encode_scalar = json.JSONEncoder(ensure_ascii=False).encode
-
-
-def _encode_float(number: float) -> str:
-    """Spells a number as Go and JavaScript do, since a category is named by its text."""
-    if not math.isfinite(number):
-        raise ValueError(f"a number must be finite, not {number}")
-    digits = Decimal(float.__repr__(number))
-    if number == 0 or 1e-6 <= abs(number) < 1e21:
-        return f"{digits:f}".removesuffix(".0")
-    return f"{digits:e}"
+_WITH_EXPONENT = re.compile(r"[\d.]+e[-+]\d+")
 
 
-def _encode(value: object) -> str:
-    if isinstance(value, str | int | None):
-        return _encode_scalar(value)
-    if isinstance(value, float):
-        return _encode_float(value)
-    if isinstance(value, numbers.Integral):  # Such as NumPy's.
-        return str(int(value))
+def _as_builtin(value: Any) -> object:
+    """For the types that `json` does not know. NumPy and pandas need not be installed."""
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if kind and value.ndim:
+        return list(value)
+    if kind == "f":
+        return float(str(value))  # A float32's 0.1 is named 0.1, not 0.10000000149011612.
+    if kind in ("b", "i", "u"):
+        return value.item()
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if isinstance(value, numbers.Integral) and not kind:
+        return int(value)
     if isinstance(value, Mapping):
-        pairs = sorted((str(key), _encode(item)) for key, item in value.items())
-        return "{" + ",".join(f"{_encode_scalar(key)}:{text}" for key, text in pairs) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ",".join(map(_encode, value)) + "]"
+        return dict(value)
     raise TypeError(f"a feature cannot be of type {type(value).__name__}")
 
 
+_dumps = json.JSONEncoder(
+    ensure_ascii=False,
+    check_circular=False,
+    allow_nan=False,
+    sort_keys=True,
+    separators=(",", ":"),
+    default=_as_builtin,
+).encode
+
+
+def _with_text_keys(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {str(key): _with_text_keys(item) for key, item in value.items()}
+    return list(map(_with_text_keys, value)) if isinstance(value, list | tuple) else value
+
+
+def _spell_exponent(match: re.Match[str]) -> str:
+    return format(Decimal(match[0]), "f" if 1e-6 <= float(match[0]) < 1e21 else "e")
+
+
+def _respell_floats(text: str) -> str:
+    """Spells numbers as Go and JavaScript do, since a category is named by its text.
+
+    `json` has no hook for that, so this edits all that lies between the strings in one go.
+    """
+    # JSON has no bare control characters, so two can stand in for the escapes that hide a quote.
+    parts = text.replace("\\\\", "\0").replace('\\"', "\1").split('"')
+    between = '"'.join(parts[::2]).replace(".0,", ",").replace(".0}", "}").replace(".0]", "]")
+    if "e-" in between or "e+" in between:
+        between = _WITH_EXPONENT.sub(_spell_exponent, between)
+    parts[::2] = between.split('"')
+    return '"'.join(parts).replace("\1", '\\"').replace("\0", "\\\\")
+
+
 def _line(value: object) -> bytes:
-    return (_encode(value) + "\n").encode()
+    try:
+        text = _dumps(value)
+    except TypeError:  # Keys of several types, or of NumPy's. Any other cause is raised again.
+        text = _dumps(_with_text_keys(value))
+    if any(sign in text for sign in (".0,", ".0}", ".0]", "e-", "e+")):
+        text = _respell_floats(text)
+    return f"{text}\n".encode()
 
 
 def _given(**keys: object) -> dict[str, object]:
@@ -61,5 +95,17 @@ def hello_line(producer: str, first: int, token: str | None = None) -> bytes:
     return _line({"hello": _given(version=1, producer=producer, first=first, token=token)})
 
 
+def conversion_line(event_id: str) -> bytes:
+    return _line({"conversion": event_id})
+
+
+def batch_body(shared: Features, items: Sequence[Features]) -> bytes:
+    return _line({"shared": shared, "items": list(items)})
+
+
 def query_body(shared: Features, items: Sequence[Features]) -> bytes:
-    return _line({"shared": shared, "items": list(items) or [{}]})
+    return batch_body(shared, list(items) or [{}])
+
+
+def explain_body(features: Features) -> bytes:
+    return _line({"features": features})

@@ -49,6 +49,12 @@ func (d *driver) run(c command) (any, error) {
 		return nil, nil
 	case "send_line":
 		return nil, d.producer.SendLine(ctx, c.Line)
+	case "send_conversion":
+		return nil, d.producer.SendConversion(ctx, c.Line)
+	case "predict_batch":
+		return d.client.PredictBatch(ctx, c.Shared, c.Items)
+	case "explain":
+		return d.client.Explain(ctx, c.Shared)
 	case "flush":
 		if err := d.producer.Flush(ctx); err != nil {
 			return nil, err
