@@ -176,6 +176,7 @@ void Scorer::keep_shared_terms(const BatchQuery& batch, std::span<const Term> it
   }
   std::ranges::sort(overriding_);
   terms_.clear();
+  terms_.reserve(batch.shared.size());
   for (const Term& term : batch.shared) {
     if (!std::ranges::binary_search(overriding_, term.field)) terms_.push_back(term);
   }

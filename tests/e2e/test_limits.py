@@ -103,7 +103,8 @@ def test_crosses_multiply_neither_an_explanation_nor_a_batch_without_bound():
 )
 def test_the_densest_batches_are_refused(daemon, start, repeated, end):
     item = start + repeated * ((16 * MIB - 100) // len(repeated)) + end
-    daemon.call("POST", "/v1/predict/batch", f'{{"items":[{item}]}}', status=413)
+    for body in (f'{{"items":[{item}]}}', f'{{"shared":{item},"items":[{{}}]}}'):
+        daemon.call("POST", "/v1/predict/batch", body, status=413)
 
 
 def test_unfinished_bodies_fill_the_budget_and_no_more(daemon):
