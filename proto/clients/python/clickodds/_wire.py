@@ -11,6 +11,12 @@ Scalar = str | SupportsFloat | None  # Any number or truth value, also NumPy's.
 Features = Mapping[str, Scalar | Sequence[Scalar] | Mapping[str, SupportsFloat]]
 
 _WITH_EXPONENT = re.compile(r"[\d.]+e[-+]\d+")
+# Each begins with a character that is rare, since looking for one character is nearly free.
+_SIGNS_OF_RESPELLING = [
+    (".", re.compile(r"\.0[,}\]]")),
+    ("-", re.compile(r"-(?<=\de-)\d+[,}\]]")),
+    ("+", re.compile(r"\+\d+[,}\]]")),
+]
 
 
 def _as_builtin(value: Any) -> object:
@@ -70,7 +76,7 @@ def _line(value: object) -> bytes:
         text = _dumps(value)
     except TypeError:  # Keys of several types, or of NumPy's. Any other cause is raised again.
         text = _dumps(_with_text_keys(value))
-    if any(sign in text for sign in (".0,", ".0}", ".0]", "e-", "e+")):
+    if any(first in text and sign.search(text) for first, sign in _SIGNS_OF_RESPELLING):
         text = _respell_floats(text)
     return f"{text}\n".encode()
 
