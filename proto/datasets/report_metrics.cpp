@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "proto/datasets/count_notation.hpp"
 #include "proto/datasets/words.hpp"
 
@@ -60,6 +61,18 @@ CellKinds kinds_of(std::span<const std::string> values) {
   return kinds;
 }
 
+/// A metric's cells may have a unit that is not known here, as `CHF 41.20` has, or a stray word.
+bool mostly_figures(std::span<const std::string> values) {
+  const auto is_figure = [](std::string_view value) {
+    for (std::size_t i = 1; i + 1 < value.size(); ++i) {
+      const bool is_mark = value[i] == '.' || value[i] == ',' || value[i] == ':';
+      if (is_mark && is_digit(value[i - 1]) && is_digit(value[i + 1])) return true;
+    }
+    return parse_number(without_units(value)).has_value();
+  };
+  return 2 * std::ranges::count_if(values, is_figure) > std::ssize(values);
+}
+
 /// Splits the rows of each file into groups, by more and more columns.
 class RowGroups {
  public:
@@ -110,9 +123,11 @@ std::vector<std::size_t> find_metrics(const Report& report, const NameSet& field
   for (const std::size_t column : header.others) {
     const std::string& name = header.names[column];
     const CellKinds kinds = kinds_of(report.values(column));
-    const bool may_be_metric = kinds.numbers && !is_among(name, fields);
+    const bool declared = is_among(name, fields);
+    const bool may_be_metric = kinds.numbers && !declared;
     const bool is_late = column > first_measure && header.others.front() < first_measure;
-    if (may_be_metric && has_metric_name(name)) {
+    if (!declared && has_metric_name(name) &&
+        (kinds.numbers || mostly_figures(report.values(column)))) {
       metrics.push_back(column);
     } else {
       (may_be_metric && (kinds.fractions || is_late) ? suspects : sure_fields).push_back(column);

@@ -3,10 +3,16 @@
 import argparse
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 PROGRAM = os.environ.get("CLICKODDS", Path(__file__).resolve().parents[2] / "build" / "clickodds")
+ARROW = Path(__file__).resolve().parents[2] / "build" / "arrow"
+TO_PARQUET = """
+import sys, pyarrow.csv, pyarrow.parquet
+pyarrow.parquet.write_table(pyarrow.csv.read_csv(sys.argv[1]), sys.argv[2])
+"""
 
 
 def measure(*arguments):
@@ -19,12 +25,15 @@ def measure(*arguments):
 
 
 def measure_commands(rows, folder):
-    log, model = folder / "log.csv", folder / "model"
+    log, parquet, model = folder / "log.csv", folder / "log.parquet", folder / "model"
     with log.open("wb") as out:
         generate = [PROGRAM, "generate", "--count", str(rows), "--format", "csv"]
         subprocess.run(generate, stdout=out, check=True)
+    # In a process of its own, since a command's peak memory counts this one's at the fork.
+    subprocess.run([sys.executable, "-c", TO_PARQUET, log, parquet], cwd=ARROW, check=True)
     return {
         "train": measure("train", log, "--out", model),
+        "train, Parquet": measure("train", parquet, "--out", model),
         "predict": measure("predict", log, "--model", model),
         "evaluate": measure("evaluate", log, "--model", model, "--by", "site"),
         "sweep": measure("sweep", log, "-r", "10,100", "--seeds", 2),

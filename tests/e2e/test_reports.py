@@ -65,6 +65,8 @@ EXPORTS = {
     "utf-16 with tabs": (report().replace(",", "\t").encode("utf-16"), (), ""),
     "windows-1252": (report().encode("cp1252"), (), "Windows-1252"),
     "metrics": (WITH_METRICS, (), "left out as metrics: CTR, Cost, Quality"),
+    "another currency": (WITH_METRICS.replace("$", "CHF "), (), "CTR, Cost, Quality"),
+    "a word among metrics": (WITH_METRICS.replace("0.00%", "none"), (), "CTR, Cost, Quality"),
     "ignored metrics": (WITH_METRICS, ("--ignore", "ctr,cost,quality"), ""),
     "total": (report() + "Total,,24500,370\n", (), "line 6: note: this row is a total"),
     "captions": (report() + "Total: Account,--,24500,370\n", (), "is a total"),
