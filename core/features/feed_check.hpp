@@ -30,7 +30,8 @@ class FeedCheck {
       clicks_ += label ? 1 : 0;
       ++labelled_;
     }
-    if (++events_ <= first_events || events_ % later_stride == 0) [[unlikely]]
+    ++events_;
+    if (events_ <= first_events || events_ % later_stride == 0) [[unlikely]]
       inspect(event);
   }
 
