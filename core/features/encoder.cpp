@@ -208,8 +208,14 @@ Features Encoder::hash_singles(auto value_of) {
     single.key = hash_text(value_of(i, single), single.field->seed);
     hashes[i++] = hash_of(single.key);
   }
-  if (crosses_ != 0 || valued_) return with_crosses_and_values();
-  return {{hashes, size_}, {}, size_};
+  Features features =
+      crosses_ != 0 || valued_ ? with_crosses_and_values() : Features{{hashes, size_}, {}, size_};
+  if (settings().interactions) {
+    grow_to(store_.fields, size_);
+    for (std::size_t i = 0; i < size_; ++i) store_.fields[i] = hash_of(singles_[i].field->seed);
+    features.fields = std::span(store_.fields).first(size_);
+  }
+  return features;
 }
 
 CLICKODDS_CLONED Features Encoder::hash() {

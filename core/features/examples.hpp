@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "core/features/event.hpp"
@@ -12,35 +14,46 @@
 
 namespace clickodds {
 
-/// The most fields whose calibration can be monitored at once.
-inline constexpr std::size_t max_monitored = 6;
-
 /// An event after hashing, less its features. Files hold these bytes as they are.
 struct Example {
+  /// What else a list holds for an example.
+  enum Part : std::uint8_t { values = 1, fields = 2, stamp = 4, forecast = 8 };
+
   std::uint32_t size = 0;
   std::uint32_t singles = 0;
   float weight = 1;
   float upstream_r = 1;
-  float r = 0;  ///< The rate that it was sampled at here, or 0 until it has been.
+  float r = 0;         ///< The rate that it was sampled at here, or 0 until it has been.
+  float served_p = 0;  ///< The p that was bid on, or 0 if the sender did not say.
   EventKind kind = EventKind::negative;
-  std::uint8_t valued = 0;                           ///< 1 when its features have values.
-  std::array<std::uint8_t, max_monitored> slices{};  ///< Its value of each monitored field.
+  std::uint8_t parts = 0;
+  std::uint16_t note_size = 0;
 
   [[nodiscard]] bool label() const { return kind == EventKind::positive; }
-  [[nodiscard]] bool stamped() const { return kind > EventKind::positive; }
+  [[nodiscard]] bool labelled() const { return kind <= EventKind::positive; }
+  [[nodiscard]] bool has(Part part) const { return (parts & part) != 0; }
 };
 
-/// What joins an impression to its click.
+/// When an event happened, and what joins an impression to its click.
 struct Stamp {
   std::uint64_t id = 0;
   double ts = 0;     ///< The event's own time, or NaN.
   double clock = 0;  ///< The join clock when it arrived.
 };
 
+/// What a model said of an event before it could have known the label.
+struct Forecast {
+  std::array<float, 6> terms{};  ///< The logit of each lane, and the terms for interactions.
+  float z = 0;                   ///< The logit that it served.
+  std::uint32_t restarts = 0;    ///< The model's. After another, the lanes mean something else.
+};
+
 struct ExampleView {
   Example example;
   Features features;
-  Stamp stamp;  ///< For an impression or a click.
+  const Stamp* stamp = nullptr;  ///< Every impression and click has one.
+  const Forecast* forecast = nullptr;
+  std::string_view note;  ///< Its values of the monitored fields: see slices.hpp.
 };
 
 /// Starts to load the spare capacity that will be filled a few steps from now, when each adds
@@ -60,14 +73,19 @@ struct ExampleList {
     std::uint64_t example = 0;
     std::uint64_t hash = 0;
     std::uint64_t value = 0;
+    std::uint64_t field = 0;
     std::uint64_t stamp = 0;
+    std::uint64_t forecast = 0;
+    std::uint64_t note = 0;
   };
 
   std::vector<Example> examples;
   FeatureStore features;
   std::vector<Stamp> stamps;
+  std::vector<Forecast> forecasts;
+  std::string notes;
 
-  /// The caller fills in the rest of the example, and adds the stamp of one that is `stamped`.
+  /// The caller fills in the rest of the example.
   Example& add(const Features& more) {
     features.append(more);
     prefetch_past_end(features.hashes, more.hashes.size());
@@ -75,14 +93,35 @@ struct ExampleList {
     Example& example = examples.emplace_back();
     example.size = static_cast<std::uint32_t>(more.hashes.size());
     example.singles = static_cast<std::uint32_t>(more.singles);
-    example.valued = more.values.empty() ? 0 : 1;
+    example.parts =
+        (more.values.empty() ? 0 : Example::values) | (more.fields.empty() ? 0 : Example::fields);
     return example;
+  }
+
+  // Each adds to the last example.
+  void attach(const Stamp& stamp) {
+    stamps.push_back(stamp);
+    examples.back().parts |= Example::stamp;
+  }
+  void attach(const Forecast& forecast) {
+    forecasts.push_back(forecast);
+    examples.back().parts |= Example::forecast;
+  }
+  void attach(std::string_view note) {
+    notes += note;
+    examples.back().note_size += note.size();
   }
 
   /// Copies an example of another list.
   void add(const ExampleView& view) {
-    add(view.features) = view.example;
-    if (view.example.stamped()) stamps.push_back(view.stamp);
+    Example& example = add(view.features);
+    const std::uint8_t parts = example.parts;
+    example = view.example;
+    example.parts = parts;
+    example.note_size = 0;
+    if (view.stamp != nullptr) attach(*view.stamp);
+    if (view.forecast != nullptr) attach(*view.forecast);
+    if (!view.note.empty()) attach(view.note);
   }
 
   [[nodiscard]] bool has(const Cursor& cursor) const { return cursor.example < examples.size(); }
@@ -90,15 +129,22 @@ struct ExampleList {
   /// The example at the cursor, which moves past it. The view expires when the list changes.
   ExampleView next(Cursor& cursor) const {
     const Example& example = examples[cursor.example++];
-    const std::size_t values = example.valued != 0 ? example.size : 0;
-    Features view{std::span(features.hashes).subspan(cursor.hash, example.size),
-                  std::span(features.values).subspan(cursor.value, values), example.singles};
-    cursor.hash += example.size;
+    const auto take = [](const auto& array, std::uint64_t& at, std::size_t count) {
+      return std::span(array).subspan(std::exchange(at, at + count), count);
+    };
+    ExampleView view{example,
+                     {take(features.hashes, cursor.hash, example.size), {}, example.singles}};
     constexpr std::size_t lead = 64;  // One small event is over before memory has answered.
     if (cursor.hash + lead + example.size <= features.hashes.size())
-      view.upcoming = features.hashes.data() + cursor.hash + lead;
-    cursor.value += values;
-    return {example, view, example.stamped() ? stamps[cursor.stamp++] : Stamp{}};
+      view.features.upcoming = features.hashes.data() + cursor.hash + lead;
+    if (example.has(Example::values))
+      view.features.values = take(features.values, cursor.value, example.size);
+    if (example.has(Example::fields))
+      view.features.fields = take(features.fields, cursor.field, example.singles);
+    if (example.has(Example::stamp)) view.stamp = &stamps[cursor.stamp++];
+    if (example.has(Example::forecast)) view.forecast = &forecasts[cursor.forecast++];
+    view.note = {take(notes, cursor.note, example.note_size).data(), example.note_size};
+    return view;
   }
 
   /// Whether the arrays agree and the numbers are in range, for a list that was read from a file.
@@ -106,13 +152,16 @@ struct ExampleList {
 
   [[nodiscard]] std::size_t bytes() const {
     return std::span(examples).size_bytes() + std::span(features.hashes).size_bytes() +
-           std::span(features.values).size_bytes() + std::span(stamps).size_bytes();
+           std::span(features.values).size_bytes() + std::span(features.fields).size_bytes() +
+           std::span(stamps).size_bytes() + std::span(forecasts).size_bytes() + notes.size();
   }
 
   void clear() {
     examples.clear();
     features.clear();
     stamps.clear();
+    forecasts.clear();
+    notes.clear();
   }
 };
 

@@ -76,7 +76,7 @@ void FeedCheck::find_unmatched(const Encoder& encoder, std::vector<Notice>& noti
                           excerpt(amount->first.first), excerpt(name))
             : fmt::format("the nearest field is \"{}\"", excerpt(nearest_name(name, fields)));
     notices.push_back(
-        {Notice::Kind::unmatched_flag,
+        {Warning::unmatched_flag,
          fmt::format("{} names {}, but none of the first {} events has that field; {}", flag,
                      excerpt(name), events_, remedy)});
   }
@@ -104,7 +104,7 @@ void FeedCheck::find_ids(const FeatureSettings& settings, std::vector<Notice>& n
     constexpr std::size_t most_named = 8;
     paths.resize(std::min(paths.size(), most_named));
     notices.push_back(
-        {Notice::Kind::id_amounts,
+        {Warning::id_amounts,
          fmt::format("the large whole numbers of {} look like ids, but are learned as amounts. If "
                      "they are ids, use --flatten for nested JSON, or write name=value in text. If "
                      "not, name them in --bucket or --numeric",
@@ -125,7 +125,7 @@ void FeedCheck::find_sorting(std::vector<Notice>& notices) {
   }
   reported_sorting_ = true;
   notices.push_back(
-      {Notice::Kind::sorted_labels,
+      {Warning::sorted_labels,
        fmt::format("the events look sorted by label: the first {} have their {} clicks in {} "
                    "run(s). The model follows the latest events, so its p will be far off: shuffle "
                    "them, or put them in order of time",

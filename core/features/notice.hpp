@@ -1,21 +1,37 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace clickodds {
 
-/// Something that is probably a mistake, though the events were taken. The message names the
-/// remedy.
+/// Something that is probably a mistake, though nothing was refused.
+enum class Warning : std::uint8_t {
+  continuous_field,
+  upstream_r_mismatch,
+  unknown_field,
+  crowded_table,
+  late_clicks,
+  guard_hold,
+  unmatched_flag,
+  id_amounts,
+  sorted_labels,
+  unusable_served_p,
+  outlier,
+  heavy_weight,
+  model_restart,
+};
+
+inline constexpr auto warning_names = std::to_array<std::string_view>(
+    {"continuous_field", "upstream_r_mismatch", "unknown_field", "crowded_table", "late_clicks",
+     "guard_hold", "unmatched_flag", "id_amounts", "sorted_labels", "unusable_served_p", "outlier",
+     "heavy_weight", "model_restart"});
+
+/// The message names the remedy.
 struct Notice {
-  enum class Kind : std::uint8_t {
-    continuous_field,
-    upstream_r_mismatch,
-    unmatched_flag,
-    id_amounts,
-    sorted_labels,
-  };
-  Kind kind;
+  Warning kind;
   std::string message;
 };
 

@@ -57,11 +57,11 @@ std::optional<ExampleView> Joiner::release(double now, bool close_all) {
   }
   ExampleList::Cursor after = cursor;
   ExampleView impression = front.next(after);
-  if (!close_all && elapsed(impression.stamp, {.ts = now, .clock = clock}) <= window) {
+  if (!close_all && elapsed(*impression.stamp, {.ts = now, .clock = clock}) <= window) {
     return std::nullopt;
   }
   cursor = after;
-  const bool clicked = take_click(impression.stamp);
+  const bool clicked = take_click(*impression.stamp);
   impression.example.kind = clicked ? EventKind::positive : EventKind::negative;
   ++released;
   return impression;

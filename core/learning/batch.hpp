@@ -38,11 +38,6 @@ struct Origin {
   std::optional<Landmark> landmark;
 };
 
-struct NewSlice {
-  std::uint32_t field;
-  std::string value;
-};
-
 /// One step from an Intake to a Learner, and one record of the write-ahead log. It holds all that
 /// the step changes, so the learner's state depends on its batches and on nothing else.
 struct Batch {
@@ -51,7 +46,6 @@ struct Batch {
   std::uint64_t sampled_out = 0;
   CountsByCause rejected{};
   NameList names;
-  std::vector<NewSlice> slices;
   double clock = 0;                ///< The join clock.
   std::optional<Sampler> sampler;  ///< As the intake left it, when the intake does the sampling.
 
@@ -68,7 +62,6 @@ struct Batch {
     sampled_out = 0;
     rejected = {};
     names.clear();
-    slices.clear();
     sampler.reset();
     new_sampling.reset();
     end_hold = false;

@@ -13,7 +13,7 @@ namespace clickodds {
 class Batcher {
  public:
   struct Outlet {
-    std::size_t batch_bytes;  ///< A batch is full when its examples take this much.
+    std::size_t batch_bytes;              ///< A batch is full when its examples take this much.
     std::function<void(Batch&)> deliver;  ///< It may swap the batch for another.
     std::function<void(const Notice&)> warn;
   };

@@ -15,7 +15,8 @@ Intake::Intake(const State& state)
       sampler_(state.sampler),
       samples_(state.samples_at_intake()),
       joins_(state.joiner.window > 0),
-      slices_(state.slices),
+      stamps_labelled_(state.label_delay.in_seconds && state.label_delay.length > 0),
+      monitored_(state.settings().monitor),
       clock_(state.joiner.clock) {
   look_ahead();
 }
@@ -23,6 +24,8 @@ Intake::Intake(const State& state)
 Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   if (!event.labelled()) {
     if (auto rejection = check_join(event)) return rejection;
+  } else if (stamps_labelled_ && !event.ts && !unix_time_) {
+    return reject(Cause::join, "with a label delay in time, an event in a replay needs its ts");
   }
   const bool dropped = event.kind == EventKind::negative && drops_next_negative_;
   const bool known = encoder_.knows(event.layout);
@@ -55,10 +58,19 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   example.upstream_r = static_cast<float>(upstream_r);
   example.r = static_cast<float>(r);
   example.kind = event.kind;
-  if (example.stamped())
-    list.stamps.push_back({hash_text(event.id), event.ts.value_or(NAN), clock_});
+  example.served_p = event.served_p > 0 ? event.served_p : 0;
+  if (std::isnan(event.served_p) && !std::exchange(source.warned_of_served_p, true)) {
+    notices_.push_back(
+        {Warning::unusable_served_p,
+         fmt::format("{} sends a served_p that is not a number between 0 and 1, so it is ignored",
+                     excerpt(source.name))});
+  }
+  if (!event.labelled() || stamps_labelled_) {
+    list.attach(Stamp{event.labelled() ? 0 : hash_text(event.id),
+                      event.ts.value_or(event.labelled() ? unix_time_.value_or(0) : NAN), clock_});
+  }
   if (click) return {};
-  if (!slices_.empty()) find_slices(example, batch);
+  if (!monitored_.empty()) note_monitored(list);
   namer_.add_new(encoder_, batch.names);
   return {};
 }
@@ -88,29 +100,21 @@ void Intake::compare_upstream_r(bool label, double upstream_r, Source& source) {
   if (source.warned || std::min(clicks.count, negatives.count) < Source::Range::enough) return;
   if (clicks.low <= negatives.high && negatives.low <= clicks.high) return;
   source.warned = true;
-  notices_.push_back({Notice::Kind::upstream_r_mismatch,
+  notices_.push_back({Warning::upstream_r_mismatch,
                       fmt::format("{} sends upstream_r {} on non-clicks but {} on clicks, which "
                                   "skews p: send the same on both",
                                   excerpt(source.name), negatives.high, clicks.high)});
 }
 
-void Intake::find_slices(Example& example, Batch& batch) {
-  for (std::uint32_t i = 0; i < slices_.size(); ++i) {
+void Intake::note_monitored(ExampleList& list) {
+  note_.clear();
+  for (const std::string& field : monitored_) {
     const auto singles = encoder_.singles();
-    const auto single = std::ranges::find_if(
-        singles, [&](const Single& s) { return s.field->name == slices_[i].field; });
-    if (single == singles.end()) continue;
-
-    constexpr std::size_t longest_value = 128;
-    std::vector<std::string>& values = slices_[i].values;
-    std::size_t slice = std::ranges::find(values, single->value) - values.begin();
-    if (slice == FieldSlices::max_slices || single->value.size() > longest_value) {
-      slice = FieldSlices::other;
-    } else if (slice == values.size()) {
-      batch.slices.push_back({i, values.emplace_back(single->value)});
-    }
-    example.slices[i] = static_cast<std::uint8_t>(slice);
+    const auto single =
+        std::ranges::find_if(singles, [&](const Single& s) { return s.field->name == field; });
+    append_to_note(note_, field, single == singles.end() ? FieldSlices::absent : single->value);
   }
+  list.attach(note_);
 }
 
 void Intake::seal(Batch& batch) {
@@ -128,7 +132,7 @@ void Intake::set_time(double clock, double unix_time) {
 std::vector<Notice> Intake::take_notices(bool ended) {
   for (Notice& notice : check_.take_notices(encoder_, ended)) notices_.push_back(std::move(notice));
   for (const std::string& field : namer_.take_continuous_fields()) {
-    notices_.push_back({Notice::Kind::continuous_field,
+    notices_.push_back({Warning::continuous_field,
                         fmt::format("field {} looks continuous, but each number is learned as a "
                                     "category: name it in --bucket, --numeric or --ignore",
                                     excerpt(field))});

@@ -33,6 +33,7 @@ struct Source {
   double upstream_r = 1;  ///< For events that do not give their own.
   std::array<Range, 2> upstream_by_label{};
   bool warned = false;
+  bool warned_of_served_p = false;
 };
 
 /// The first half of an event's path: check, sample, hash. It fills batches for a Learner, and
@@ -64,7 +65,7 @@ class Intake {
   void look_ahead() { drops_next_negative_ = samples_ && !sampler_.will_keep(sampler_.r); }
   Verdict check_join(const Event& event) const;
   void compare_upstream_r(bool label, double upstream_r, Source& source);
-  void find_slices(Example& example, Batch& batch);
+  void note_monitored(ExampleList& list);
 
   Encoder encoder_;
   Namer namer_;
@@ -73,7 +74,9 @@ class Intake {
   bool samples_;
   bool drops_next_negative_ = false;
   bool joins_;
-  std::vector<FieldSlices> slices_;
+  bool stamps_labelled_;  ///< Labels are late by a time, so every event needs its own.
+  std::vector<std::string> monitored_;
+  std::string note_;
   double clock_;
   std::optional<double> unix_time_;
   std::vector<Notice> notices_;

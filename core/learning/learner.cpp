@@ -13,19 +13,9 @@ double thinning(const Example& example) {
   return double{example.upstream_r} * example.r;
 }
 
-Target target_of(const Example& example, Correction correction) {
-  const bool reweighted = correction == Correction::weight && !example.label();
-  const double factor = correction == Correction::offset ? thinning(example) : 1;
-  return {.label = example.label(),
-          .weight = example.weight * (reweighted ? thinning(example) : 1),
-          .offset = factor == 1 ? 0 : std::log(factor)};
-}
-
-/// The share of clicks that recent traffic would have, sampled as it now is.
-double usual_q(const State& state, const Example& example) {
-  Tally recent = state.quality.previous.total;
-  recent += state.quality.current.total;
-  return rescale(recent.clicks / recent.events, 1 / (state.sampler.r * example.upstream_r));
+/// Whether the event is an impression whose window has ended.
+bool was_joined(const ExampleView& view) {
+  return view.stamp != nullptr && view.stamp->id != 0;
 }
 
 }  // namespace
@@ -39,14 +29,13 @@ void Learner::apply(const Batch& batch) {
     counts.received += batch.rejected[cause];
   }
   state_.names.append(batch.names);
-  for (const auto& [field, value] : batch.slices) state_.slices.at(field).values.push_back(value);
 
   take_examples(batch);
   if (state_.joiner.window > 0) release_impressions(batch);
   if (batch.end_hold) state_.guard.accept_change();
-  if (batch.end_hold || (batch.origin.ended && state_.guard.suspicion_is_slight())) {
-    learn_set_aside();
-  }
+  const bool undisputed = state_.guard.episode.began_as == Guard::Hold::none;
+  if (undisputed || (batch.origin.ended && state_.guard.suspicion_is_slight()))
+    learn_all(state_.set_aside);
   if (batch.sampler) state_.sampler = *batch.sampler;
   if (batch.new_sampling) state_.sampler.configure(*batch.new_sampling);
   state_.positions.advance(batch.origin);
@@ -58,18 +47,29 @@ void Learner::take_examples(const Batch& batch) {
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     ExampleView view = list.next(cursor);
     ++state_.counts.received;
-    if (view.example.stamped()) {
-      if (view.example.kind == EventKind::click) {
-        ++state_.counts.click_lines;
-        joiner.add_click(view.stamp);
-      } else {
-        joiner.add_impression(view);
-      }
-      if (view.stamp.ts > joiner.horizon.latest) joiner.horizon.latest = view.stamp.ts;
+    if (view.example.labelled()) {
+      view.forecast = look_back(view);
+      take_labelled(view);
       continue;
     }
-    take_labelled(view);
+    if (view.example.kind == EventKind::click) {
+      ++state_.counts.click_lines;
+      joiner.add_click(*view.stamp);
+    } else {
+      take_impression(view);
+    }
+    if (view.stamp->ts > joiner.horizon.latest) joiner.horizon.latest = view.stamp->ts;
   }
+}
+
+/// It is scored as it arrives, which is as it was served.
+void Learner::take_impression(ExampleView view) {
+  if (state_.model.trained()) {
+    forecast_ = state_.model.weights().forecast(view.features, *pass_);
+    view.forecast = &forecast_;
+  }
+  state_.joiner.add_impression(view);
+  count_work(view.features);
 }
 
 void Learner::release_impressions(const Batch& batch) {
@@ -93,85 +93,146 @@ void Learner::release_impressions(const Batch& batch) {
 
 void Learner::close_windows() {
   while (auto impression = state_.joiner.release(0, true)) take_labelled(*impression);
-  if (state_.guard.suspicion_is_slight()) learn_set_aside();
+  if (state_.guard.suspicion_is_slight()) learn_all(state_.set_aside);
+}
+
+/// What the model said of a labelled event a label delay ago. Null if there is no delay, or if the
+/// model knew nothing then.
+const Forecast* Learner::look_back(const ExampleView& view) {
+  Model& model = state_.model;
+  Past& past = model.past;
+  if (past.delay != state_.label_delay) past = {.delay = state_.label_delay};
+  if (past.delay.length == 0) return nullptr;
+  past.pass(view.example.label() ? 1 : std::max(view.example.r, 1.0F),
+            view.stamp != nullptr ? view.stamp->ts : past.last_time);
+  if (past.has_work()) {
+    courtesy_.aside([&] { past.catch_up(model.weights(), model.features(), model.trained()); });
+  }
+  const WeightCopy* const then = past.known();
+  if (then == nullptr) return nullptr;
+  forecast_ = then->weights().forecast(view.features, *pass_);
+  return &forecast_;
 }
 
 void Learner::take_labelled(ExampleView& view) {
+  if (view.example.r == 0 && !sample(view)) {
+    ++state_.counts.sampled_out;
+    return count_work(view.features);
+  }
   Example& example = view.example;
-  const bool label = example.label();
-  Sampler& sampler = state_.sampler;
-  if (example.r == 0) {
-    double r = sampler.r;
-    if (sampler.settings.adaptive) {
-      const double p = sigmoid(state_.model.logit(view.features));
-      r = sampler.adaptive_r(p);
-      if (!label) sampler.observe_negative(p);
-    }
-    example.r = static_cast<float>(r);
-    if (!sampler.keep(label, r)) {
-      ++state_.counts.sampled_out;
-      count_work(view.features);
-      return;
-    }
-  }
-
   const Score score = state_.model.score(view.features);
-  const double share = label ? 1 : thinning(example);
-  state_.quality.add(score.z, score.p, label, example.weight * share, share);
-  for (std::size_t i = 0; i < state_.slices.size(); ++i) {
-    state_.slices[i].add(example.slices[i], score.p, label, example.weight * share);
-  }
+  judge(view, score, was_joined(view) || state_.model.past.warmed_up());
 
-  constexpr std::size_t max_set_aside_bytes = 64 << 20;
-  const bool can_wait = state_.set_aside.bytes() < max_set_aside_bytes;
-  const double odds = sampler.settings.correction == Correction::none ? 1 : thinning(example);
-  switch (state_.guard.observe(rescale(score.p, 1 / odds), label, example.weight, can_wait)) {
-    case Guard::Ruling::learn:
-      if (state_.set_aside.examples.empty()) return learn(view, score);
-      set_aside(view);
-      return learn_set_aside();
-    case Guard::Ruling::suspect:
-      set_aside(view);
-      if (label && state_.guard.clear_if_usual(usual_q(state_, example))) return learn_set_aside();
-      break;
-    case Guard::Ruling::hold:
-      state_.counts.dropped_in_hold += 1 + std::exchange(state_.counts.set_aside, 0);
-      state_.set_aside.clear();
-      break;
-  }
+  example.weight = state_.weigher.admit(example.label(), example.weight);
+  const Correction correction = state_.sampler.settings.correction;
+  const Target target = state_.weigher.target_of(example, correction);
+  const Target as_sampled = correction == Correction::weight
+                                ? state_.weigher.target_of(example, Correction::offset)
+                                : target;
+  const Guard::Ruling ruling =
+      state_.guard.observe(rescale(score.p, 1 / as_sampled.odds), example.label(),
+                           as_sampled.weight / as_sampled.unit, doubt_);
+  if (ruling == Guard::Ruling::learn && state_.set_aside.size() == 0)
+    return learn(view, score, target);
+
+  if (state_.guard.young()) view.forecast = nullptr;  // It is of a model that the order misled.
+  set_aside(view);
+  if (ruling == Guard::Ruling::park) state_.parked.take_all(state_.set_aside);
+  if (ruling == Guard::Ruling::learn_with_parked) state_.set_aside.take_all(state_.parked);
+  if (ruling != Guard::Ruling::wait) learn_all(state_.set_aside);
   count_work(view.features);
 }
 
-void Learner::learn(const ExampleView& view, const Score& score) {
-  const Target target = target_of(view.example, state_.sampler.settings.correction);
-  state_.model.learn(view.features, score, target);
+/// For an event whose sampling had to wait for its label or its score. Whether it is kept.
+bool Learner::sample(ExampleView& view) {
+  Sampler& sampler = state_.sampler;
+  const bool label = view.example.label();
+  double r = sampler.r;
+  if (sampler.settings.adaptive) {
+    const Weights weights = state_.model.weights();
+    const double p = sigmoid(weights.mix.bias() + weights.sum(view.features));
+    r = sampler.adaptive_r(p);
+    if (!label) sampler.observe_negative(p);
+  }
+  view.example.r = static_cast<float>(r);
+  return sampler.keep(label, r);
+}
+
+void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_served) {
+  const Example& example = view.example;
+  const bool label = example.label();
+  const double share = label ? 1 : thinning(example);
+  const double weight = example.weight * share;
+  state_.quality.add(score.z, score.p, label, weight, share);
+
+  double z = score.z;
+  double p = score.p;
+  if (example.served_p != 0) {
+    z = logit(p = example.served_p);
+  } else if (view.forecast != nullptr) {
+    p = sigmoid(z = view.forecast->z);
+  } else {
+    counts_as_served = !was_joined(view) && state_.label_delay.length == 0;
+  }
+  if (counts_as_served || example.served_p != 0) state_.as_served.add(z, p, label, weight, share);
+  if (!view.note.empty()) add_by_note(state_.slices, view.note, p, label, weight);
+}
+
+void Learner::set_aside(const ExampleView& view) {
+  Pool& pool = state_.set_aside;
+  Counts& counts = state_.counts;
+  const std::size_t offered = pool.size() + 1;
+  pool.add(view);
+  if (pool.list.bytes() + state_.parked.list.bytes() > Pool::budget_bytes) {
+    counts.dropped_in_hold += state_.parked.size();
+    state_.parked = {};
+    state_.guard.parked = {};
+    if (pool.list.bytes() > Pool::budget_bytes) courtesy_.aside([&] { pool.halve(); });
+  }
+  counts.sampled_out += offered - pool.size();
+  counts.set_aside = pool.size() + state_.parked.size();
+}
+
+void Learner::learn_all(Pool& pool) {
+  if (pool.size() == 0) return;
+  std::vector<ExampleList::Cursor> order;
+  courtesy_.aside([&] { order = pool.shuffled(); });
+  for (ExampleList::Cursor at : order) {
+    const ExampleView view = pool.list.next(at);
+    --state_.counts.set_aside;
+    learn(view, state_.model.score(view.features),
+          state_.weigher.target_of(view.example, state_.sampler.settings.correction));
+  }
+  pool.clear();
+}
+
+void Learner::learn(const ExampleView& view, const Score& score, const Target& target) {
+  Model& model = state_.model;
+  Logits as_served = score.terms;
+  if (view.forecast != nullptr) std::ranges::copy(view.forecast->terms, as_served.begin());
+  const bool can_judge =
+      view.forecast != nullptr
+          ? view.forecast->restarts == static_cast<std::uint32_t>(model.head.restarts)
+          : state_.label_delay.length == 0;
+  if (model.learn(view.features, score, target, can_judge ? &as_served : nullptr)) {
+    std::optional<FreshStart> start;
+    courtesy_.aside([&] { start = model.prepare_fresh_start(view.features); });
+    model.start_afresh(*start);
+    courtesy_.aside([&] { start.reset(); });
+  }
   ++state_.counts.learned;
   state_.counts.positives += target.label ? 1 : 0;
   count_work(view.features);
 }
 
-void Learner::set_aside(const ExampleView& view) {
-  state_.set_aside.add(view);
-  ++state_.counts.set_aside;
-}
-
-void Learner::learn_set_aside() {
-  const ExampleList& list = state_.set_aside;
-  for (ExampleList::Cursor cursor; list.has(cursor);) {
-    const ExampleView view = list.next(cursor);
-    --state_.counts.set_aside;
-    learn(view, state_.model.score(view.features));
-  }
-  state_.set_aside.clear();
-}
-
 void Learner::count_work(const Features& features) {
   constexpr std::size_t fixed_cost = 32;
+  constexpr std::size_t cost_of_a_field = 8;  // With interactions.
   constexpr std::size_t work_between_pauses = 1024;
-  work_ += fixed_cost + features.hashes.size();
+  work_ += fixed_cost + features.hashes.size() + cost_of_a_field * features.fields.size();
   if (work_ < work_between_pauses) return;
   work_ = 0;
-  pause_();
+  courtesy_.pause();
 }
 
 }  // namespace clickodds

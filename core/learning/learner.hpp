@@ -9,13 +9,21 @@
 
 namespace clickodds {
 
-/// The second half of an event's path: join, guard, score, learn. The one writer of a State.
+/// How a Learner lets others read the state that it is changing.
+struct Courtesy {
+  /// Called every few microseconds of work, at points where the state is fit to read.
+  std::function<void()> pause = [] {};
+  /// Runs slow work that changes nothing that others read.
+  std::function<void(const std::function<void()>&)> aside = [](const auto& work) { work(); };
+};
+
+/// The second half of an event's path: join, score, guard, learn. The one writer of a State.
 class Learner {
  public:
-  /// `pause` is called every few microseconds of work, at points where the state is fit to read.
-  explicit Learner(
-      State& state, std::function<void()> pause = [] {})
-      : state_(state), pause_(std::move(pause)) {}
+  explicit Learner(State& state, Courtesy courtesy = {})
+      : state_(state), courtesy_(std::move(courtesy)) {}
+  Learner(const Learner&) = delete;
+  Learner& operator=(const Learner&) = delete;
 
   void apply(const Batch& batch);
 
@@ -25,14 +33,21 @@ class Learner {
  private:
   void take_examples(const Batch& batch);
   void release_impressions(const Batch& batch);
+  void take_impression(ExampleView view);
   void take_labelled(ExampleView& view);
-  void learn(const ExampleView& view, const Score& score);
+  bool sample(ExampleView& view);
+  const Forecast* look_back(const ExampleView& view);
+  void judge(const ExampleView& view, const Score& score, bool counts_as_served);
   void set_aside(const ExampleView& view);
-  void learn_set_aside();
+  void learn_all(Pool& pool);
+  void learn(const ExampleView& view, const Score& score, const Target& target);
   void count_work(const Features& features);
 
   State& state_;
-  std::function<void()> pause_;
+  Courtesy courtesy_;
+  Guard::Doubt doubt_ = [this] { return state_.model.shared_doubt(state_.set_aside.some(256)); };
+  Forecast forecast_;
+  std::unique_ptr<Pass> pass_ = std::make_unique<Pass>();
   std::size_t work_ = 0;
 };
 

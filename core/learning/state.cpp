@@ -25,7 +25,7 @@ std::uint64_t Positions::lines_of(std::string_view producer) const {
 }
 
 RunSettings State::settings() const {
-  RunSettings current{sampler.settings, guard.settings, joiner.window, {}};
+  RunSettings current{sampler.settings, guard.settings, joiner.window, {}, label_delay};
   for (const FieldSlices& monitored : slices) current.monitor.push_back(monitored.field);
   return current;
 }
@@ -57,8 +57,9 @@ void State::configure(const RunSettings& next) {
   }
   sampler.configure(next.sampling);
   joiner.window = next.join_window;
+  label_delay = next.label_delay;
   guard.settings = next.guard;
-  if (!next.guard.enabled && guard.hold != Guard::Hold::none) guard.accept_change();
+  if (!next.guard.enabled && guard.episode.began_as != Guard::Hold::none) guard.accept_change();
 }
 
 }  // namespace clickodds

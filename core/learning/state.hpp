@@ -10,6 +10,8 @@
 #include "core/features/names.hpp"
 #include "core/join/joiner.hpp"
 #include "core/learning/batch.hpp"
+#include "core/learning/pool.hpp"
+#include "core/learning/weigher.hpp"
 #include "core/model/model.hpp"
 #include "core/quality/guard.hpp"
 #include "core/quality/quality.hpp"
@@ -60,6 +62,7 @@ struct RunSettings {
   GuardSettings guard;
   double join_window = 0;
   std::vector<std::string> monitor;
+  LabelDelay label_delay;
 
   bool operator==(const RunSettings&) const = default;
 };
@@ -70,10 +73,14 @@ struct State {
   NameList names;
   Sampler sampler;
   Counts counts;
-  QualityHistory quality;
+  Weigher weigher;
+  LabelDelay label_delay;
+  QualityHistory quality;    ///< Of the model as it stood when each label came.
+  QualityHistory as_served;  ///< Of the p that was bid on.
   std::vector<FieldSlices> slices;
   Guard guard;
-  ExampleList set_aside;  ///< By the guard.
+  Pool set_aside;  ///< By the guard, until it has made up its mind.
+  Pool parked;     ///< From holds that ended without their missing events.
   Joiner joiner;
   Positions positions;
 

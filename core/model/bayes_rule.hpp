@@ -19,7 +19,8 @@ struct Prior {
   static Prior of_cross(std::size_t count) {
     return share_of_logit(Lanes{1, 0.5F, 0.05F, 0.25F}, count);
   }
-  static Prior of_bias() { return {Lanes{} + 4, Lanes{} + 0.0001F}; }
+  /// The first rate may be 50 times off, which is two deviations.
+  static Prior of_bias() { return {Lanes{} + 4, Lanes{} + 0.00002F}; }
 
   [[nodiscard]] Lanes variance_of(const Slot& slot) const {
     return slot.state == 0 ? variance : slot.state;
@@ -27,10 +28,11 @@ struct Prior {
 
  private:
   /// Three lanes expect weak, middling and strong features that hardly change. The last expects
-  /// change.
+  /// change. Real logs' logits have variances from 0.3 to 12. A floor of f keeps the level of p
+  /// moving by about sqrt(f / 2), which is 1% in the first three and follows a storm in the last.
   static Prior share_of_logit(Lanes share, std::size_t count) {
     constexpr Lanes logit_variance = {0.3F, 2, 12, 12};
-    constexpr Lanes logit_floor = {0.0005F, 0.001F, 0.004F, 0.5F};
+    constexpr Lanes logit_floor = {0.0001F, 0.0002F, 0.0005F, 0.4F};
     const Lanes each = share / static_cast<float>(std::max<std::size_t>(count, 1));
     return {logit_variance * each, logit_floor * each};
   }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "core/base/hash.hpp"
+
 namespace clickodds {
 namespace {
 
@@ -18,6 +20,58 @@ std::string other_way_round(const std::string& cross) {
   return colon == cross.npos ? cross : cross.substr(colon + 1) + ':' + cross.substr(0, colon);
 }
 
+/// The moments of a field's vectors, with each value counted by the information seen for it.
+struct FieldSpread {
+  static constexpr std::size_t size = Embedding::dimensions;
+
+  std::string_view name;
+  double total = 0;
+  std::array<double, size> sums{};
+  std::array<double, size * size> products{};
+
+  void add(const Embedding& row) {
+    const double share = row[Embedding::information];
+    total += share;
+    for (std::size_t i = 0; i < size; ++i) {
+      sums[i] += share * row[i];
+      for (std::size_t j = 0; j < size; ++j) products[i * size + j] += share * row[i] * row[j];
+    }
+  }
+
+  [[nodiscard]] double covariance(std::size_t i, std::size_t j) const {
+    return (products[i * size + j] - sums[i] * sums[j] / total) / total;
+  }
+};
+
+// If two fields vary independently, the part of <u, v> that neither explains alone has the variance
+// trace(cov u cov v).
+std::vector<PairStrength> list_pairs(const Weights& weights, const NameList& names) {
+  const FieldParameters& known = weights.interactions->fields;
+  std::vector<FieldSpread> fields(known.field_count);
+  names.for_each([&](const NameList::Name& name) {
+    const std::size_t number = known.number_of(hash_of(hash_text(name.field)), 0);
+    if (name.is_cross || number == known.field_count) return;
+    fields[number].name = name.field;
+    fields[number].add(weights.interactions->row(hash_of(name.key)));
+  });
+  std::vector<PairStrength> pairs;
+  for (std::size_t a = 0; a < fields.size(); ++a) {
+    for (std::size_t b = 0; b < a; ++b) {
+      double variance = 0;
+      for (std::size_t i = 0; i < FieldSpread::size; ++i) {
+        for (std::size_t j = 0; j < FieldSpread::size; ++j)
+          variance += fields[a].covariance(i, j) * fields[b].covariance(i, j);
+      }
+      const double strength =
+          std::abs(weights.mix.share[pairs_term] * known.pair[a][b]) * std::sqrt(variance);
+      const auto [first, second] = std::minmax(fields[a].name, fields[b].name);
+      if (strength > 0) pairs.push_back({first, second, strength});
+    }
+  }
+  std::ranges::stable_sort(pairs, std::greater{}, &PairStrength::strength);
+  return pairs;
+}
+
 }  // namespace
 
 Coefficients list_coefficients(const Model& model, const NameList& names,
@@ -30,6 +84,7 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
     taken[slot] = true;
   }
 
+  const Weights weights = model.weights();
   Coefficients list{.bias = model.bias(), .unnamed_slots = model.slots_used()};
   std::vector<Coefficient>& heap = list.strongest;  // The weakest is on top, ready to leave.
   const std::string reversed = other_way_round(query.field.value_or(""));
@@ -42,7 +97,7 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
     taken[slot] = false;
 
     if (query.field && name.field != query.field && name.field != reversed) return;
-    const Coefficient next{name.field, name.value, model.weight(hash_of(name.key)), shared[slot]};
+    const Coefficient next{name.field, name.value, weights.weight(hash_of(name.key)), shared[slot]};
     if (heap.size() == query.top) {
       if (heap.empty() || !is_stronger(next, heap.front())) return;
       std::ranges::pop_heap(heap, is_stronger);
@@ -52,6 +107,9 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
     std::ranges::push_heap(heap, is_stronger);
   });
   std::ranges::sort(heap, is_stronger);
+  if (weights.interactions == nullptr) return list;
+  list.pairs = list_pairs(weights, names);
+  list.pairs->resize(std::min(list.pairs->size(), query.top));
   return list;
 }
 

@@ -24,7 +24,15 @@ struct Coefficient {
   bool collides;  ///< Another named feature has the same slot, and so the same weight.
 };
 
-/// On the original scale: logit p = bias + the sum of weight times x over an event's features.
+/// Two fields that act together in a model with interactions.
+struct PairStrength {
+  std::string_view a;
+  std::string_view b;
+  double strength;  ///< The standard deviation of what the pair adds to the logit.
+};
+
+/// On the original scale: logit p = bias + the sum of weight times x over an event's features,
+/// and then the interactions if the model has them.
 struct Coefficients {
   double bias = 0;
   std::vector<Coefficient> strongest;  ///< Of those that the query asks for, by falling |weight|.
@@ -33,6 +41,7 @@ struct Coefficients {
   std::size_t named = 0;
   std::size_t colliding = 0;      ///< Among the named.
   std::size_t unnamed_slots = 0;  ///< Slots with a weight whose names there was no room to keep.
+  std::optional<std::vector<PairStrength>> pairs;  ///< With interactions: the strongest first.
 };
 
 /// The views last as long as `names` is unchanged.

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <ranges>
 #include <utility>
 
 #include "core/base/cloned.hpp"
+#include "core/base/failure.hpp"
 #include "core/base/logistic.hpp"
 #include "core/model/bayes_rule.hpp"
 #include "core/model/gradient_rule.hpp"
-#include "core/model/lane_sums.hpp"
 
 namespace clickodds {
 namespace {
@@ -92,115 +94,162 @@ Model::Model(FeatureSettings features, OptimizerSettings optimizer)
       shift_(32 - features_.bits),
       slots_(std::size_t{1} << features_.bits) {
   optimizer_.validate();
-  if (optimizer_.kind == Optimizer::automatic) head.blend = Blend::undecided();
-}
-
-double Model::bias() const {
-  return head.calibrator.trim + head.blend.intercept + head.blend.mix(widen(head.bias.w));
-}
-
-double Model::weight(std::uint32_t hash) const {
-  return head.blend.mix(widen(slots_[index_of(hash)].w));
-}
-
-double Model::sum(const Features& features) const {
-  const auto weights_of = [&](std::uint32_t hash) { return slots_[index_of(hash)].w; };
-  return head.blend.mix(sum_lanes(features, weights_of));
-}
-
-void Model::prefetch(const Features& features) const {
-  for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&slots_[index_of(hash)]);
-}
-
-Score Model::score(const Features& features) const {
-  if (!features.values.empty()) {
-    const double z = logit(features);
-    return {.z = z, .p = sigmoid(z)};  // fit_scales makes the sums.
+  if (optimizer_.kind == Optimizer::automatic) head.combiner.start_afresh();
+  if (features_.interactions) {
+    if (optimizer_.kind != Optimizer::automatic)
+      throw UsageError("interactions need the optimizer auto, which learns their share");
+    interactions = std::make_unique<Interactions>(features_.bits);
+    interactions_rule = std::make_unique<InteractionsRule>();
   }
-  const Slot sums = sum_slots(slots_.span().data(), shift_, features);
-  return finish(widen(sums.w), sums.state + Prior::of_bias().variance_of(head.bias));
 }
 
-Score Model::finish(const LaneSums& lanes, Lanes variance) const {
-  Score score{.lanes = lanes, .variance = variance};
-  add_scaled(score.lanes, head.bias.w, 1);
-  score.z = head.calibrator.trim + head.blend.intercept + head.blend.mix(score.lanes);
+Weights Model::weights() const {
+  return {.lanes = &slots_[0].w,
+          .stride = sizeof(Slot) / sizeof(Lanes),
+          .shift = shift_,
+          .ranges = ranges_.span(),
+          .interactions = interactions.get(),
+          .mix = head.combiner.mix(head.bias.w),
+          .restarts = static_cast<std::uint32_t>(head.restarts),
+          .bounded = head.bounded};
+}
+
+// The sum over features of v x^2, with x the share of the events that have the feature, in the lane
+// that expects strong features.
+double Model::shared_doubt(std::span<const Features> events) const {
+  constexpr std::size_t lane = 2;
+  if (optimizer_.kind != Optimizer::automatic) return 0;
+  std::map<std::size_t, std::pair<double, double>> counts_and_variances;
+  for (const Features& features : events) {
+    with_priors(features, [&](std::size_t i, const Prior& prior) {
+      const std::size_t index = index_of(features.hashes[i]);
+      auto& [count, variance] = counts_and_variances[index];
+      count += 1;
+      variance = prior.variance_of(slots_[index])[lane];
+    });
+  }
+  const auto n = static_cast<double>(events.size());
+  double doubt = 0;
+  for (const auto& [count, variance] : counts_and_variances | std::views::values) {
+    doubt += variance * count * (count - 1) / (n * n);  // A value that comes once is not shared.
+  }
+  return doubt;
+}
+
+Score Model::score(const Features& features) {
+  const Weights now = weights();
+  Score score;
+  if (now.all_ones(features)) {
+    const Slot sums = sum_slots(slots_.span().data(), shift_, features);
+    score.terms = now.terms(features, widen(sums.w), *pass_);
+    score.variance = sums.state + Prior::of_bias().variance_of(head.bias);
+  } else {
+    score.terms = now.terms(features, now.lane_sums(features), *pass_);
+  }
+  score.z = now.mix.of(score.terms);
   score.p = sigmoid(score.z);
   return score;
 }
 
-void Model::learn(const Features& features, const Score& given, const Target& target) {
+bool Model::learn(const Features& features, const Score& given, const Target& target,
+                  const Logits* as_served) {
   Score score = given;
-  if (!head.bias.used()) {
+  if (!trained()) {
     // Start at q = 1/2, as a learner that knew nothing of the sampling would.
     head.bias.w = Lanes{} - static_cast<float>(target.offset);
     score = this->score(features);
+    as_served = nullptr;
   }
-  if (scales_.empty() && !features.values.empty()) scales_ = HugeArray<float>(slots_.size());
-  if (!scales_.empty()) score = fit_scales(features);
-
-  // Each rule sees a feature at x / scale, which is at most 1, whatever the field's unit.
-  const auto apply = [&](const auto& rule) {
-    if (scales_.empty()) {
-      slots_used_ += update_slots(slots_.span().data(), shift_, features, rule);
-      return;
-    }
-    with_priors(features, [&](std::size_t i, const Prior& prior) {
-      if (features.upcoming != nullptr) {
-        __builtin_prefetch(&slots_[index_of(features.upcoming[i])], 1);
-        __builtin_prefetch(&scales_[index_of(features.upcoming[i])]);
-      }
-      Slot& slot = slots_[index_of(features.hashes[i])];
-      const float scale = scales_[index_of(features.hashes[i])];
-      slots_used_ += slot.used() ? 0 : 1;
-      slot.w *= scale;
-      rule(slot, features.x(i) / scale, prior);
-      slot.w /= scale;
-    });
-  };
-
-  const float dither = nth_dither(head.updates);
-  const double z = score.z - head.calibrator.trim;
-  const double q = sigmoid(z + target.offset);
-  if (optimizer_.kind == Optimizer::automatic) {
-    const BayesRule rule(score.lanes, score.variance, target, dither);
-    apply(rule);
-    rule(head.bias, 1, Prior::of_bias());
-    head.blend.learn(score.lanes, q, target);
-    head.calibrator.learn(score.p, target);
-    // Left to the slow terms above, a jump in the rate would be corrected twice, and overshot.
-    if (head.jump.observe(q, target)) head.bias.state += JumpDetector::added_variance;
-    if (head.shift.observe(z, q, target)) start_afresh(features);
-  } else {
-    const GradientRule rule(optimizer_, target.weight * (q - (target.label ? 1 : 0)), dither);
-    apply([&](Slot& slot, float x, const Prior&) { rule(slot, x); });
-    rule.unpenalized()(head.bias, 1);
-  }
+  if (interactions) interactions_rule->learn(*interactions, *pass_, features, target);
+  learn_lanes(features, score, target);
+  if (past.changes.kept()) past.changes.note(features.hashes, shift_);
+  if (unpublished.kept()) unpublished.note(features.hashes, shift_);
   ++head.version;
   ++head.updates;
+  head.bounded = true;
   head.clicks += target.label ? 1 : 0;
+  if (optimizer_.kind != Optimizer::automatic) return false;
+
+  head.combiner.count(target);
+  if (as_served == nullptr) return false;
+  const Claim served = head.combiner.learn(*as_served, target);
+  const Claim now{score.z, rescale(score.p, 1 / target.odds)};
+  const ChangeDetector::Change change = head.detector.observe(now, served, target);
+  // With this much doubt, the bias follows a jump in the rate within a few hundred clicks.
+  if (change == ChangeDetector::Change::level) head.bias.state += 0.01F;
+  // A model that has seen fewer clicks than this is as quick to change as a new one.
+  constexpr double mature = 1000;
+  return change == ChangeDetector::Change::weights && head.combiner.clicks > mature * target.unit;
 }
 
-/// Raises each slot's scale to the power of two that holds its x, then scores at those scales.
-Score Model::fit_scales(const Features& features) {
-  LaneSums sums{};
-  Lanes variance = Prior::of_bias().variance_of(head.bias);
+void Model::learn_lanes(const Features& features, Score& score, const Target& target) {
+  if (!features.values.empty() && ranges_.empty()) ranges_ = HugeArray<Range>(slots_.size());
+  if (!ranges_.empty()) standardize(features, score);
+  const float dither = nth_dither(head.updates);
+  if (optimizer_.kind == Optimizer::automatic) {
+    const Logits& z = score.terms;
+    const BayesRule rule({z[0], z[1], z[2], z[3]}, score.variance, target, dither);
+    update(features, rule);
+    rule(head.bias, 1, Prior::of_bias());
+  } else {
+    const double q = sigmoid(score.terms[0] + target.offset);
+    const GradientRule rule(optimizer_, target.weight * (q - (target.label ? 1 : 0)), dither);
+    update(features, [&](Slot& slot, float x, const Prior&) { rule(slot, x); });
+    rule.unpenalized()(head.bias, 1);
+  }
+}
+
+void Model::update(const Features& features, const auto& rule) {
+  if (ranges_.empty()) {
+    slots_used_ += update_slots(slots_.span().data(), shift_, features, rule);
+    return;
+  }
+  with_priors(features, [&](std::size_t i, const Prior& prior) {
+    if (features.upcoming != nullptr) {
+      __builtin_prefetch(&slots_[index_of(features.upcoming[i])], 1);
+      __builtin_prefetch(&ranges_[index_of(features.upcoming[i])]);
+    }
+    Slot& slot = slots_[index_of(features.hashes[i])];
+    const auto [x, mean, scale] = standardized_[i];
+    slots_used_ += slot.used() ? 0 : 1;
+    const Lanes before = slot.w *= scale;
+    rule(slot, x, prior);
+    // The line turns about the mean, which stays where it was.
+    head.bias.w -= (slot.w - before) * (mean / scale);
+    slot.w /= scale;
+  });
+}
+
+/// Moves each amount's range to hold its x, and then scores the lanes again within those ranges.
+/// Amounts are centred under `auto`: otherwise a slope shares most of its evidence with every
+/// common feature, which a diagonal covariance cannot see, and takes millions of events to learn.
+void Model::standardize(const Features& features, Score& score) {
+  LaneSums sums = widen(head.bias.w);
+  score.variance = Prior::of_bias().variance_of(head.bias);
+  standardized_.resize(features.hashes.size());
   with_priors(features, [&](std::size_t i, const Prior& prior) {
     const std::size_t index = index_of(features.hashes[i]);
     Slot& slot = slots_[index];
-    float& scale = scales_[index];
-    if (scale == 0 && slot.used()) scale = 1;
-    const float x = features.x(i);
-    if (std::abs(x) > scale) {
-      constexpr float smallest = 1e-20F;
-      const float wider = std::exp2(std::ceil(std::log2(std::max(std::abs(x), smallest))));
-      if (slot.used()) widen_scale(slot, wider / scale, prior.variance);
-      scale = wider;
+    float x = features.x(i);
+    Standardized& seen = standardized_[i] = {1, 0, 1};
+    if (Range& range = ranges_[index]; x != 1 || range.known()) {
+      if (!range.known() && slot.used()) range.high = 1;
+      const float reach = range.reach();
+      AmountHistory& history = amounts[index];
+      if (!history.take(x, range, head.updates)) {
+        ++head.outliers;
+        head.last_outlier = features.hashes[i];
+      }
+      if (slot.used() && range.reach() > reach)
+        widen_scale(slot, range.reach() / reach, prior.variance);
+      x = range.bound(x);
+      const float mean = optimizer_.kind == Optimizer::automatic ? history.mean : 0;
+      seen = {(x - mean) / range.reach(), mean, range.reach()};
     }
     add_scaled(sums, slot.w, x);
-    variance += prior.variance_of(slot) * (x / scale) * (x / scale);
+    score.variance += prior.variance_of(slot) * (seen.x * seen.x);
   });
-  return finish(sums, variance);
+  std::ranges::copy(sums, score.terms.begin());
 }
 
 /// A weight that suited small values may be absurd for one `factor` times as large.
@@ -216,25 +265,38 @@ void Model::widen_scale(Slot& slot, float factor, Lanes prior_variance) const {
   slot.state = variance;
 }
 
-/// After a shift in the traffic, three lanes start afresh. The last takes over what the leading one
-/// knew, so that the blend can return to that if the shift was only a passing one. It is the lane
-/// that expects change, and so the one that gets over it soonest if not.
-void Model::start_afresh(const Features& typical) {
-  const auto leader = std::ranges::max_element(head.blend.share) - head.blend.share.begin();
-  const auto restart = [leader](Slot& slot, Lanes w, Lanes variance) {
-    w[lane_count - 1] = slot.w[leader];
-    variance[lane_count - 1] = slot.state[leader];
-    slot = {w, variance};
+/// Three lanes forget their weights. The last takes over what was served, so that the combiner can
+/// return to that if the change was only a passing one. It is the lane that expects change, and so
+/// the one that gets over it soonest if not.
+FreshStart Model::prepare_fresh_start(const Features& typical) const {
+  constexpr std::size_t heir = lane_count - 1;
+  constexpr std::size_t middling = 1;
+  const Mix mix = weights().mix;
+  const auto renewed = [&](const Slot& old, Slot slot) {
+    slot.w[heir] = static_cast<float>(mix.of_lanes(widen(old.w)));
+    slot.state[heir] = old.state[middling];
+    return slot;
   };
-  const Lanes prior = Prior::of_single(typical.hashes.size()).variance;
-  for (Slot& slot : slots_.span()) {
-    if (slot.used()) restart(slot, Lanes{}, prior);
-  }
   // The weights no longer make up the mean logit, so the bias takes over that part.
-  restart(head.bias, Lanes{} + static_cast<float>(head.shift.mean_logit), head.bias.state + 1);
-  head.blend = Blend::undecided();
-  head.calibrator = {};
-  ++head.shifts;
+  const Lanes level = Lanes{} + static_cast<float>(head.detector.mean_logit);
+  FreshStart start{HugeArray<Slot>(slots_.size()),
+                   renewed(head.bias, {level, head.bias.state + 1})};
+  start.bias.w[heir] = static_cast<float>(mix.bias());
+  const Slot unseen{Lanes{}, Prior::of_single(typical.hashes.size()).variance};
+  for (std::size_t i = 0; i < slots_.size(); ++i) {
+    if (slots_[i].used()) start.slots[i] = renewed(slots_[i], unseen);
+  }
+  return start;
+}
+
+void Model::start_afresh(FreshStart& start) {
+  std::swap(slots_, start.slots);
+  head.bias = start.bias;
+  head.combiner.start_afresh();
+  head.combiner.negatives = head.combiner.clicks = 0;
+  ++head.restarts;
+  ++head.version;
+  past.changes = unpublished = {};  // Every slot has changed.
 }
 
 void Model::set_weight(std::uint32_t hash, double weight, double variance) {
@@ -257,9 +319,9 @@ void Model::put_slot(std::size_t index, const Slot& slot) {
   slots_[index] = slot;
 }
 
-void Model::put_scale(std::size_t index, float scale) {
-  if (scales_.empty()) scales_ = HugeArray<float>(slots_.size());
-  scales_[index] = scale;
+void Model::put_range(std::size_t index, Range range) {
+  if (ranges_.empty()) ranges_ = HugeArray<Range>(slots_.size());
+  ranges_[index] = range;
 }
 
 }  // namespace clickodds

@@ -29,7 +29,15 @@ struct OptimizerSettings {
 struct Target {
   bool label = false;
   double weight = 1;
-  double offset = 0;
+  double odds = 1;    ///< How many times sampling has raised the odds of a click.
+  double offset = 0;  ///< Its logarithm.
+  double unit = 1;    ///< The weight of an ordinary event.
+};
+
+/// What a model makes of an event.
+struct Claim {
+  double z;  ///< The logit, on the original scale.
+  double q;  ///< The probability of a click among events as they were sampled.
 };
 
 }  // namespace clickodds

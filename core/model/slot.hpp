@@ -25,6 +25,14 @@ struct alignas(2 * sizeof(Lanes)) Slot {
   [[nodiscard]] bool used() const { return state[0] != 0; }
 };
 
+inline LaneSums widen(Lanes lanes) {
+  return {lanes[0], lanes[1], lanes[2], lanes[3]};
+}
+
+inline void add_scaled(LaneSums& sums, Lanes w, double x) {
+  for (std::size_t k = 0; k < lane_count; ++k) sums[k] += w[k] * x;
+}
+
 inline bool is_finite(Lanes lanes) {
   const Lanes zeros = lanes * 0;  // NaN where a lane is infinite or NaN.
   return zeros[0] + zeros[1] + zeros[2] + zeros[3] == 0;

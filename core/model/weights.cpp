@@ -1,33 +1,109 @@
 #include "core/model/weights.hpp"
 
-#include "core/model/lane_sums.hpp"
+#include <algorithm>
+#include <bit>
+#include <cmath>
 
 namespace clickodds {
 
-double WeightTable::sum(const Features& features) const {
-  return blend_.mix(
-      sum_lanes(features, [&](std::uint32_t hash) { return weights_[hash >> shift_]; }));
-}
-
-void WeightTable::prefetch(const Features& features) const {
-  for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&weights_[hash >> shift_]);
-}
-
-void WeightTable::copy(const Model& model, WeightUpdate& update) {
-  using Words = std::array<std::uint64_t, 2>;
-  update.share = blend_.share = model.head.blend.share;
-  const std::span slots = model.slots();
-  for (std::uint32_t i = 0; i < slots.size(); ++i) {
-    if (std::bit_cast<Words>(slots[i].w) == std::bit_cast<Words>(weights_[i])) continue;
-    update.slots.push_back(i);
-    update.weights.push_back(weights_[i] = slots[i].w);
+LaneSums Weights::lane_sums(const Features& features) const {
+  if (all_ones(features)) {
+    Lanes sums{};
+    for (const std::uint32_t hash : features.hashes) sums += at(hash >> shift);
+    return widen(sums);
   }
+  LaneSums sums{};  // In doubles, which no weight times a value can overflow.
+  for (std::size_t i = 0; i < features.hashes.size(); ++i) {
+    add_scaled(sums, at(features.hashes[i] >> shift), x(features, i));
+  }
+  return sums;
 }
 
-void WeightTable::apply(const WeightUpdate& update) {
-  blend_.share = update.share;
-  for (std::size_t i = 0; i < update.slots.size(); ++i)
-    weights_[update.slots[i]] = update.weights[i];
+void Weights::prefetch(const Features& features) const {
+  for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&at(hash >> shift));
+  if (interactions != nullptr) interactions->prefetch(features);
+}
+
+Logits Weights::terms(const Features& features, const LaneSums& sums, Pass& pass) const {
+  Logits z{};
+  for (std::size_t k = 0; k < lane_count; ++k) z[k] = sums[k] + mix.lane_bias[k];
+  if (interactions == nullptr) return z;
+  pass.clear();
+  pass.add(*this, features);
+  pass.finish(*this, mix.bias() + mix.of_lanes(sums));
+  z[pairs_term] = pass.pairs();
+  z[network_term] = pass.network();
+  return z;
+}
+
+Forecast Weights::forecast(const Features& features, Pass& pass) const {
+  const Logits z = terms(features, lane_sums(features), pass);
+  Forecast forecast{.z = static_cast<float>(mix.of(z)), .restarts = restarts};
+  static_assert(std::tuple_size_v<decltype(forecast.terms)> == term_count);
+  std::ranges::copy(z, forecast.terms.begin());
+  return forecast;
+}
+
+void WeightUpdate::fill(const Weights& from, std::vector<std::uint32_t> changed) {
+  mix = from.mix;
+  restarts = from.restarts;
+  bounded = from.bounded;
+  slots = std::move(changed);
+  weights.resize(slots.size());
+  for (std::size_t i = 0; i < slots.size(); ++i) weights[i] = from.at(slots[i]);
+  ranges.resize(from.ranges.empty() ? 0 : slots.size());
+  for (std::size_t i = 0; i < ranges.size(); ++i) ranges[i] = from.ranges[slots[i]];
+  if (from.interactions != nullptr) interactions = from.interactions->update_for(slots);
+}
+
+bool WeightUpdate::fits(std::size_t table_size, bool with_interactions) const {
+  const auto finite = [](double x) { return std::isfinite(x); };
+  return weights.size() == slots.size() && (ranges.empty() || ranges.size() == slots.size()) &&
+         std::ranges::all_of(slots, [&](std::uint32_t slot) { return slot < table_size; }) &&
+         finite(mix.bias()) && finite(mix.centre) && std::ranges::all_of(mix.share, finite) &&
+         std::ranges::all_of(weights, is_finite) && std::ranges::all_of(ranges, &Range::sound) &&
+         (interactions ? with_interactions && interactions->fits(table_size) : !with_interactions);
+}
+
+std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights* base) {
+  using Words = std::array<std::uint64_t, 2>;
+  const Interactions* const rows = weights.interactions;
+  std::vector<std::uint32_t> slots;
+  for (std::uint32_t i = 0; i < weights.size(); ++i) {
+    const bool same =
+        std::bit_cast<Words>(weights.at(i)) ==
+            (base ? std::bit_cast<Words>(base->at(i)) : Words{}) &&
+        weights.range_at(i) == (base ? base->range_at(i) : Range{}) &&
+        (rows == nullptr || !rows->starts_differing_row(i, base ? base->interactions : nullptr));
+    if (!same) slots.push_back(i);
+  }
+  return slots;
+}
+
+WeightCopy::WeightCopy(const FeatureSettings& settings)
+    : bits_(settings.bits),
+      lanes_(std::size_t{1} << bits_),
+      interactions_(settings.interactions ? std::make_unique<Interactions>(bits_) : nullptr) {}
+
+void WeightCopy::apply(const WeightUpdate& update) {
+  if (update.features) *this = WeightCopy(*update.features);
+  mix_ = update.mix;
+  restarts_ = update.restarts;
+  bounded_ = update.bounded;
+  const std::span slots = update.slots;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    constexpr std::size_t lead = 16;
+    if (i + lead < slots.size()) __builtin_prefetch(&lanes_[slots[i + lead]], 1);
+    lanes_[slots[i]] = update.weights[i];
+  }
+  if (!slots.empty() && ranges_.empty() != update.ranges.empty()) {
+    ranges_ = update.ranges.empty() ? HugeArray<Range>() : HugeArray<Range>(size());
+  }
+  for (std::size_t i = 0; i < update.ranges.size(); ++i) {
+    // Pages that are only read take no memory.
+    if (ranges_[slots[i]] != update.ranges[i]) ranges_[slots[i]] = update.ranges[i];
+  }
+  if (interactions_) interactions_->apply(*update.interactions);
 }
 
 }  // namespace clickodds

@@ -1,6 +1,7 @@
 #include "core/scoring/scorer.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "core/base/text.hpp"
@@ -23,7 +24,7 @@ Verdict Scorer::run(const auto& encode_query, const auto& weigh) {
   for (;; encoder_.emplace(*settings_)) {
     answer_.logits.clear();
     answer_.contributions.clear();
-    answer_.unknown_features = work_ = text_bytes_ = 0;
+    answer_.bounded_amounts = answer_.unknown_features = work_ = text_bytes_ = 0;
     answer_.unknown_fields.clear();
     ++number_;
     Verdict verdict = encoder_ ? encode_query() : Verdict{};
@@ -31,6 +32,9 @@ Verdict Scorer::run(const auto& encode_query, const auto& weigh) {
     const auto lock = model_.read_lock();
     const bool was_warm = std::exchange(answer_.head, model_.head()).warm;
     if (settings_ == model_.features() && was_warm == answer_.head.warm) {
+      weights_ = model_.weights();
+      answer_.bias = weights_.mix.bias();
+      share({});
       if (!verdict) weigh();
       return verdict;
     }
@@ -39,7 +43,7 @@ Verdict Scorer::run(const auto& encode_query, const auto& weigh) {
 }
 
 Verdict Scorer::score(std::span<const Term> terms) {
-  return run([&] { return encode(terms); }, [this] { weigh_one(); });
+  return run([&] { return encode(terms); }, [this] { add_item(features_); });
 }
 
 Verdict Scorer::score(const BatchQuery& batch) {
@@ -52,40 +56,95 @@ Verdict Scorer::explain(std::span<const Term> terms) {
     return rejection ? rejection : name_contributions();
   };
   return run(encode_and_name, [this] {
-    weigh_one();
+    add_item(features_);
     for (std::size_t i = 0; Contribution & part : answer_.contributions) {
-      part.weight = model_.sum({features_.hashes.subspan(i++, 1)});
+      part.x = weights_.x(features_, i);
+      part.weight = weights_.weight(features_.hashes[i++]);
     }
+    if (weights_.interactions != nullptr) explain_interactions();
   });
-}
-
-void Scorer::weigh_one() {
-  answer_.logits.push_back(answer_.head.bias + model_.sum(features_));
 }
 
 void Scorer::weigh_batch() {
   constexpr std::size_t lead = 256;  // Features whose weights are on their way from memory.
   ExampleList::Cursor cursor;
   ExampleList::Cursor ahead;
-  double base = answer_.head.bias;
   for (const bool is_shared : is_shared_) {
     while (parts_.has(ahead) && ahead.hash < cursor.hash + lead) {
-      model_.prefetch(parts_.next(ahead).features);
+      weights_.prefetch(parts_.next(ahead).features);
     }
-    const double sum = model_.sum(parts_.next(cursor).features);
-    if (is_shared) {
-      base = answer_.head.bias + sum;
-    } else {
-      answer_.logits.push_back(base + sum);
+    const Features features = parts_.next(cursor).features;
+    is_shared ? share(features) : add_item(features);
+  }
+}
+
+/// Does the work for the fields that the next items have in common.
+void Scorer::share(const Features& features) {
+  shared_logit_ = answer_.bias + sum(features);
+  if (weights_.interactions == nullptr) return;
+  shared_pass_->clear();
+  shared_pass_->add(weights_, features);
+}
+
+void Scorer::add_item(const Features& own) {
+  double z = shared_logit_ + sum(own);
+  if (weights_.interactions != nullptr) {
+    pass_->go_on_from(*shared_pass_);
+    pass_->add(weights_, own);
+    pass_->finish(weights_, z);
+    const Logits& shares = weights_.mix.share;
+    z += shares[pairs_term] * pass_->pairs() + shares[network_term] * pass_->network();
+  }
+  answer_.logits.push_back(z);
+}
+
+double Scorer::sum(const Features& features) {
+  for (std::size_t i = 0; i < features.values.size(); ++i) {
+    answer_.bounded_amounts += weights_.x(features, i) != features.values[i] ? 1 : 0;
+  }
+  return weights_.sum(features);
+}
+
+/// Names the strongest pairs of fields, and gives the rest of each term as one part.
+void Scorer::explain_interactions() {
+  constexpr std::size_t named_pairs = 10;
+  const FieldParameters& known = weights_.interactions->fields;
+  const std::span fields = pass_->fields();
+  const auto single_of = [&](std::size_t place) -> const Single& {
+    const auto first = std::ranges::find(features_.fields, known.fields[fields[place].number]);
+    return encoder_->singles()[first - features_.fields.begin()];
+  };
+  struct Pair {
+    double part;
+    std::size_t a;
+    std::size_t b;
+  };
+  std::vector<Pair> pairs;
+  const Logits& shares = weights_.mix.share;
+  for (std::size_t a = 0; a < fields.size(); ++a) {
+    for (std::size_t b = 0; b < a; ++b) {
+      const float r = known.pair[fields[a].number][fields[b].number];
+      const double part = shares[pairs_term] * r * (fields[a].v * fields[b].v).sum();
+      if (std::isnormal(part)) pairs.push_back({part, a, b});
     }
   }
+  std::ranges::stable_sort(pairs, std::greater{}, [](const Pair& p) { return std::abs(p.part); });
+  double rest = shares[pairs_term] * pass_->pairs();
+  for (const auto& [part, a, b] : pairs | std::views::take(named_pairs)) {
+    FeatureName name = cross_name(single_of(a), single_of(b));
+    name.field = fmt::format("(pair) {}", name.field);
+    answer_.contributions.push_back({std::move(name), 1, part});
+    rest -= part;
+  }
+  answer_.contributions.push_back({{"(other pairs)", ""}, 1, rest});
+  answer_.contributions.push_back({{"(network)", ""}, 1, shares[network_term] * pass_->network()});
 }
 
 Verdict Scorer::name_contributions() {
   std::size_t bytes = 0;
   const auto add = [&](FeatureName name) {
     bytes += name.field.size() + name.value.size();
-    answer_.contributions.push_back({std::move(name), features_.x(answer_.contributions.size())});
+    answer_.contributions.push_back({std::move(name)});
   };
   for (const Single& one : encoder_->singles()) {
     if (bytes <= max_explained_bytes) add({one.field->name, std::string(one.value)});

@@ -16,7 +16,7 @@ namespace clickodds {
 /// What one feature adds to a logit: its weight times x.
 struct Contribution {
   FeatureName name;
-  float x;
+  float x = 1;
   double weight = 0;
 };
 
@@ -24,9 +24,11 @@ struct Answer {
   static constexpr std::size_t max_unknown_fields = 1000;
 
   ServedModel::Head head;
+  double bias = 0;
   std::vector<double> logits;               ///< One for each item of the query.
   std::vector<Contribution> contributions;  ///< From `explain`. With the bias, they are the logit.
 
+  std::size_t bounded_amounts = 0;          ///< Those beyond the range that was learned.
   std::size_t unknown_features = 0;         ///< Those whose field training has never seen.
   std::vector<std::string> unknown_fields;  ///< Such fields, each in the first answer that has it.
 };
@@ -64,8 +66,11 @@ class Scorer {
   Verdict count_text(std::size_t bytes);
   void note_unknown_fields();
   void keep_shared_terms(const BatchQuery& batch, std::span<const Term> item);
-  void weigh_one();
   void weigh_batch();
+  void share(const Features& features);
+  void add_item(const Features& own);
+  double sum(const Features& features);
+  void explain_interactions();
 
   const ServedModel& model_;
   std::shared_ptr<const FeatureSettings> settings_;
@@ -74,6 +79,10 @@ class Scorer {
 
   // Of the query in hand:
   std::uint64_t number_ = 0;
+  Weights weights_{};        ///< Good only while the lock is held.
+  double shared_logit_ = 0;  ///< Of the linear model, for the fields that items have in common.
+  std::unique_ptr<Pass> shared_pass_ = std::make_unique<Pass>();
+  std::unique_ptr<Pass> pass_ = std::make_unique<Pass>();
   Features features_;  ///< What was last encoded.
   std::size_t work_ = 0;
   std::size_t text_bytes_ = 0;

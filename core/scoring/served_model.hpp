@@ -4,8 +4,8 @@
 #include <memory>
 #include <shared_mutex>
 
-#include "core/features/features.hpp"
 #include "core/features/settings.hpp"
+#include "core/model/weights.hpp"
 #include "core/scoring/turn_lock.hpp"
 
 namespace clickodds {
@@ -16,7 +16,6 @@ class ServedModel {
  public:
   struct Head {
     std::uint64_t version = 0;
-    double bias = 0;
     double r = 1;
     bool warm = false;
   };
@@ -31,10 +30,7 @@ class ServedModel {
   [[nodiscard]] const NameSet& fields() const { return fields_; }
 
   [[nodiscard]] virtual Head head() const = 0;
-  /// The sum of weight times x.
-  [[nodiscard]] virtual double sum(const Features& features) const = 0;
-  /// Starts to load what `sum` will need.
-  virtual void prefetch(const Features& features) const = 0;
+  [[nodiscard]] virtual Weights weights() const = 0;
 
  protected:
   mutable TurnLock lock_;

@@ -14,6 +14,7 @@ namespace {
 constexpr std::array<std::pair<std::size_t, std::size_t>, 3> interacting = {
     {{0, 1}, {1, 2}, {0, 3}}};
 constexpr double interaction_strength = 0.2;
+constexpr double campaign_strength = 1.3;
 
 constexpr std::array criteo_category_counts = {
     1e3,  500.0, 1e7, 2e6,  300.0, 20.0, 1e4, 600.0, 3.0,  1e5,  5e3, 8e6,   3e3,
@@ -37,7 +38,7 @@ double bias_for(double ctr, const std::vector<double>& logits) {
 }  // namespace
 
 Generator::Generator(const TrafficSettings& settings)
-    : settings_(settings), random_(Random::seeded(settings.seed)) {
+    : place{Random::seeded(settings.seed)}, settings_(settings) {
   if (settings.shape == Shape::ads) {
     add_column("site", 500, 0.5, "site{}.example");
     add_column("ad", 2000, 0.6, "ad{}");
@@ -96,6 +97,10 @@ double Generator::draw_logit(Random& random) {
     if (b >= columns_.size()) continue;
     z += interaction_strength * weight(~(a << 8 | b), columns_[a].rank, columns_[b].rank);
   }
+  if (settings_.price) {
+    price_ = std::round(400 * random.uniform()) / 100;
+    z += std::log(6.0) / 3 * (price_ - 2);
+  }
   return z;
 }
 
@@ -115,16 +120,25 @@ double Generator::next(Event& event) {
   event.clear();
   terms_.clear();
   double p = 0;
+  std::uint64_t campaign = 0;
   do {
-    p = sigmoid(bias_ + draw_logit(random_));
-    event.kind = random_.uniform() < p ? EventKind::positive : EventKind::negative;
-  } while (random_.uniform() * settings_.upstream_r >= 1 && event.kind == EventKind::negative);
+    double level = bias_;
+    if (settings_.campaign_events != 0) {
+      campaign = place.events++ / settings_.campaign_events;
+      level += campaign_strength * weight(~std::uint64_t{0}, campaign, 0);
+    }
+    p = sigmoid(level + draw_logit(place.random));
+    event.kind = place.random.uniform() < p ? EventKind::positive : EventKind::negative;
+  } while (place.random.uniform() * settings_.upstream_r >= 1 && event.kind == EventKind::negative);
 
   if (settings_.upstream_r != 1) event.upstream_r = settings_.upstream_r;
   for (std::size_t i = 0; Column & column : columns_) {
     write_value(column, i++);
     terms_.push_back(Term::category(column.name, column.value));
   }
+  if (settings_.price) terms_.push_back({"price", price_text_ = fmt::to_string(price_)});
+  if (settings_.campaign_events != 0)
+    terms_.push_back({"campaign", campaign_text_ = fmt::format("c{}", campaign)});
   event.terms = terms_;
   return p;
 }

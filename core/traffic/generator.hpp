@@ -25,6 +25,10 @@ struct TrafficSettings {
   std::uint64_t seed = 0;   ///< Decides the events.
   double upstream_r = 1;    ///< Only 1 in so many non-clicks is given out.
   std::size_t fields = 0;   ///< 0 for the shape's own. More repeat it under new names.
+
+  bool price =
+      false;  ///< Adds a number from 0 to 4. The odds are 6 times as high at 3.5 as at 0.5.
+  std::uint64_t campaign_events = 0;  ///< Adds a campaign that is replaced after so many events.
 };
 
 /// Generates ad traffic whose true probabilities are known. Values follow Zipf's law, and the true
@@ -36,6 +40,13 @@ class Generator {
 
   /// Makes the next event, and returns its true probability. Its views last until the next call.
   double next(Event& event);
+
+  /// A place in the stream. Going back to it makes the same events again.
+  struct Place {
+    Random random;
+    std::uint64_t events = 0;
+  };
+  Place place;
 
  private:
   struct Column {
@@ -55,7 +66,9 @@ class Generator {
   static void write_value(Column& column, std::size_t index);
 
   TrafficSettings settings_;
-  Random random_;
+  double price_ = 0;
+  std::string price_text_;
+  std::string campaign_text_;
   std::vector<Column> columns_;
   std::vector<Term> terms_;
   double bias_ = 0;

@@ -10,8 +10,6 @@
 namespace clickodds {
 
 template <>
-inline constexpr std::optional last_stored<Optimizer> = Optimizer::ftrl;
-template <>
 inline constexpr std::optional last_stored<Correction> = Correction::none;
 template <>
 inline constexpr std::optional last_stored<Guard::Hold> = Guard::Hold::flood;
@@ -24,13 +22,13 @@ inline constexpr bool raw_with_size = [] {
   return true;
 }();
 template <>
-inline constexpr bool is_stored_raw<Lanes> = raw_with_size<Lanes, 16>;
-template <>
-inline constexpr bool is_stored_raw<Slot> = raw_with_size<Slot, 32>;
-template <>
 inline constexpr bool is_stored_raw<Example> = raw_with_size<Example, 28>;
 template <>
 inline constexpr bool is_stored_raw<Stamp> = raw_with_size<Stamp, 24>;
+template <>
+inline constexpr bool is_stored_raw<Forecast> = raw_with_size<Forecast, 32>;
+template <>
+inline constexpr bool is_stored_raw<Guard::Span> = raw_with_size<Guard::Span, 24>;
 template <>
 inline constexpr bool is_stored_raw<Tally> = raw_with_size<Tally, 24>;
 template <>
@@ -53,22 +51,10 @@ void transfer(auto& io, Is<NameList> auto& names) {
 }
 
 void transfer(auto& io, Is<ExampleList> auto& list) {
-  io(list.examples, list.features.hashes, list.features.values, list.stamps);
+  io(list.examples, list.features.hashes, list.features.values, list.features.fields, list.stamps,
+     list.forecasts, list.notes);
   if constexpr (std::same_as<decltype(io), Reader&>)
     io.require(list.consistent(), "events that do not fit their features");
-}
-
-// The model.
-
-void transfer(auto& io, Is<OptimizerSettings> auto& s) {
-  io(s.kind, s.learning_rate, s.l1, s.l2);
-}
-
-void transfer(auto& io, Is<ModelHead> auto& h) {
-  io(h.version, h.updates, h.clicks, h.shifts, h.pretrained, h.bias);
-  io(h.blend.share, h.blend.intercept, h.blend.covariance);
-  io(h.calibrator.trim, h.calibrator.variance);
-  io(h.shift.mean_logit, h.shift.information, h.shift.evidence, h.jump.rise, h.jump.fall);
 }
 
 // Sampling.
@@ -84,10 +70,12 @@ void transfer(auto& io, Is<Sampler> auto& s) {
 
 // Quality.
 
+void transfer(auto& io, Is<FieldSlices::Slice> auto& s) {
+  io(s.tally, s.variance, s.traffic);
+}
+
 void transfer(auto& io, Is<FieldSlices> auto& s) {
-  io(s.field, s.values, s.tallies);
-  io.require(s.tallies.size() == s.max_slices && s.values.size() <= s.max_slices,
-             "too many slices");
+  io(s.field, s.slices, s.events);
 }
 
 void transfer(auto& io, Is<Quality> auto& q) {
@@ -99,9 +87,24 @@ void transfer(auto& io, Is<QualityHistory> auto& h) {
 }
 
 void transfer(auto& io, Is<Guard> auto& g) {
-  io(g.settings.enabled, g.settings.patience, g.hold, g.holds, g.clicks_until_armed, g.click_weight,
-     g.stall_evidence, g.flood_evidence, g.span.events, g.span.clicks, g.span.expected,
-     g.changed_clicks);
+  io(g.settings.enabled, g.settings.patience, g.hold, g.holds, g.clicks_until_armed,
+     g.stall_evidence, g.flood_evidence, g.usual_gap, g.parked, g.so_far);
+  auto& e = g.episode;
+  io(e.began_as, e.total, e.widest_gap, e.turning, e.turns, e.look, e.look_is_calm,
+     e.changed_clicks);
+}
+
+void transfer(auto& io, Is<Pool> auto& p) {
+  io(p.list, p.thinning, p.random.state);
+}
+
+void transfer(auto& io, Is<Weigher> auto& w) {
+  for (auto& usual : w.by_label) io(usual.mean, usual.heaviest, usual.count);
+  io(w.cut);
+}
+
+void transfer(auto& io, Is<LabelDelay> auto& d) {
+  io(d.length, d.in_seconds);
 }
 
 void transfer(auto& io, Is<Counts> auto& c) {
@@ -137,10 +140,6 @@ void transfer(auto& io, Is<Joiner::Click> auto& c) {
 
 // A batch.
 
-void transfer(auto& io, Is<NewSlice> auto& s) {
-  io(s.field, s.value);
-}
-
 void list_sections(auto& section, Is<Batch> auto& b) {
   using enum Need;
   section("origin", required, b.origin.kind, b.origin.name, b.origin.position, b.origin.ended,
@@ -148,7 +147,6 @@ void list_sections(auto& section, Is<Batch> auto& b) {
   section.when(b.origin.landmark.has_value(), "landmark", optional, b.origin.landmark);
   section("events", required, b.examples, b.sampled_out, Counted{b.rejected});
   section.when(!b.names.entries.empty(), "names", optional, b.names);
-  section.when(!b.slices.empty(), "slices", optional, b.slices);
   section.when(b.sampler.has_value(), "sampler", required, b.sampler);
   section.when(b.new_sampling || b.end_hold, "orders", required, b.new_sampling, b.end_hold);
 }

@@ -48,7 +48,9 @@ void list_learned(auto& section, Is<State> auto& state, Is<Model> auto& model) {
   list_sections(section, model);
   section("names", optional, state.names);
   section("sampler", required, state.sampler);
-  section("guard", required, state.guard, state.set_aside);
+  section("guard", required, state.guard, state.set_aside, state.parked);
+  section("weigher", required, state.weigher);
+  section("as served", optional, state.label_delay, state.as_served);
   section("quality", optional, state.quality);
   section("slices", optional, state.slices);
 }

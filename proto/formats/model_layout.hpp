@@ -2,28 +2,81 @@
 
 #include "proto/formats/layout.hpp"
 
+// The stored form of a model and of the updates for its copies, in version 2.
+
 namespace clickodds {
 
-inline void transfer(Writer& out, const Model& model) {
-  out(model.head);
-  write_sparse(out, model.slots(), [](const Slot& slot) { return slot.used(); });
-  write_sparse(out, model.scales(), [](float scale) { return scale != 0; });
+template <>
+inline constexpr std::optional last_stored<Optimizer> = Optimizer::ftrl;
+
+template <>
+inline constexpr bool is_stored_raw<Lanes> = raw_with_size<Lanes, 16>;
+template <>
+inline constexpr bool is_stored_raw<Slot> = raw_with_size<Slot, 32>;
+template <>
+inline constexpr bool is_stored_raw<Range> = raw_with_size<Range, 8>;
+template <>
+inline constexpr bool is_stored_raw<AmountHistory> = raw_with_size<AmountHistory, 32>;
+template <>
+inline constexpr bool is_stored_raw<Embedding> = raw_with_size<Embedding, 64>;
+template <>
+inline constexpr bool is_stored_raw<FieldParameters> = raw_with_size<FieldParameters, 29'248>;
+template <>
+inline constexpr bool is_stored_raw<ChangeDetector> = raw_with_size<ChangeDetector, 152>;
+
+void transfer(auto& io, Is<OptimizerSettings> auto& s) {
+  io(s.kind, s.learning_rate, s.l1, s.l2);
 }
 
-inline void transfer(Reader& in, Model& model) {
-  in(model.head);
-  read_sparse<Slot>(in, model.slots().size(), [&](std::size_t index, const Slot& slot) {
-    in.require(is_finite(slot.w) && is_finite(slot.state), "a weight that is not finite");
-    model.put_slot(index, slot);
-  });
-  read_sparse<float>(in, model.slots().size(), [&](std::size_t index, float scale) {
-    in.require(std::isnormal(scale), "a scale that is not finite");
-    model.put_scale(index, scale);
-  });
+void transfer(auto& io, Is<ModelHead> auto& h) {
+  io(h.version, h.updates, h.clicks, h.restarts, h.pretrained, h.bounded, h.outliers,
+     h.last_outlier, h.bias);
+  auto& c = h.combiner;
+  io(Counted{c.share}, c.a, c.m, c.clicks, c.negatives, Counted{c.covariance});
 }
 
-void list_sections(auto& section, Is<Model> auto& model) {
-  section("model", Need::required, model);
+void transfer(auto& io, Is<Mix> auto& m) {
+  io(Counted{m.share}, m.intercept, m.lane_bias, m.centre);
+}
+
+void transfer(auto& io, Is<InteractionsUpdate> auto& u) {
+  io(u.fields, u.indexes, u.rows);
+}
+
+/// The update's part in a model file. On a topic it has sections of its own.
+void transfer(auto& io, Is<WeightUpdate> auto& u) {
+  io(u.features, u.mix, u.restarts, u.bounded, u.slots, u.weights, u.ranges, u.interactions);
+}
+
+void transfer(auto& io, Is<Past::Waiting> auto& w) {
+  io(w.due, w.update);
+}
+
+/// Each writes or reads one section of a model.
+void transfer(Writer& out, const Model& model);
+void transfer(Reader& in, Model& model);
+
+template <class M>
+struct InteractionsOf {
+  M& model;
+};
+void transfer(Writer& out, InteractionsOf<const Model> part);
+void transfer(Reader& in, InteractionsOf<Model> part);
+
+template <class M>
+struct PastOf {
+  M& model;
+};
+void transfer(Writer& out, PastOf<const Model> part);
+void transfer(Reader& in, PastOf<Model> part);
+
+template <Is<Model> M>
+void list_sections(auto& section, M& model) {
+  using enum Need;
+  section("model", required, model);
+  section.when(model.interactions != nullptr, "interactions", required, InteractionsOf<M>{model});
+  section("detector", optional, model.head.detector);
+  section.when(model.past.copy.has_value(), "past", optional, PastOf<M>{model});
 }
 
 }  // namespace clickodds

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "proto/formats/layout.hpp"
+#include "proto/formats/model_layout.hpp"
 #include "proto/formats/v1.hpp"
 
 namespace clickodds {
@@ -18,8 +18,9 @@ void list_sections(auto& section, Is<WeightUpdate> auto& u) {
   using enum Need;
   section.when(u.features.has_value(), "settings", required, u.features);
   section.when(u.fields.has_value(), "fields", optional, u.fields);
-  section("head", required, u.time, u.version, u.bias, u.r, u.warm, Counted{u.share});
-  section("weights", required, u.slots, u.weights);
+  section("head", required, u.time, u.version, u.r, u.warm, u.mix, u.restarts, u.bounded);
+  section("weights", required, u.slots, u.weights, u.ranges);
+  section.when(u.interactions.has_value(), "interactions", required, u.interactions);
 }
 
 namespace {
@@ -66,7 +67,7 @@ void write_update(const WeightUpdate& update, const ByteSink& sink) {
   });
 }
 
-WeightUpdate read_update(std::string_view bytes, std::size_t slots) {
+WeightUpdate read_update(std::string_view bytes) {
   WeightUpdate update;
   read_framed(weights_format, source_of(bytes), [&](Reader& in, std::uint32_t version) {
     if (version == 1) {
@@ -80,15 +81,11 @@ WeightUpdate read_update(std::string_view bytes, std::size_t slots) {
       } catch (const UsageError& error) {
         throw Damage("it has impossible settings: {}", error.what());
       }
-      slots = std::size_t{1} << update.features->bits;
+      in.require(
+          update.fits(std::size_t{1} << update.features->bits, update.features->interactions),
+          "weights that do not fit its settings");
     }
-    const auto finite = [](double x) { return std::isfinite(x); };
-    in.require(update.slots.size() == update.weights.size() &&
-                   std::ranges::all_of(update.slots, [&](auto slot) { return slot < slots; }),
-               "a weight outside its table");
-    in.require(finite(update.bias) && update.r >= 1 && std::ranges::all_of(update.share, finite) &&
-                   std::ranges::all_of(update.weights, is_finite),
-               "a weight that is not finite");
+    in.require(update.r >= 1, "an impossible r");
   });
   return update;
 }

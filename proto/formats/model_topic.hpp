@@ -45,7 +45,7 @@ Piece read_piece(std::string_view record);
 
 void write_update(const WeightUpdate& update, const ByteSink& sink);
 
-/// `slots` is the size of the table that a delta is for. Throws Damage.
-WeightUpdate read_update(std::string_view bytes, std::size_t slots);
+/// Throws Damage. Whether a delta fits is for the copy that is to take it to say.
+WeightUpdate read_update(std::string_view bytes);
 
 }  // namespace clickodds

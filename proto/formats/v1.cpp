@@ -62,37 +62,37 @@ now::Counts migrate(const Counts& old) {
           old.click_lines, old.set_aside, old.dropped_in_hold, migrate(old.rejected)};
 }
 
+/// The blend and the calibrator become a combiner that gives the same logit.
 ModelHead migrate(const Head& old) {
   ModelHead head{.bias = migrate(old.bias),
                  .version = old.version,
                  .updates = old.updates,
                  .clicks = old.clicks,
-                 .shifts = old.shifts,
-                 .pretrained = old.pretrained};
-  head.blend = {old.share, old.intercept,
-                std::bit_cast<decltype(head.blend.covariance)>(old.covariance)};
-  head.calibrator = {old.trim, old.trim_variance};
-  head.shift = {old.mean_logit, old.information, old.shift_evidence};
-  head.jump = {old.rise_evidence, old.fall_evidence};
+                 .restarts = old.shifts,
+                 .pretrained = old.pretrained,
+                 .bounded = false};
+  std::ranges::copy(old.share, head.combiner.share.begin());
+  head.combiner.a = old.trim + old.intercept;
+  head.combiner.doubt_everything();
   return head;
 }
 
 FieldSlices migrate(const Slices& old) {
-  FieldSlices slices{old.field, old.values};
-  for (std::size_t i = 0; i < old.tallies.size(); ++i) slices.tallies[i] = migrate(old.tallies[i]);
+  FieldSlices slices{old.field};
+  for (std::size_t i = 0; i < old.values.size(); ++i) {
+    const now::Tally tally = migrate(old.tallies[i]);
+    if (tally.events > 0) slices.slices[old.values[i]] = {tally, tally.expected};
+  }
   return slices;
 }
 
 now::Guard migrate(const Guard& old) {
-  return {{old.enabled, old.patience},
-          now::Guard::Hold{old.hold},
-          old.holds,
-          old.clicks_until_armed,
-          old.click_weight,
-          old.stall_evidence,
-          old.flood_evidence,
-          {old.span.events, old.span.clicks, old.span.expected},
-          old.changed_clicks};
+  const now::Guard::Hold hold{old.hold};
+  return {.settings = {old.enabled, old.patience},
+          .hold = hold,
+          .holds = old.holds,
+          .clicks_until_armed = old.clicks_until_armed,
+          .episode = {.began_as = hold, .changed_clicks = old.changed_clicks}};
 }
 
 Model read_model(Reader& in) {
@@ -105,8 +105,10 @@ Model read_model(Reader& in) {
     model.put_slot(index, slot);
   });
   read_sparse<float>(in, model.slots().size(), [&](std::size_t index, float scale) {
-    in.require(std::isnormal(scale), "a scale that is not finite");
-    model.put_scale(index, scale);
+    // No amount was larger than its scale. A category's was 1.
+    const Range range{-scale, scale};
+    in.require(std::isnormal(scale) && range.sound(), "a scale that is not finite");
+    if (scale != 1) model.put_range(index, range);
   });
   return model;
 }
@@ -122,8 +124,11 @@ void read_names(Reader& in, NameList& names) {
 ExampleList read_examples(Reader& in) {
   ExampleList list;
   for (const Example& old : in.take<std::vector<Example>>()) {
-    list.examples.push_back({old.size, old.singles, old.weight, old.upstream_r, old.r,
-                             EventKind{old.kind}, old.valued, old.slices});
+    const EventKind kind{old.kind};
+    const int parts = (old.valued != 0 ? now::Example::values : 0) |
+                      (kind >= EventKind::impression ? now::Example::stamp : 0);
+    list.examples.push_back({old.size, old.singles, old.weight, old.upstream_r, old.r, 0, kind,
+                             static_cast<std::uint8_t>(parts)});
   }
   in(list.features.hashes, list.features.values);
   for (const Stamp& old : in.take<std::vector<Stamp>>()) list.stamps.push_back(migrate(old));
@@ -185,8 +190,11 @@ State read_state(Reader& in, std::unique_ptr<Spool> spool) {
   for (const Slices& slices : in.take<std::vector<Slices>>())
     state.slices.push_back(migrate(slices));
   state.guard = migrate(in.take<Guard>());
-  state.set_aside = read_examples(in);
+  state.set_aside.list = read_examples(in);
   read_quality(in, state.quality);
+  const now::Tally life = state.quality.lifetime().total;
+  if (state.model.optimizer().kind == Optimizer::automatic)
+    state.model.head.combiner.recentre(life.clicks, life.events - life.clicks);
   state.counts = migrate(in.take<Counts>());
   read_positions(in, state.positions);
   read_joiner(in, state.joiner);
@@ -202,9 +210,7 @@ void read_batch(Reader& in, Batch& batch) {
   in(batch.sampled_out);
   batch.rejected = migrate(in.take<CountsByCause>());
   read_names(in, batch.names);
-  for (const auto& [field, value] : in.take<std::vector<std::pair<std::uint32_t, std::string>>>()) {
-    batch.slices.push_back({field, value});
-  }
+  in.take<std::vector<std::pair<std::uint32_t, std::string>>>();  // Numbers for monitored values.
   in(batch.clock);
   if (const auto sampler = in.take<std::optional<Sampler>>()) batch.sampler = migrate(*sampler);
   if (const auto order = in.take<std::optional<SamplingSettings>>())
@@ -213,13 +219,13 @@ void read_batch(Reader& in, Batch& batch) {
 }
 
 WeightUpdate read_update(Reader& in) {
-  WeightUpdate update;
+  WeightUpdate update{.bounded = false};
   if (const auto features = in.take<std::optional<FeatureSettings>>())
     update.features = migrate(*features);
   std::array<double, 4> share{};
-  in(update.fields, update.time, update.version, update.bias, update.r, update.warm, share,
+  in(update.fields, update.time, update.version, update.mix.intercept, update.r, update.warm, share,
      update.slots);
-  std::ranges::copy(share, update.share.begin());
+  std::ranges::copy(share, update.mix.share.begin());
   for (const Four& weights : in.take<std::vector<Four>>())
     update.weights.push_back(std::bit_cast<Lanes>(weights));
   return update;

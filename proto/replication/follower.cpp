@@ -12,10 +12,12 @@ Follower::Outcome Follower::take(const Piece& piece) {
   gathered_ = piece;
   if (!piece.last) return Outcome::gathered;
 
-  WeightUpdate update = read_update(std::exchange(document_, {}), spare_ ? spare_->size() : 0);
+  WeightUpdate update = read_update(std::exchange(document_, {}));
   if (piece.kind == Piece::Kind::snapshot && !update.features) {
     throw Damage("a snapshot lacks its settings");
   }
+  if (!update.features && !spare_->takes(update))
+    throw Damage("it has weights that do not fit the model");
   const bool older = update.version < head_.version;
   apply(std::move(update));
   applied_ = piece;
@@ -35,7 +37,7 @@ bool Follower::follows(const Piece& piece) const {
 
 void Follower::apply(WeightUpdate update) {
   const auto update_spare = [&] {
-    if (update.features) spare_.emplace(update.features->bits);
+    if (!spare_) spare_.emplace(*update.features);
     spare_->apply(update);
   };
   if (update.features && (!settings_ || *settings_ != *update.features)) {
@@ -45,7 +47,7 @@ void Follower::apply(WeightUpdate update) {
   {
     const std::scoped_lock lock(lock_);
     std::swap(served_, spare_);
-    head_ = {update.version, update.bias, update.r, update.warm};
+    head_ = {update.version, update.r, update.warm};
     time_ = update.time;
     if (update.fields) fields_.swap(*update.fields);
     if (features_) features_ = settings_;

@@ -33,21 +33,18 @@ class Follower final : public ServedModel {
   [[nodiscard]] double time() const { return time_; }
 
   [[nodiscard]] Head head() const override { return head_; }
-  [[nodiscard]] double sum(const Features& features) const override {
-    return served_->sum(features);
-  }
-  void prefetch(const Features& features) const override { served_->prefetch(features); }
+  [[nodiscard]] Weights weights() const override { return served_->weights(); }
 
  private:
   [[nodiscard]] bool follows(const Piece& piece) const;
   void apply(WeightUpdate update);
 
   // Under the lock:
-  std::optional<WeightTable> served_;
+  std::optional<WeightCopy> served_;
   Head head_;
   double time_ = 0;
 
-  std::optional<WeightTable> spare_;
+  std::optional<WeightCopy> spare_;
   std::shared_ptr<const FeatureSettings> settings_;
   std::optional<Piece> applied_;   ///< The last piece of the last update.
   std::optional<Piece> gathered_;  ///< The last piece of `document_`.

@@ -68,7 +68,7 @@ class Queries {
                              [](const auto& part) { return std::abs(part.weight * part.x); });
     std::string& out = exchange.response.body;
     out = fmt::format(R"({{"p":{},"q":{},"r":{},"bias":{},"contributions":[)", sigmoid(z),
-                      sigmoid(z + std::log(head.r)), head.r, head.bias);
+                      sigmoid(z + std::log(head.r)), head.r, answer.bias);
     for (const auto& [name, x, weight] : parts) {
       append_json_string(out += R"({"field":)", name.field);
       append_json_string(out += R"(,"value":)", name.value);
@@ -104,6 +104,7 @@ class Queries {
     require_accepted(verdict);
     const Answer& answer = scorer_.answer();
     telemetry_.predictions.fetch_add(answer.logits.size(), std::memory_order_relaxed);
+    if (answer.bounded_amounts > 0) telemetry_.bounded_amounts += answer.bounded_amounts;
     if (answer.unknown_features > 0) telemetry_.unknown_fields += answer.unknown_features;
     for (const std::string& field : answer.unknown_fields) {
       telemetry_.warn_once(

@@ -96,7 +96,7 @@ std::uint64_t count_logs(const InputOptions& input, const FeatureSettings& setti
     return {};
   });
   for (const auto& [kind, message] : check.take_notices(encoder, true)) {
-    if (kind != Notice::Kind::sorted_labels) tell("warning: " + message);  // Sums have no order.
+    if (kind != Warning::sorted_labels) tell("warning: " + message);  // Sums have no order.
   }
   return reader.row_count() - reader.bad_rows().count();
 }

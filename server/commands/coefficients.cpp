@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/failure.hpp"
 #include "core/model/coefficients.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
@@ -16,21 +17,29 @@ struct CoefficientsOptions {
   std::string model;
   CoefficientQuery query;
   std::string out = "-";
+  bool pairs = false;
   bool json = false;
 };
 
 void run_coefficients(const CoefficientsOptions& options) {
   const State state = load_model(options.model);
   const Coefficients list = list_coefficients(state.model, state.names, options.query);
+  if (options.pairs && !list.pairs)
+    throw UsageError("--pairs needs a model that was learned with --interactions");
   OutputFile out(options.out);
   const auto write = [&](std::string_view text) { out.write(text); };
   if (options.json) {
     write_coefficients_json(list, state.model.head.version, write);
+  } else if (options.pairs) {
+    write_pairs_csv(*list.pairs, write);
   } else {
     write_coefficients_csv(list, write);
   }
   out.commit();
+  if (options.pairs) return;
 
+  if (list.pairs)
+    tell("note: these weights are not the whole model, which has interactions too: see --pairs");
   if (options.query.field && options.query.top > 0 && list.strongest.empty()) {
     tell(fmt::format("warning: the model has no field named {}", *options.query.field));
   }
@@ -59,6 +68,7 @@ void add_coefficients_command(CLI::App& app) {
       ->check(between(0, max_multiplier))
       ->default_str("");
   command.add_option("--field", options.query.field, "Only those of this field, or cross A:B");
+  command.add_flag("--pairs", options.pairs, "List the pairs of fields that act together instead");
   add_out_flag(command, options.out);
   add_json_flag(command, options.json);
 }

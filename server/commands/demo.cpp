@@ -38,7 +38,8 @@ class DemoFeed {
       generator_.next(event_);
       append_json_line(lines, event_);
     }
-    engine_.submit("the demo", std::move(lines), [sending = sending_](auto&&) { *sending = false; });
+    engine_.submit("the demo", std::move(lines),
+                   [sending = sending_](auto&&) { *sending = false; });
   }
 
   Generator generator_;

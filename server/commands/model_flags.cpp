@@ -45,6 +45,7 @@ void add_watch_flags(CLI::App& command, ModelOptions& options) {
                   "How long an impression waits for its click, such as 10m; 0 is off")
       ->transform(as_seconds())
       ->type_name("DURATION");
+  add_label_delay_flag(command, options);
   command.add_flag_function(
       "--guard,!--no-guard", [&options](std::int64_t votes) { options.guard = votes > 0; },
       "Stop learning while the click rate looks broken (the default)");
@@ -94,6 +95,30 @@ void add_optimizer_flags(CLI::App& command, ModelOptions& options) {
   command.add_option("--l2", options.l2, "Penalty that shrinks weights; not for auto");
 }
 
+void add_interactions_flag(CLI::App& command, FeatureOptions& options) {
+  command.add_flag_function(
+      "--interactions,!--no-interactions",
+      [&options](std::int64_t votes) { options.interactions = votes > 0; },
+      "Also learn how the fields act together");
+}
+
+void add_label_delay_flag(CLI::App& command, ModelOptions& options) {
+  const auto set = [&options](const std::string& given) {
+    std::string text = given;
+    const bool in_seconds = !parse_number(text);
+    if (!as_seconds()(text).empty()) {
+      throw UsageError(
+          "--label-delay must be a number of events, or a duration such as 10m, not {}", given);
+    }
+    options.label_delay = {*parse_number(text), in_seconds};
+  };
+  command
+      .add_option_function<std::string>(
+          "--label-delay", set, "How late the labels of labelled events are, in events or in time")
+      ->type_name("N|DURATION")
+      ->default_str(fmt::to_string(LabelDelay{}.length));
+}
+
 void add_upstream_r_flag(CLI::App& command, double& upstream_r) {
   const auto check = [](const std::string& text) {
     const double r = parse_number(text).value_or(NAN);
@@ -111,6 +136,7 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
   command.option_defaults()->group("Model");
   command.add_option("--model", options.model, "Start from this model file")->type_name("FILE");
   add_feature_flags(command, options.features);
+  add_interactions_flag(command, options.features);
   add_optimizer_flags(command, options);
   add_sampling_flags(command, options);
   add_watch_flags(command, options);

@@ -10,6 +10,8 @@ namespace clickodds {
 void add_feature_flags(CLI::App& command, FeatureOptions& options);
 void add_flatten_flag(CLI::App& command, FeatureOptions& options);
 /// --optimizer and its parameters.
+void add_interactions_flag(CLI::App& command, FeatureOptions& options);
+void add_label_delay_flag(CLI::App& command, ModelOptions& options);
 void add_optimizer_flags(CLI::App& command, ModelOptions& options);
 /// --upstream-r.
 void add_upstream_r_flag(CLI::App& command, double& upstream_r);

@@ -5,6 +5,7 @@
 
 #include "core/base/failure.hpp"
 #include "core/sampling/sampler.hpp"
+#include "proto/datasets/line_source.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"

@@ -20,11 +20,8 @@ class SavedModel final : private ServedModel {
   Verdict score(const Event& event, double& z);
 
  private:
-  [[nodiscard]] Head head() const override { return {.bias = state_.model.bias(), .warm = true}; }
-  [[nodiscard]] double sum(const Features& features) const override {
-    return state_.model.sum(features);
-  }
-  void prefetch(const Features& features) const override { state_.model.prefetch(features); }
+  [[nodiscard]] Head head() const override { return {.warm = true}; }
+  [[nodiscard]] Weights weights() const override { return state_.model.weights(); }
 
   State state_;
   ExpectedFields expected_;

@@ -85,7 +85,7 @@ SweepTrial run_trial(HashedLog& log, const ModelOptions& options, double r, std:
   log.file.for_each([&](ExampleView view) {
     Example& example = view.example;
     if (seen++ >= log.events / 2) {
-      const double z = state.model.logit(view.features);
+      const double z = state.model.score(view.features).z;
       const double share = example.label() ? 1 : example.upstream_r;
       quality.add(z, sigmoid(z), example.label(), example.weight * share);
     }
@@ -157,6 +157,7 @@ void add_sweep_command(CLI::App& app) {
   add_json_flag(command, options.json);
   command.option_defaults()->group("Model");
   add_feature_flags(command, options.model.features);
+  add_interactions_flag(command, options.model.features);
   add_optimizer_flags(command, options.model);
   add_input_flags(command, options.input);
 }

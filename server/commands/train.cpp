@@ -5,6 +5,7 @@
 
 #include "core/base/failure.hpp"
 #include "core/learning/learner.hpp"
+#include "core/learning/notices.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
@@ -58,11 +59,16 @@ std::string training_text(const State& state) {
   add_if_any("click_lines", counts.click_lines);
   add_if_any("pending", state.joiner.pending());
   add_if_any("held", counts.held());
+  add_if_any("model_restarts", state.model.head.restarts);
   const QualitySummary quality = state.quality.lifetime().summary();
   rows.push_back({"log_loss", fixed_text(quality.log_loss, 6)});
   rows.push_back({"normalized_entropy", fixed_text(quality.normalized_entropy, 4)});
   rows.push_back({"auc", fixed_text(quality.auc, 4)});
   rows.push_back({"calibration", fixed_text(quality.calibration, 4)});
+  if (const QualitySummary served = state.as_served.lifetime().summary(); served.tally.clicks > 0) {
+    rows.push_back({"served_normalized_entropy", fixed_text(served.normalized_entropy, 4)});
+    rows.push_back({"served_calibration", fixed_text(served.calibration, 4)});
+  }
   return aligned_text(rows);
 }
 
@@ -79,9 +85,11 @@ void run_train(TrainOptions options) {
   OutputFile out(options.out);
 
   const std::uint64_t dropped_before = state.counts.dropped_in_hold;
+  LearnerNotices notices(state);
   Learner learner(state);
   read_batches(reader, state, [&](const Batch& batch) { learner.apply(batch); });
   if (options.close_windows) learner.close_windows();
+  for (const Notice& notice : notices.take(state)) tell("warning: " + notice.message);
   warn_of_unlearned(state, dropped_before);
   if (state.model.slots_used() > state.model.slots().size() / 2) {
     tell(fmt::format("warning: the weight table is crowded ({} of {} slots): raise --bits",

@@ -6,8 +6,8 @@
 
 namespace clickodds {
 
-Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live, Pipeline& pipeline,
-                         Store& store)
+Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live,
+                         Pipeline& pipeline, Store& store)
     : options_(options), live_(live), pipeline_(pipeline), store_(store) {
   const Catalog catalog = store.catalog();
   newest_ = catalog.checkpoints.rbegin()->first;

@@ -20,7 +20,8 @@ struct CheckpointOptions {
 /// copy while queries go on. Senders wait.
 class Checkpoints {
  public:
-  Checkpoints(const CheckpointOptions& options, const LiveState& live, Pipeline& pipeline, Store& store);
+  Checkpoints(const CheckpointOptions& options, const LiveState& live, Pipeline& pipeline,
+              Store& store);
 
   // Each returns the checkpoint's number, and throws Failure.
   std::uint64_t take();

@@ -3,20 +3,6 @@
 #include "proto/ingest/records.hpp"
 
 namespace clickodds {
-namespace {
-
-Warning warning_of(Notice::Kind kind) {
-  switch (kind) {
-    case Notice::Kind::continuous_field: return Warning::continuous_field;
-    case Notice::Kind::upstream_r_mismatch: return Warning::upstream_r_mismatch;
-    case Notice::Kind::unmatched_flag: return Warning::unmatched_flag;
-    case Notice::Kind::id_amounts: return Warning::id_amounts;
-    case Notice::Kind::sorted_labels: break;
-  }
-  return Warning::sorted_labels;
-}
-
-}  // namespace
 
 Ingest::Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry& telemetry,
                double upstream_r)
@@ -29,7 +15,7 @@ Ingest::Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry&
       batcher_(std::in_place, live.state(), outlet()) {
   decoder_.set_flatten(live.state().model.features().flatten);
   const Joiner& joiner = live.state().joiner;
-  if (joiner.window > 0) {
+  if (joiner.window > 0 || live.state().label_delay.in_seconds) {
     constexpr double longest_grace = 30;
     clock_.emplace(joiner.clock, joiner.pending() > 0 ? std::min(joiner.window, longest_grace) : 0);
     tell_time();
@@ -44,9 +30,7 @@ Batcher::Outlet Ingest::outlet() {
     pipeline_.submit(batch, on_loop(std::exchange(done_, {})));
     submitted_since_tick_ = true;
   };
-  const auto warn = [this](const Notice& notice) {
-    telemetry_.warn(warning_of(notice.kind), notice.message);
-  };
+  const auto warn = [this](const Notice& notice) { telemetry_.warn(notice.kind, notice.message); };
   return {batch_bytes, deliver, warn};
 }
 

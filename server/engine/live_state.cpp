@@ -6,7 +6,8 @@ namespace clickodds {
 
 LiveState::LiveState(const Open& open, std::uint64_t ready_after)
     : state_(open([this](const auto& slow) { lock_.run_unlocked(slow); })),
-      learner_(state_, [this] { lock_.let_readers_in(); }),
+      learner_(state_, {.pause = [this] { lock_.let_readers_in(); },
+                        .aside = [this](const auto& slow) { lock_.run_unlocked(slow); }}),
       ready_after_(ready_after) {
   features_ = std::make_shared<FeatureSettings>(state_.model.features());
   note_fields(state_.names);
@@ -30,7 +31,6 @@ void LiveState::swap_model(Model& model) {
 ServedModel::Head LiveState::head() const {
   const ModelHead& model = state_.model.head;
   return {.version = model.version,
-          .bias = state_.model.bias(),
           .r = state_.sampler.r,
           .warm = model.pretrained || model.clicks >= ready_after_};
 }

@@ -27,10 +27,7 @@ class LiveState final : public ServedModel {
   [[nodiscard]] std::uint64_t orders() const { return orders_; }
 
   [[nodiscard]] Head head() const override;
-  [[nodiscard]] double sum(const Features& features) const override {
-    return state_.model.sum(features);
-  }
-  void prefetch(const Features& features) const override { state_.model.prefetch(features); }
+  [[nodiscard]] Weights weights() const override { return state_.model.weights(); }
 
  private:
   void note_fields(const NameList& names);

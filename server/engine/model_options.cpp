@@ -58,6 +58,7 @@ RunSettings run_settings_over(RunSettings base, const ModelOptions& options) {
   base.guard.enabled = options.guard.value_or(base.guard.enabled);
   base.guard.patience = options.guard_patience.value_or(base.guard.patience);
   base.join_window = options.join_window.value_or(base.join_window);
+  base.label_delay = options.label_delay.value_or(base.label_delay);
   base.monitor = options.monitor.value_or(base.monitor);
   if (options.negatives_per_click && !sampling.auto_r) {
     throw UsageError("--negatives-per-click needs -r auto");
@@ -70,6 +71,7 @@ RunSettings run_settings_over(RunSettings base, const ModelOptions& options) {
 FeatureSettings FeatureOptions::over(FeatureSettings base) const {
   base.bits = bits.value_or(base.bits);
   base.flatten = flatten.value_or(base.flatten);
+  base.interactions = interactions.value_or(base.interactions);
   replace_names(base.bucket, bucket);
   replace_names(base.numeric, numeric);
   replace_names(base.ignore, ignore);
@@ -97,6 +99,7 @@ RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
   compare("--ignore", describe_names(old_features.ignore), describe_names(features.ignore));
   compare("--cross", describe_crosses(old_features), describe_crosses(features));
   compare("--flatten", old_features.flatten, features.flatten);
+  compare("--interactions", old_features.interactions, features.interactions);
 
   const OptimizerSettings& old_optimizer = saved.model.optimizer();
   const OptimizerSettings optimizer = optimizer_over(old_optimizer, options);

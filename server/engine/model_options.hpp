@@ -19,6 +19,7 @@ struct FeatureOptions {
   std::vector<std::string> numeric;
   std::vector<std::string> ignore;
   std::vector<std::string> cross;  ///< Each `a:b` or `all`.
+  std::optional<bool> interactions;
   std::optional<bool> flatten;
 
   /// `base`, with what was said in place of its own.
@@ -42,6 +43,7 @@ struct ModelOptions {
   std::optional<bool> guard;
   std::optional<double> guard_patience;
   std::optional<double> join_window;
+  std::optional<LabelDelay> label_delay;
   std::optional<std::vector<std::string>> monitor;
 
   double upstream_r = 1;  ///< For events that do not give their own.

@@ -28,6 +28,12 @@ void Watch::look() {
 }
 
 void Watch::warn_of_changes(const Sample& now) {
+  const auto notices = [this] {
+    const auto lock = live_.read_lock();
+    return notices_.take(live_.state());
+  }();
+  for (const auto& [kind, message] : notices) telemetry_.warn(kind, message);
+
   if (now.occupancy > 0.5) {
     telemetry_.warn_once(Warning::crowded_table,
                          "the weight table is crowded: over half of it is in use, so features "

@@ -5,6 +5,7 @@
 #include <deque>
 #include <mutex>
 
+#include "core/learning/notices.hpp"
 #include "server/engine/live_state.hpp"
 #include "server/metrics/telemetry.hpp"
 
@@ -16,7 +17,8 @@ class Watch {
  public:
   static constexpr std::chrono::seconds interval{2};
 
-  Watch(const LiveState& live, Telemetry& telemetry) : live_(live), telemetry_(telemetry) {}
+  Watch(const LiveState& live, Telemetry& telemetry)
+      : live_(live), telemetry_(telemetry), notices_(live.state()) {}
 
   // For any thread.
   void look();
@@ -41,6 +43,7 @@ class Watch {
   const LiveState& live_;
   Telemetry& telemetry_;
   mutable std::mutex mutex_;
+  LearnerNotices notices_;
   std::deque<Sample> samples_;
   bool clicks_are_late_ = false;
 };

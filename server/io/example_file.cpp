@@ -48,6 +48,7 @@ void ExampleFile::append(const ExampleList& list) {
   write_vector(file_.get(), list.examples);
   write_vector(file_.get(), list.features.hashes);
   write_vector(file_.get(), list.features.values);
+  write_vector(file_.get(), list.features.fields);
   ++lists_;
 }
 
@@ -59,6 +60,7 @@ void ExampleFile::read(ExampleList& list) {
   read_vector(file_.get(), list.examples);
   read_vector(file_.get(), list.features.hashes);
   read_vector(file_.get(), list.features.values);
+  read_vector(file_.get(), list.features.fields);
 }
 
 }  // namespace clickodds

@@ -129,7 +129,7 @@ bool Publisher::try_to_publish(bool snapshot) try {
   return publish(snapshot);
 } catch (const ProducerLost& error) {
   health_.fail(error.what());
-  weights_.reset();
+  in_step_ = false;
   superseded_ = !regain_topic();
   return false;
 }
@@ -154,7 +154,7 @@ bool Publisher::regain_topic() {
 bool Publisher::snapshot_due() const {
   constexpr std::size_t little = 16 << 20;
   const std::chrono::duration<double> age = Clock::now() - snapshot_time_;
-  return !weights_ || age.count() >= options_.snapshot_interval ||
+  return !in_step_ || age.count() >= options_.snapshot_interval ||
          delta_bytes_ > std::max(little, 4 * snapshot_bytes_);
 }
 
@@ -177,13 +177,13 @@ bool Publisher::publish(bool snapshot) {
   };
   const auto offset = writer_->transact([&] { engine_->inspect(write); });
   if (!offset) {
-    weights_.reset();
+    in_step_ = false;
     return false;
   }
   committed_version_ = version_;
   if (std::exchange(last_offset_, *offset) >= *offset) {  // The topic was made anew.
     snapshot_offset_.reset();
-    if (!snapshot) weights_.reset();
+    if (!snapshot) in_step_ = false;
   }
   if (!snapshot) return true;
   snapshot_time_ = Clock::now();
@@ -195,21 +195,17 @@ bool Publisher::publish(bool snapshot) {
 /// Call while inspecting the engine, so that the served model is this one.
 WeightUpdate Publisher::next_update(const Model& model, bool snapshot) {
   const ServedModel& live = engine_->model();
-  const auto [version, bias, r, warm] = live.head();
-  WeightUpdate update{.time = unix_time(),
-                      .version = version,
-                      .bias = bias,
-                      .r = r,
-                      .warm = warm,
-                      .share = model.head.blend.share};
-  if (snapshot) {
-    update.features = model.features();
-    weights_.emplace(model.features().bits);
-  }
+  if (snapshot) model.unpublished = {};
+  WeightUpdate update = take_update(model.weights(), model.features(), model.unpublished);
+  const auto [version, r, warm] = live.head();
+  update.time = unix_time();
+  update.version = version_ = version;
+  update.r = r;
+  update.warm = warm;
   if (std::exchange(fields_, live.fields().size()) != live.fields().size() || snapshot) {
     update.fields = live.fields();
   }
-  if (std::exchange(version_, version) != version || snapshot) weights_->copy(model, update);
+  in_step_ = true;
   return update;
 }
 

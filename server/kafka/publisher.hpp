@@ -57,7 +57,7 @@ class Publisher {
   Engine* engine_ = nullptr;
 
   // What has been sent:
-  std::optional<WeightTable> weights_;  ///< Empty when that may not have arrived.
+  bool in_step_ = false;  ///< False when the last update may not have arrived.
   std::uint64_t serial_ = 0;
   std::uint64_t version_ = 0;
   std::size_t fields_ = 0;

@@ -52,6 +52,7 @@ void Telemetry::report(Json& stats) const {
   stats["connections"] = {{"events", port_json(events_port)}, {"http", port_json(http_port)}};
   stats["predictions"] = predictions.load();
   stats["unknown_query_fields"] = unknown_fields.load();
+  stats["out_of_range_amounts"] = bounded_amounts.load();
 
   const std::scoped_lock lock(mutex_);
   for (std::size_t kind = 0; kind < warning_names.size(); ++kind) {

@@ -11,29 +11,13 @@
 #include <string_view>
 
 #include "core/base/rejection.hpp"
+#include "core/features/notice.hpp"
 #include "server/io/diagnostics.hpp"
 #include "server/net/port.hpp"
 
 namespace clickodds {
 
 using Json = nlohmann::ordered_json;
-
-/// Something that is probably a mistake, though nothing was refused.
-enum class Warning : std::uint8_t {
-  continuous_field,
-  upstream_r_mismatch,
-  unknown_field,
-  crowded_table,
-  late_clicks,
-  guard_hold,
-  unmatched_flag,
-  id_amounts,
-  sorted_labels,
-};
-
-inline constexpr std::array<std::string_view, 9> warning_names = {
-    "continuous_field", "upstream_r_mismatch", "unknown_field", "crowded_table", "late_clicks",
-    "guard_hold",       "unmatched_flag",      "id_amounts",    "sorted_labels"};
 
 /// What the daemon notices that is no part of the model, and so starts afresh with each run. Any
 /// thread may call it.
@@ -42,7 +26,8 @@ class Telemetry {
   PortCounts events_port;
   PortCounts http_port;
   std::atomic<std::uint64_t> predictions = 0;
-  std::atomic<std::uint64_t> unknown_fields = 0;  ///< Features of queries.
+  std::atomic<std::uint64_t> unknown_fields = 0;   ///< Features of queries.
+  std::atomic<std::uint64_t> bounded_amounts = 0;  ///< In queries, beyond the learned range.
 
   /// Logs a message and counts it, unless the same has been said before.
   void warn_once(Warning kind, const std::string& message);

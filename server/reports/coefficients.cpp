@@ -18,6 +18,15 @@ void write_coefficients_csv(const Coefficients& list, const WriteText& write) {
   }
 }
 
+void write_pairs_csv(std::span<const PairStrength> pairs, const WriteText& write) {
+  std::string text = "fields,strength\n";
+  for (const auto& [a, b, strength] : pairs) {
+    append_csv_text(text, fmt::format("{}:{}", a, b));
+    text += fmt::format(",{:.4g}\n", strength);
+  }
+  write(text);
+}
+
 void write_coefficients_json(const Coefficients& list, std::uint64_t model_version,
                              const WriteText& write) {
   write(fmt::format(R"({{"model_version":{},"bias":{:.9g},"named":{},"colliding":{},)"
@@ -31,7 +40,17 @@ void write_coefficients_json(const Coefficients& list, std::uint64_t model_versi
     write(row += fmt::format(R"(,"weight":{:.9g},"collides":{}}})", coefficient.weight,
                              coefficient.collides));
   }
-  write("]}\n");
+  row = fmt::format(R"(],"whole_model":{})", !list.pairs);
+  if (list.pairs) {
+    row += R"(,"pairs":[)";
+    for (const auto& [a, b, strength] : *list.pairs) {
+      append_json_string(row += row.ends_with('[') ? R"({"fields":)" : R"(,{"fields":)",
+                         fmt::format("{}:{}", a, b));
+      row += fmt::format(R"(,"strength":{:.4g}}})", strength);
+    }
+    row += ']';
+  }
+  write(row + "}\n");
 }
 
 }  // namespace clickodds

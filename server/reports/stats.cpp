@@ -23,9 +23,8 @@ Json slices_json(const std::vector<FieldSlices>& fields) {
   Json json = Json::object();
   for (const FieldSlices& slices : fields) {
     Json& values = json[slices.field] = Json::object();
-    for (std::size_t i = 0; i < slices.values.size(); ++i) {
-      if (slices.tallies[i].events > 0) values[slices.values[i]] = tally_json(slices.tallies[i]);
-    }
+    for (const auto& [value, slice] : slices.busiest())
+      values[std::string(value)] = tally_json(slice.tally);
   }
   return json;
 }
@@ -95,6 +94,11 @@ Json stats_json(const State& state) {
                {"model_version", state.model.head.version}};
   json.update(quality_json(state.quality.lifetime().summary()));
   json["recent"] = recent_json(state.quality.recent());
+  json["as_served"] = quality_json(state.as_served.lifetime().summary());
+  json["as_served"]["recent"] = recent_json(state.as_served.recent());
+  json["label_delay"] = {
+      {state.label_delay.in_seconds ? "seconds" : "events", state.label_delay.length}};
+  json["model_restarts"] = state.model.head.restarts;
   for (std::size_t cause = 0; cause < cause_names.size(); ++cause) {
     json["rejected_by_cause"][std::string(cause_names[cause])] = counts.rejected[cause];
   }

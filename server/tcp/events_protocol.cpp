@@ -43,7 +43,8 @@ class EventsDriver : public std::enable_shared_from_this<EventsDriver> {
   using Cutoff = Connection::Cutoff;
 
   void take_input(const boost::system::error_code& error, std::size_t size) {
-    // At shutdown this is enough for all that the kernel has taken, and stops a sender that goes on.
+    // At shutdown this is enough for all that the kernel has taken, and stops a sender that goes
+    // on.
     constexpr std::size_t max_bytes_after_cutoff = 32 << 20;
     using End = EventsSession::End;
     session_.commit(size, port_->ingest.joins() && connection_->has_backlog());
@@ -99,8 +100,7 @@ Protocol events_protocol(Ingest& ingest, const Tokens& tokens, PortCounts& count
   const auto port = std::make_shared<EventsPort>(ingest, tokens, counts);
   const auto serve = [port](std::unique_ptr<Connection> connection, std::size_t /*loop*/) {
     const Executor executor = connection->executor();
-    spawn(executor,
-          EventsDriver::run(std::make_shared<EventsDriver>(port, std::move(connection))));
+    spawn(executor, EventsDriver::run(std::make_shared<EventsDriver>(port, std::move(connection))));
   };
   return {serve, turn_sender_away};
 }

@@ -40,8 +40,8 @@ void fuzz(std::string_view bytes) {
     if (state.model.features().bits <= 10) write_state(state, [](std::string_view) {});
   });
   read_or_refuse([&] {
-    const WeightUpdate update = read_update(resealed(weights_format, read_piece(bytes).bytes), 256);
-    WeightTable(update.features ? update.features->bits : 8).apply(update);
+    const WeightUpdate update = read_update(resealed(weights_format, read_piece(bytes).bytes));
+    if (WeightCopy copy({.bits = 8}); copy.takes(update)) copy.apply(update);
   });
 }
 

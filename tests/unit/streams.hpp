@@ -14,6 +14,15 @@ inline State small_state(const RunSettings& settings = {}, OptimizerSettings opt
   return state;
 }
 
+inline double logit_of(const Weights& weights, const Features& features) {
+  const auto pass = std::make_unique<Pass>();
+  return weights.mix.of(weights.terms(features, weights.lane_sums(features), *pass));
+}
+
+inline double logit_of(const Model& model, const Features& features) {
+  return logit_of(model.weights(), features);
+}
+
 inline std::string bytes_of(const State& state) {
   std::string bytes;
   write_state(state, [&](std::string_view more) { bytes += more; });
@@ -22,8 +31,10 @@ inline std::string bytes_of(const State& state) {
 
 /// Batches of generated events from the producer `test`, whose position counts the batches.
 inline std::vector<Batch> generated_batches(const State& state, std::size_t count,
-                                            std::size_t events_each) {
-  Generator generator({.ctr = 0.2, .fields = 3});
+                                            std::size_t events_each,
+                                            const TrafficSettings& traffic = {.ctr = 0.2,
+                                                                              .fields = 3}) {
+  Generator generator(traffic);
   Intake intake(state);
   Source source;
   Event event;

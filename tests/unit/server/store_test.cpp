@@ -38,7 +38,7 @@ struct StoreUser {
   /// A change that leaves the weights as they are, and shows in the head's `shifts`.
   void amend() {
     Model model = read_state(source_of(bytes_of(*state))).model;
-    ++model.head.shifts;
+    ++model.head.restarts;
     store.amend(*state, model);
     state->model = std::move(model);
   }
@@ -62,7 +62,7 @@ Acknowledged use_store(FakeDisk& disk) {
       if (step == 'l') user->learn_two();
       if (step == 'c') user->store.checkpoint(*user->state);
       if (step == 'a') user->amend();
-      done = {user->position(), user->state->model.head.shifts};
+      done = {user->position(), user->state->model.head.restarts};
     } catch (const Failure& failure) {
       REQUIRE(std::string(failure.what()) == "no space left on the fake disk");
       if (disk.fail_until == SIZE_MAX) break;
@@ -75,14 +75,14 @@ std::string unbroken_run(std::uint64_t position, std::uint64_t amendments) {
   State state = small_state();
   for (const Batch& batch : std::span(stored_batches()).first(position))
     Learner(state).apply(batch);
-  state.model.head.shifts = amendments;
+  state.model.head.restarts = amendments;
   return bytes_of(state);
 }
 
 void check_recovery(FakeDisk& disk, Acknowledged done) {
   disk.fail_from = SIZE_MAX;
   const StoreUser user(disk);
-  const std::uint64_t amendments = user.state->model.head.shifts;
+  const std::uint64_t amendments = user.state->model.head.restarts;
   REQUIRE(user.position() >= done.position);
   REQUIRE(amendments >= done.amendments);
   REQUIRE((bytes_of(*user.state) == unbroken_run(user.position(), amendments)));
@@ -164,7 +164,7 @@ TEST_CASE("a missing file is made up for or refused, wherever the daemon had sto
       FakeDisk copy = copy_of(disk);
       copy.names.erase(missing.first);
       try {
-        check_recovery(copy, {user.position(), user.state->model.head.shifts});
+        check_recovery(copy, {user.position(), user.state->model.head.restarts});
       } catch (const Failure& failure) {
         CHECK(std::string(failure.what()).starts_with("fake is damaged"));
         ++refused;

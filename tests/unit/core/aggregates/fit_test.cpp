@@ -7,6 +7,7 @@
 #include "core/features/encoder.hpp"
 #include "tests/unit/core/aggregates/exact_solution.hpp"
 #include "tests/unit/core/aggregates/small_world.hpp"
+#include "tests/unit/streams.hpp"
 
 namespace clickodds {
 namespace {
@@ -18,7 +19,7 @@ FitOptions quick_fit() {
 double fitted_p(const Model& model, const std::vector<Term>& terms) {
   Encoder encoder(model.features());
   REQUIRE(!encoder.resolve(terms));
-  return sigmoid(model.logit(encoder.hash()));
+  return sigmoid(logit_of(model, encoder.hash()));
 }
 
 TEST_CASE("with one to four fields the fit is within 0.0005 of the exact solution") {

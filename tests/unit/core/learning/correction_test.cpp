@@ -18,7 +18,6 @@ TEST_CASE("training with an offset is the plain recipe, and both give q / (q + r
       State state = small_state(
           {.sampling = {.r = r, .correction = correction}, .guard = {.enabled = false}}, {kind});
       for (const Batch& batch : generated_batches(state, 1, 5000)) Learner(state).apply(batch);
-      state.model.head.calibrator.trim = 0;  // What `auto` adds to either recipe afterwards.
       return state;
     };
     const State offset = trained(Correction::offset);
@@ -29,9 +28,9 @@ TEST_CASE("training with an offset is the plain recipe, and both give q / (q + r
     const ExampleList events = generated_batches(small_state(), 1, 50)[0].examples;
     for (ExampleList::Cursor at; events.has(at);) {
       const Features features = events.next(at).features;
-      const double q = sigmoid(plain.model.logit(features));
-      const double p = sigmoid(offset.model.logit(features));
-      CHECK(p / sigmoid(plain.model.logit(features) - std::log(r)) ==
+      const double q = sigmoid(logit_of(plain.model, features));
+      const double p = sigmoid(logit_of(offset.model, features));
+      CHECK(p / sigmoid(logit_of(plain.model, features) - std::log(r)) ==
             doctest::Approx(1).epsilon(1e-3));
       CHECK(p / (q / (q + r * (1 - q))) == doctest::Approx(1).epsilon(1e-3));
     }
@@ -66,16 +65,36 @@ TEST_CASE("the table of producers forgets the one that has been silent for longe
 
 TEST_CASE("a table that follows the updates scores exactly as the model does") {
   State state = small_state();
-  WeightTable sent(10);
-  WeightTable replica(10);
+  Model& model = state.model;
+  WeightCopy replica(model.features());
   for (const Batch& batch : generated_batches(state, 20, 30)) {
     Learner(state).apply(batch);
-    WeightUpdate update;
-    sent.copy(state.model, update);
+    const WeightUpdate update = take_update(model.weights(), model.features(), model.unpublished);
     CHECK(update.slots.size() <= batch.examples.features.hashes.size());
     replica.apply(update);
     const Features all{batch.examples.features.hashes};
-    CHECK(replica.sum(all) == state.model.sum(all));
+    CHECK(logit_of(replica.weights(), all) == logit_of(model, all));
+  }
+}
+
+TEST_CASE("a state that is saved and read goes on exactly as one that is not") {
+  for (const bool interactions : {false, true}) {
+    const auto fresh = [&] {
+      State state{.model =
+                      Model({.bits = 10, .numeric = {"price"}, .interactions = interactions}, {})};
+      state.configure({.monitor = {"site"}, .label_delay = {300}});
+      return state;
+    };
+    State steady = fresh();
+    State restarted = fresh();
+    for (const Batch& batch :
+         generated_batches(steady, 40, 70, {.ctr = 0.2, .fields = 3, .price = true})) {
+      Learner(steady).apply(batch);
+      Learner(restarted).apply(batch);
+      const std::string saved = bytes_of(restarted);
+      restarted = read_state(source_of(saved));
+    }
+    CHECK((bytes_of(restarted) == bytes_of(steady)));
   }
 }
 

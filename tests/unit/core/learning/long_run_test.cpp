@@ -7,6 +7,7 @@
 #include "core/base/logistic.hpp"
 #include "core/learning/intake.hpp"
 #include "core/learning/learner.hpp"
+#include "tests/unit/streams.hpp"
 
 namespace clickodds {
 namespace {
@@ -46,7 +47,7 @@ struct TwoSiteFeed {
     double sum = 0;
     for (const char* site : {"good", "poor"}) {
       REQUIRE_FALSE(encoder.resolve(std::array{Term::category("site", site)}));
-      sum += sigmoid(state.model.logit(encoder.hash()));
+      sum += sigmoid(logit_of(state.model, encoder.hash()));
     }
     return sum / 2;
   }
@@ -104,7 +105,7 @@ TEST_CASE_FIXTURE(TwoSiteFeed, "a lasting change is held only until the guard's 
 
 TEST_CASE_FIXTURE(TwoSiteFeed,
                   "the usual rate is no stall, whatever the model has come to expect") {
-  state.model.head.calibrator.trim += std::log(10);
+  state.model.head.combiner.a += std::log(10);
   send(100'000, usual_rate);
   CHECK(state.guard.holds == 0);
   CHECK(mean_p() < 2 * usual_rate);
@@ -141,11 +142,66 @@ TEST_CASE("-r auto keeps its number of non-clicks for each click as the rate cha
   }
 }
 
+TEST_CASE_FIXTURE(TwoSiteFeed, "clicks that were only late are learned with their period") {
+  const double before = mean_p();
+  const Counts counts = state.counts;
+  send(49'000, 0);
+  CHECK(hold == Guard::Hold::stall);
+  send(1000, 2);
+  send(5000, usual_rate);
+  CHECK(hold == Guard::Hold::none);
+  CHECK(state.counts.learned - counts.learned > 54'000);
+  CHECK(state.counts.dropped_in_hold == 0);
+  CHECK(std::abs(mean_p() / before - 1) < 0.1);
+}
+
+TEST_CASE("a pool that is halved stands for the same totals") {
+  Pool pool;
+  for (int i = 0; i < 10'000; ++i)
+    pool.add({{.kind = i % 100 == 0 ? EventKind::positive : EventKind::negative}});
+  pool.halve();
+  std::array<double, 2> weights{};
+  for (const Example& example : pool.list.examples)
+    weights[example.label() ? 1 : 0] += example.weight;
+  CHECK(pool.size() < 5500);
+  CHECK(std::abs(weights[0] - 9900) < 4 * std::sqrt(9900));
+  CHECK(weights[1] == 100);
+}
+
+TEST_CASE("slices follow the busiest values, not the first") {
+  FieldSlices slices;
+  for (int i = 0; i < 5000; ++i) slices.add(std::to_string(i), 0.1, false, 1);
+  for (int i = 0; i < 100; ++i) slices.add("late but busy", 0.1, false, 1);
+  const auto shown = slices.busiest();
+  CHECK(shown.front().value == "late but busy");
+  CHECK(shown.back().slice.tally.events == 5000 - (FieldSlices::max_shown - 1));
+}
+
+TEST_CASE(
+    "an impression that waits through a change of the monitored fields is under no wrong one") {
+  State state = long_run_state({.join_window = 60, .monitor = {"site", "ad"}});
+  const std::array terms = {Term::category("site", "news"), Term::category("ad", "7"),
+                            Term::category("device", "tv")};
+  Intake intake(state);
+  Source source;
+  Batch batch;
+  REQUIRE_FALSE(intake.add({.ts = 1, .id = "a", .terms = terms}, source, batch));
+  intake.seal(batch);
+  Learner learner(state);
+  learner.apply(batch);
+  state.configure({.join_window = 60, .monitor = {"device", "site"}});
+  learner.close_windows();
+  CHECK(state.slices[0].busiest().empty());
+  CHECK(state.slices[1].busiest().at(0).value == "news");
+}
+
 TEST_CASE("a monitored field's slices count the traffic as it was before sampling") {
   const TwoSiteFeed feed({.sampling = {.r = 5}, .monitor = {"site"}});
-  const FieldSlices& slices = feed.state.slices.at(0);
-  REQUIRE(NameSet(slices.values.begin() + 2, slices.values.end()) == NameSet{"good", "poor"});
-  for (const Tally& tally : {slices.tallies[2], slices.tallies[3]}) {
+  const auto slices = feed.state.slices.at(0).busiest();
+  REQUIRE(slices.size() == 2);
+  REQUIRE(NameSet{std::string(slices[0].value), std::string(slices[1].value)} ==
+          NameSet{"good", "poor"});
+  for (const Tally& tally : {slices[0].slice.tally, slices[1].slice.tally}) {
     CHECK(std::abs(tally.events - 75'000) < 4 * std::sqrt(5 * 75'000));
     CHECK(std::abs(tally.calibration() - 1) < 4 / std::sqrt(tally.clicks));
   }

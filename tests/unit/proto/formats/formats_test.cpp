@@ -17,11 +17,11 @@ std::string saved_file(const std::string& name) {
 }
 
 /// The logit of the query that the saved models were asked when they were made.
-double saved_logit(const FeatureSettings& settings, double bias, const auto& weights) {
+double saved_logit(const FeatureSettings& settings, const Weights& weights) {
   Encoder encoder(settings);
   const std::array<Term, 4> terms = {{{"site", "a"}, {"ad", "1"}, {"price", "0.5"}, {"age", "30"}}};
   REQUIRE(!encoder.resolve(terms));
-  return bias + weights.sum(encoder.hash());
+  return logit_of(weights, encoder.hash());
 }
 
 constexpr double logit_when_saved = 0.097797368814;
@@ -30,7 +30,7 @@ TEST_CASE("a model file of format 1 opens whole") {
   const std::string bytes = saved_file("model-v1");
   const State state = read_state(source_of(bytes));
   const Model& model = state.model;
-  CHECK(saved_logit(model.features(), model.bias(), model) ==
+  CHECK(saved_logit(model.features(), model.weights()) ==
         doctest::Approx(logit_when_saved).epsilon(1e-9));
   const std::string migrated = bytes_of(state);
   CHECK((bytes_of(read_state(source_of(migrated))) == migrated));
@@ -38,16 +38,15 @@ TEST_CASE("a model file of format 1 opens whole") {
 
 TEST_CASE("a model topic of format 1 opens whole") {
   CHECK(read_piece(saved_file("topic-v1/0")).kind == Piece::Kind::claim);
-  const WeightUpdate snapshot = read_update(read_piece(saved_file("topic-v1/1")).bytes, 0);
+  const WeightUpdate snapshot = read_update(read_piece(saved_file("topic-v1/1")).bytes);
   const State state = read_state(source_of(read_piece(saved_file("topic-v1/2")).bytes));
   CHECK(state.model.head.version == snapshot.version);
 
-  WeightTable weights(snapshot.features->bits);
-  const WeightUpdate delta =
-      read_update(read_piece(saved_file("topic-v1/3")).bytes, weights.size());
+  WeightCopy weights(*snapshot.features);
+  const WeightUpdate delta = read_update(read_piece(saved_file("topic-v1/3")).bytes);
   weights.apply(snapshot);
   weights.apply(delta);
-  CHECK(saved_logit(*snapshot.features, delta.bias, weights) ==
+  CHECK(saved_logit(*snapshot.features, weights.weights()) ==
         doctest::Approx(logit_when_saved).epsilon(1e-9));
 }
 

@@ -13,18 +13,16 @@ using Outcome = Follower::Outcome;
 /// A learner that learns a little before each update.
 struct Followed {
   explicit Followed(std::uint32_t bits = 10, std::uint64_t publisher = 1)
-      : state{.model = Model({.bits = bits}, {})}, sent(bits), id(publisher) {}
+      : state{.model = Model({.bits = bits}, {})}, id(publisher) {}
 
   /// The one piece of the next update. It expires at the next call.
   Piece next(Piece::Kind kind) {
     batch = generated_batches(state, 1, 50).front();
     Learner(state).apply(batch);
-    WeightUpdate update{.version = state.model.head.version};
-    if (kind == Piece::Kind::snapshot) {
-      update.features = state.model.features();
-      sent = WeightTable(update.features->bits);
-    }
-    sent.copy(state.model, update);
+    Model& model = state.model;
+    if (kind == Piece::Kind::snapshot) model.unpublished = {};
+    WeightUpdate update = take_update(model.weights(), model.features(), model.unpublished);
+    update.version = model.head.version;
     document.clear();
     write_update(update, [&](std::string_view bytes) { document += bytes; });
     return {.kind = kind, .publisher = id, .serial = ++serial, .bytes = document};
@@ -35,11 +33,10 @@ struct Followed {
     const Features features = batch.examples.next(first).features;
     return follower.head().version == state.model.head.version &&
            *follower.features() == state.model.features() &&
-           follower.sum(features) == state.model.sum(features);
+           logit_of(follower.weights(), features) == logit_of(state.model, features);
   }
 
   State state;
-  WeightTable sent;
   std::uint64_t id;
   std::uint64_t serial = 0;
   Batch batch;

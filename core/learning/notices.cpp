@@ -1,0 +1,59 @@
+#include "core/learning/notices.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "core/base/text.hpp"
+
+namespace clickodds {
+namespace {
+
+/// How far a count has risen since it was seen. A rollback may have lowered it.
+std::uint64_t rise_since(std::uint64_t& seen, std::uint64_t now) {
+  return now - std::min(std::exchange(seen, now), now);
+}
+
+std::string_view field_with(const NameList& names, std::uint32_t hash) {
+  std::string_view field = "(unnamed)";
+  names.for_each([&](const NameList::Name& name) {
+    if (hash_of(name.key) == hash) field = name.field;
+  });
+  return field;
+}
+
+}  // namespace
+
+LearnerNotices::LearnerNotices(const State& state)
+    : outliers_(state.model.head.outliers),
+      cut_weights_(state.weigher.cut),
+      restarts_(state.model.head.restarts) {}
+
+std::vector<Notice> LearnerNotices::take(const State& state) {
+  const ModelHead& head = state.model.head;
+  std::vector<Notice> notices;
+  if (const auto count = rise_since(outliers_, head.outliers)) {
+    notices.push_back(
+        {Warning::outlier,
+         fmt::format("outliers were learned as the end of their field's range ({} in all, the last "
+                     "in {}): check the sender, or use --bucket for a heavy tail",
+                     count, excerpt(field_with(state.names, head.last_outlier)))});
+  }
+  if (const auto count = rise_since(cut_weights_, state.weigher.cut)) {
+    notices.push_back(
+        {Warning::heavy_weight,
+         fmt::format(
+             "weights far above any before them were cut ({} in all): check the sender's weights",
+             count)});
+  }
+  if (const auto count = rise_since(restarts_, head.restarts)) {
+    notices.push_back(
+        {Warning::model_restart,
+         fmt::format("the model started afresh ({} in all), because clicks stopped following its "
+                     "weights: check whether the fields or their ids have changed",
+                     count)});
+  }
+  return notices;
+}
+
+}  // namespace clickodds

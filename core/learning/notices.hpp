@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/features/notice.hpp"
+#include "core/learning/state.hpp"
+
+namespace clickodds {
+
+/// Tells what the learner has done about odd events since it was last asked.
+class LearnerNotices {
+ public:
+  explicit LearnerNotices(const State& state);
+
+  std::vector<Notice> take(const State& state);
+
+ private:
+  std::uint64_t outliers_;
+  std::uint64_t cut_weights_;
+  std::uint64_t restarts_;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,44 @@
+#include "core/model/amounts.hpp"
+
+#include <bit>
+#include <cmath>
+#include <utility>
+
+namespace clickodds {
+
+bool AmountHistory::take(float x, Range& range, std::uint64_t update) {
+  // Even a heavy tail seldom beats its record by this factor.
+  constexpr float far = 4;
+  // When over 8 of the last 64 or so lie that far out, it is the field that has changed.
+  constexpr float remembered = 64;
+  constexpr float common = 8;
+  const bool is_far = range.known() && std::abs(x) > far * range.reach();
+  outliers += (is_far ? 1 : 0) - outliers / remembered;
+  const bool accepted = !is_far || outliers > common;
+  if (accepted) {
+    constexpr float least = 1e-20F;  // So that a weight, which goes as 1 / x, stays finite.
+    range = {std::min(range.low, x), std::max({range.high, x, least})};
+    recent_reach = std::max(recent_reach, std::abs(x));
+  }
+
+  // An outlier that was let in, or a unit that has shrunk, is forgotten at the end of a period.
+  // Periods double in length, from 64 amounts up to 4,096.
+  ++count;
+  if (count >= 64 && (std::has_single_bit(count) || count % 4096 == 0)) {
+    const float reach = std::max(std::exchange(recent_reach, 0), 1e-20F);
+    if (range.reach() > far * far * reach) {
+      range = {std::max(range.low, -reach), std::min(range.high, reach)};
+      mean = std::clamp<double>(mean, range.low, range.high);
+    }
+  }
+
+  // A mean over this many events is steady, and still follows a change within seconds.
+  constexpr double most_events = 1024;
+  const auto gap = static_cast<double>(count == 1 ? 1 : update - last_update);
+  const double events = std::min(static_cast<double>(count) * gap, most_events);
+  last_update = update;
+  mean += (range.bound(x) - mean * gap) / (events + gap);
+  return accepted;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+namespace clickodds {
+
+/// The amounts that a weight was learned from. It takes in 0, which is what an absent one is.
+struct Range {
+  float low = 0;
+  float high = 0;
+
+  /// False for a feature that has only ever been 1, as a category is.
+  [[nodiscard]] bool known() const { return low != high; }
+  [[nodiscard]] bool sound() const { return low <= 0 && high >= 0 && std::isfinite(high - low); }
+  [[nodiscard]] float reach() const { return std::max(-low, high); }
+
+  /// The x that is scored. A straight line says little of what lies far beyond its data, but new
+  /// events are expected to reach a little further than old ones.
+  [[nodiscard]] float bound(float x) const {
+    // What has only ever been 1 may well come twice, as a word does.
+    if (!known()) return std::clamp(x, -2.0F, 2.0F);
+    const float margin = (high - low) / 8;
+    return std::clamp(x, low - margin, high + margin);
+  }
+
+  bool operator==(const Range&) const = default;
+};
+
+/// What learning remembers of one feature that has amounts, beside its Range.
+struct AmountHistory {
+  std::uint64_t count = 0;
+  std::uint64_t last_update = 0;  ///< The model's count of updates when it last came.
+  double mean = 0;                ///< Over recent events, with 0 for those that lacked it.
+  float recent_reach = 0;
+  float outliers = 16;  ///< A fading count. It starts high, since a first range is only a guess.
+
+  /// Takes the next x, and moves the range to hold it. False for an outlier, which moves nothing.
+  bool take(float x, Range& range, std::uint64_t update);
+};
+
+}  // namespace clickodds

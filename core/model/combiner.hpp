@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+
+#include "core/model/mix.hpp"
+#include "core/model/optimizer.hpp"
+
+namespace clickodds {
+
+/// Learns how far to trust each term, as a small logistic regression on their logits:
+///
+///     z = m + a + the sum of share[k] (z[k] - m)        m = the logit of the usual click rate
+///
+/// The terms for interactions are centred already, and lose no m. It is one Kalman filter with a
+/// full covariance. The shares are free, so the model can shrink towards m when the lanes' logits
+/// do not last until they are bid on. It is slow, so the order of events cannot sway it.
+struct Combiner {
+  static constexpr std::size_t size = term_count + 1;  ///< The shares, and then a.
+
+  Logits share{1};
+  double a = 0;
+  double m = 0;
+  double clicks = 0;  ///< Fading sums on the original scale, for m.
+  double negatives = 0;
+  std::array<double, size * size> covariance{};
+
+  [[nodiscard]] Mix mix(Lanes lane_bias) const {
+    return {share, a + m * (1 - (share[0] + share[1] + share[2] + share[3])), lane_bias, m};
+  }
+
+  /// Gives the lanes equal shares.
+  void start_afresh();
+  /// Keeps the shares, and lets them move as freely as a new model's.
+  void doubt_everything();
+
+  /// Takes the usual click rate from these counts, and moves no logit.
+  void recentre(double all_clicks, double all_negatives);
+  /// Counts an event towards the usual click rate.
+  void count(const Target& target);
+  /// `z` is what the terms said of the event a label delay before it was learned.
+  Claim learn(const Logits& z, const Target& target);
+};
+
+}  // namespace clickodds

@@ -1,0 +1,172 @@
+#include "core/model/interactions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "core/base/cloned.hpp"
+#include "core/model/weights.hpp"
+
+namespace clickodds {
+namespace {
+
+bool all_finite(const Sixteen& numbers) {
+  return (numbers * 0.0F).sum() == 0;
+}
+
+/// A value that is not a number counts as 0.
+float within(float x, float widest) {
+  return std::isnan(x) ? 0 : std::clamp(x, -widest, widest);
+}
+
+}  // namespace
+
+std::size_t FieldParameters::number_of(std::uint32_t field, std::size_t guess) const {
+  if (guess < field_count && fields[guess] == field) [[likely]]
+    return guess;
+  return std::find(fields.begin(), fields.begin() + field_count, field) - fields.begin();
+}
+
+bool InteractionsUpdate::fits(std::size_t table_size) const {
+  const auto is_inside = [&](std::uint32_t i) {
+    return i < table_size / Interactions::slots_per_row;
+  };
+  return fields.size() == 1 && fields[0].field_count <= FieldParameters::max_fields &&
+         indexes.size() == rows.size() && std::ranges::all_of(indexes, is_inside) &&
+         std::ranges::all_of(rows, all_finite);
+}
+
+void Interactions::prefetch(const Features& features) const {
+  for (const std::uint32_t hash : features.hashes.first(features.fields.size()))
+    __builtin_prefetch(&row(hash));
+}
+
+InteractionsUpdate Interactions::update_for(std::span<const std::uint32_t> slots) const {
+  InteractionsUpdate update{.fields = {1, fields}};
+  update.rows.reserve(slots.size());
+  for (const std::uint32_t slot : slots) {
+    const std::uint32_t index = slot / slots_per_row;
+    if (!update.indexes.empty() && update.indexes.back() == index) continue;
+    update.indexes.push_back(index);
+    update.rows.push_back(rows_[index]);
+  }
+  return update;
+}
+
+void Interactions::apply(const InteractionsUpdate& update) {
+  fields = update.fields[0];
+  for (std::size_t i = 0; i < update.rows.size(); ++i) {
+    constexpr std::size_t lead = 16;
+    if (i + lead < update.rows.size()) __builtin_prefetch(&rows_[update.indexes[i + lead]], 1);
+    rows_[update.indexes[i]] = update.rows[i];
+  }
+}
+
+bool Interactions::starts_differing_row(std::uint32_t slot, const Interactions* base) const {
+  if (slot % slots_per_row != 0) return false;
+  using Words = std::array<std::uint64_t, sizeof(Embedding) / sizeof(std::uint64_t)>;
+  const std::uint32_t index = slot / slots_per_row;
+  return std::bit_cast<Words>(rows_[index]) !=
+         (base ? std::bit_cast<Words>(base->rows_[index]) : Words{});
+}
+
+void Pass::clear() {
+  count_ = 0;
+  from_values_ = {};
+}
+
+void Pass::go_on_from(const Pass& shared) {
+  count_ = std::ranges::copy(shared.fields(), fields_.begin()).out - fields_.begin();
+  from_values_ = shared.from_values_;
+}
+
+CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features) {
+  const Interactions& model = *weights.interactions;
+  const FieldParameters& known = model.fields;
+  model.prefetch(features);
+
+  // Sums each field's values.
+  const std::size_t earlier = count_;
+  std::array<std::uint8_t, FieldParameters::max_fields> place_of;  // NOLINT(*-init)
+  place_of.fill(left_out);
+  for (std::size_t i = 0; i < earlier; ++i) place_of[fields_[i].number] = i;
+  members_.resize(features.fields.size());
+  const bool all_ones = weights.all_ones(features);
+  for (std::size_t i = 0, number = SIZE_MAX; i < members_.size(); ++i) {
+    number = known.number_of(features.fields[i], number + 1);
+    members_[i].field = left_out;
+    if (number == known.field_count || place_of[number] < earlier) continue;
+    if (place_of[number] == left_out) {
+      place_of[number] = count_;
+      fields_[count_++] = {.number = static_cast<std::uint32_t>(number)};
+    }
+    const std::uint32_t hash = features.hashes[i];
+    const float x = all_ones ? 1 : weights.x(features, i);
+    const Range range = weights.range_at(hash >> weights.shift);
+    members_[i] = {place_of[number], range.known() ? x / range.reach() : x};
+    const Embedding& row = model.row(hash);
+    Field& field = fields_[place_of[number]];
+    field.v += row.vector() * members_[i].x;
+    field.values += 1;
+    field.inputs[0] += static_cast<float>(weights.weight(hash) * x);
+    field.inputs[1] += 1 / std::sqrt(1 + row[Embedding::information]);
+  }
+
+  // A field's weight is about 1 / sqrt(F) of the logit.
+  const float weight_scale = std::sqrt(known.typical_count);
+  for (Field& field : std::span(fields_).subspan(earlier, count_ - earlier)) {
+    if (field.values != 1) {
+      field.v = field.v * (1 / field.values);
+      field.inputs[1] /= field.values;
+    }
+    field.inputs[0] = within(field.inputs[0] * weight_scale, widest_pairs);
+    const Sixteen* const from = &known.hidden[FieldParameters::inputs_of_event +
+                                              FieldParameters::inputs_of_field * field.number];
+    from_values_ += from[0] * field.inputs[0];
+    from_values_ += from[1] * field.inputs[1];
+  }
+
+  // Each earlier field is pulled by the new ones, and each new one by all. Four at a time, so that
+  // a vector is loaded once for them, and no sum waits for the one before.
+  const auto pull = [&](std::size_t begin, std::size_t end, std::size_t first_source) {
+    constexpr std::size_t together = 4;
+    for (std::size_t i = begin; i < end; i += together) {
+      std::array<Sixteen, together> sums{};
+      std::array<const float*, together> r{};
+      for (std::size_t k = 0; k < together; ++k)
+        r[k] = known.pair[fields_[std::min(i + k, end - 1)].number].data();
+      for (std::size_t j = first_source; j < count_; ++j) {
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < together; ++k)
+          sums[k] += fields_[j].v * r[k][fields_[j].number];
+      }
+      for (std::size_t k = 0; k < together && i + k < end; ++k) fields_[i + k].pull += sums[k];
+    }
+  };
+  pull(0, earlier, earlier);
+  pull(earlier, count_, 0);
+}
+
+CLICKODDS_CLONED void Pass::finish(const Weights& weights, double linear_logit) {
+  const FieldParameters& known = weights.interactions->fields;
+  Sixteen sums = from_values_;
+  float twice_pairs = 0;
+  for (Field& field : std::span(fields_).first(count_)) {
+    const float part = (field.v * field.pull).sum();
+    twice_pairs += part;
+    field.inputs[2] = within(part, widest_pairs);
+    sums += known.hidden[FieldParameters::inputs_of_event +
+                         FieldParameters::inputs_of_field * field.number + 2] *
+            field.inputs[2];
+  }
+  pairs_ = within(twice_pairs / 2, widest_pairs);
+  linear_logit_ = linear_logit;
+  pairs_share_ = weights.mix.share[pairs_term];
+  inputs_ = {1, within(static_cast<float>(linear_logit - weights.mix.centre), widest_pairs),
+             static_cast<float>(pairs_share_ * pairs_)};
+  for (std::size_t i = 0; i < inputs_.size(); ++i) sums += known.hidden[i] * inputs_[i];
+  hidden_ = {sums.low > 0 ? sums.low : 0, sums.high > 0 ? sums.high : 0};
+  network_ = within((hidden_ * known.output).sum(), widest_network);
+}
+
+}  // namespace clickodds
