@@ -67,6 +67,10 @@ add_layer(core Boost::headers fmt::fmt hwy::hwy PkgConfig::xxhash Threads::Threa
 add_layer(proto core ICU::i18n ICU::uc nlohmann_json::nlohmann_json simdjson::simdjson)
 add_layer(server proto CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
           spdlog::spdlog tomlplusplus::tomlplusplus ZLIB::ZLIB)
+# The library for bidders is linked from the same objects as the program.
+set_target_properties(core proto PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(core PRIVATE -fno-semantic-interposition)
+target_compile_options(proto PRIVATE -fno-semantic-interposition)
 target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
                            CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>
                            CLICKODDS_PARQUET=$<BOOL:${CLICKODDS_PARQUET}>)

@@ -184,6 +184,49 @@ paths:
           description: For --model. It has no resume points and no waiting impressions.
           content: {application/octet-stream: {}}
         default: {$ref: "#/components/responses/Problem"}
+    put:
+      summary: Serve this model file, and go on learning from it, as a new version
+      description: Counts, resume points, waiting impressions and the sampling stay.
+      x-role: admin
+      requestBody: {required: true, content: {application/octet-stream: {}}}
+      responses:
+        "200":
+          description: It is served.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/NewVersion"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/features:
+    get:
+      summary: How fields become features
+      x-role: admin
+      responses:
+        "200":
+          description: The settings in force.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/FeatureSettings"}
+        default: {$ref: "#/components/responses/Problem"}
+    put:
+      summary: Change them, on a model that keeps what it knows
+      description: A key that is left out stays as it is.
+      x-role: admin
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/FeatureSettings"}
+            example: {cross: ["site:ad"]}
+      responses:
+        "200":
+          description: The settings in force, and their version.
+          content:
+            application/json:
+              schema:
+                allOf:
+                  - $ref: "#/components/schemas/FeatureSettings"
+                  - $ref: "#/components/schemas/NewVersion"
+        default: {$ref: "#/components/responses/Problem"}
   /v1/coefficients:
     get:
       summary: Weights by name, the strongest first
@@ -401,6 +444,24 @@ components:
         `--flatten`, each key of an object is a field, such as `device.geo.country`.
       type: object
       additionalProperties: {type: [string, number, boolean, "null", array, object]}
+    FeatureSettings:
+      description: Each is as the flag of that name.
+      type: object
+      properties:
+        cross: {description: "Each is `a:b` or `all`.", type: array, items: {type: string}}
+        bucket: {type: array, items: {type: string}}
+        numeric: {type: array, items: {type: string}}
+        ignore: {type: array, items: {type: string}}
+        interactions: {type: boolean}
+        bits: {description: It cannot fall., type: integer, minimum: 4, maximum: 30}
+    NewVersion:
+      description: It has checkpoints with --data-dir, unless nothing has changed.
+      type: object
+      required: [model_version]
+      properties:
+        model_version: {$ref: "#/components/schemas/Version"}
+        checkpoint: {type: integer}
+        undo: {description: "The checkpoint of what it replaced, for a rollback.", type: integer}
     Sampling:
       type: object
       required: [r, auto]

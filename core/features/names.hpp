@@ -65,6 +65,12 @@ struct NameList {
       rest.remove_prefix(entry.field_size + entry.value_size);
     }
   }
+
+  void add_fields_to(NameSet& fields) const {
+    for_each([&](const Name& name) {
+      if (!name.is_cross && !fields.contains(name.field)) fields.emplace(name.field);
+    });
+  }
 };
 
 }  // namespace clickodds

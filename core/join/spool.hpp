@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <memory>
 #include <utility>
 
 #include "core/features/examples.hpp"
@@ -20,6 +21,8 @@ class Spool {
   virtual ExampleList pop() = 0;
   /// Oldest first.
   virtual void for_each(const Visit& visit) const = 0;
+  /// An empty one of the same kind.
+  [[nodiscard]] virtual std::unique_ptr<Spool> another() const = 0;
 };
 
 class MemorySpool final : public Spool {
@@ -37,8 +40,24 @@ class MemorySpool final : public Spool {
     for (const ExampleList& chunk : chunks_) visit(chunk);
   }
 
+  [[nodiscard]] std::unique_ptr<Spool> another() const override {
+    return std::make_unique<MemorySpool>();
+  }
+
  private:
   std::deque<ExampleList> chunks_;
+};
+
+/// For reading a state of which only the model is wanted.
+class DiscardingSpool final : public Spool {
+ public:
+  [[nodiscard]] bool empty() const override { return true; }
+  void push(ExampleList /*chunk*/) override {}
+  ExampleList pop() override { return {}; }
+  void for_each(const Visit& /*visit*/) const override {}
+  [[nodiscard]] std::unique_ptr<Spool> another() const override {
+    return std::make_unique<DiscardingSpool>();
+  }
 };
 
 }  // namespace clickodds

@@ -220,7 +220,7 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
     model.start_afresh(*start);
     courtesy_.aside([&] { start.reset(); });
   }
-  ++state_.counts.learned;
+  state_.recent.offer(view, ++state_.counts.learned);
   state_.counts.positives += target.label ? 1 : 0;
   count_work(view.features);
 }

@@ -11,6 +11,7 @@
 #include "core/join/joiner.hpp"
 #include "core/learning/batch.hpp"
 #include "core/learning/pool.hpp"
+#include "core/learning/recent_events.hpp"
 #include "core/learning/weigher.hpp"
 #include "core/model/model.hpp"
 #include "core/quality/guard.hpp"
@@ -71,6 +72,7 @@ struct RunSettings {
 struct State {
   Model model;
   NameList names;
+  RecentEvents recent;
   Sampler sampler;
   Counts counts;
   Weigher weigher;

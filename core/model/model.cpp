@@ -114,6 +114,14 @@ Weights Model::weights() const {
           .bounded = head.bounded};
 }
 
+Weights Model::served_weights() const {
+  Weights served = weights();
+  if (optimizer_.kind != Optimizer::automatic) return served;
+  served.variances = &slots_[0].state;
+  served.bias_variance = Prior::of_bias().variance_of(head.bias);
+  return served;
+}
+
 // The sum over features of v x^2, with x the share of the events that have the feature, in the lane
 // that expects strong features.
 double Model::shared_doubt(std::span<const Features> events) const {
@@ -160,10 +168,13 @@ bool Model::learn(const Features& features, const Score& given, const Target& ta
     score = this->score(features);
     as_served = nullptr;
   }
-  if (interactions) interactions_rule->learn(*interactions, *pass_, features, target);
+  // An event that has waited since before there were interactions does not have its fields.
+  if (interactions && !features.fields.empty())
+    interactions_rule->learn(*interactions, *pass_, features, target);
   learn_lanes(features, score, target);
-  if (past.changes.kept()) past.changes.note(features.hashes, shift_);
-  if (unpublished.kept()) unpublished.note(features.hashes, shift_);
+  for (Changes* changes : {&past.changes, &unpublished, &unfetched}) {
+    if (changes->kept()) changes->note(features.hashes, shift_);
+  }
   ++head.version;
   ++head.updates;
   head.bounded = true;
@@ -296,7 +307,7 @@ void Model::start_afresh(FreshStart& start) {
   head.combiner.negatives = head.combiner.clicks = 0;
   ++head.restarts;
   ++head.version;
-  past.changes = unpublished = {};  // Every slot has changed.
+  past.changes = unpublished = unfetched = {};  // Every slot has changed.
 }
 
 void Model::set_weight(std::uint32_t hash, double weight, double variance) {

@@ -61,6 +61,8 @@ class Model {
   [[nodiscard]] const OptimizerSettings& optimizer() const { return optimizer_; }
 
   [[nodiscard]] Weights weights() const;
+  /// The same with their variances, if the optimizer keeps any.
+  [[nodiscard]] Weights served_weights() const;
   [[nodiscard]] double bias() const { return head.combiner.mix(head.bias.w).bias(); }
   [[nodiscard]] bool trained() const { return head.bias.used(); }
   /// The variance of the mean logit of these events, which is large if they share a new value.
@@ -89,7 +91,9 @@ class Model {
   // The parts, for saving, loading and replicating.
   ModelHead head;
   Past past;
-  mutable Changes unpublished;  ///< For replicas. Only the thread that changes the model uses it.
+  // For followers through a topic, and over HTTP. Only the thread that changes the model uses them.
+  mutable Changes unpublished;
+  mutable Changes unfetched;
   std::map<std::uint32_t, AmountHistory> amounts;  ///< By slot.
   std::unique_ptr<Interactions> interactions;      ///< Null, like their rule, without them.
   std::unique_ptr<InteractionsRule> interactions_rule;

@@ -54,6 +54,10 @@ void WeightUpdate::fill(const Weights& from, std::vector<std::uint32_t> changed)
   ranges.resize(from.ranges.empty() ? 0 : slots.size());
   for (std::size_t i = 0; i < ranges.size(); ++i) ranges[i] = from.ranges[slots[i]];
   if (from.interactions != nullptr) interactions = from.interactions->update_for(slots);
+  if (from.variances == nullptr) return;
+  variances = {from.bias_variance, std::vector<Lanes>(slots.size())};
+  for (std::size_t i = 0; i < slots.size(); ++i)
+    variances->of_slots[i] = from.variance_at(slots[i]);
 }
 
 bool WeightUpdate::fits(std::size_t table_size, bool with_interactions) const {
@@ -62,6 +66,8 @@ bool WeightUpdate::fits(std::size_t table_size, bool with_interactions) const {
          std::ranges::all_of(slots, [&](std::uint32_t slot) { return slot < table_size; }) &&
          finite(mix.bias()) && finite(mix.centre) && std::ranges::all_of(mix.share, finite) &&
          std::ranges::all_of(weights, is_finite) && std::ranges::all_of(ranges, &Range::sound) &&
+         (!variances || (variances->of_slots.size() == slots.size() && is_finite(variances->bias) &&
+                         std::ranges::all_of(variances->of_slots, is_finite))) &&
          (interactions ? with_interactions && interactions->fits(table_size) : !with_interactions);
 }
 
@@ -73,6 +79,7 @@ std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights
     const bool same =
         std::bit_cast<Words>(weights.at(i)) ==
             (base ? std::bit_cast<Words>(base->at(i)) : Words{}) &&
+        weights.variance_at(i)[0] == (base ? base->variance_at(i)[0] : 0) &&
         weights.range_at(i) == (base ? base->range_at(i) : Range{}) &&
         (rows == nullptr || !rows->starts_differing_row(i, base ? base->interactions : nullptr));
     if (!same) slots.push_back(i);
@@ -85,16 +92,37 @@ WeightCopy::WeightCopy(const FeatureSettings& settings)
       lanes_(std::size_t{1} << bits_),
       interactions_(settings.interactions ? std::make_unique<Interactions>(bits_) : nullptr) {}
 
+Weights WeightCopy::weights() const {
+  return {.lanes = &lanes_[0],
+          .stride = 1,
+          .shift = 32 - bits_,
+          .ranges = ranges_.span(),
+          .interactions = interactions_.get(),
+          .mix = mix_,
+          .restarts = restarts_,
+          .bounded = bounded_,
+          .variances = variances_.span().data(),
+          .bias_variance = bias_variance_};
+}
+
 void WeightCopy::apply(const WeightUpdate& update) {
   if (update.features) *this = WeightCopy(*update.features);
   mix_ = update.mix;
   restarts_ = update.restarts;
   bounded_ = update.bounded;
   const std::span slots = update.slots;
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    constexpr std::size_t lead = 16;
-    if (i + lead < slots.size()) __builtin_prefetch(&lanes_[slots[i + lead]], 1);
-    lanes_[slots[i]] = update.weights[i];
+  const auto scatter = [slots](std::span<const Lanes> from, HugeArray<Lanes>& table) {
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      constexpr std::size_t lead = 16;
+      if (i + lead < slots.size()) __builtin_prefetch(&table[slots[i + lead]], 1);
+      table[slots[i]] = from[i];
+    }
+  };
+  scatter(update.weights, lanes_);
+  if (update.variances) {
+    if (variances_.empty()) variances_ = HugeArray<Lanes>(size());
+    scatter(update.variances->of_slots, variances_);
+    bias_variance_ = update.variances->bias;
   }
   if (!slots.empty() && ranges_.empty() != update.ranges.empty()) {
     ranges_ = update.ranges.empty() ? HugeArray<Range>() : HugeArray<Range>(size());

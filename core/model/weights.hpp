@@ -24,9 +24,15 @@ struct Weights {
   Mix mix;
   std::uint32_t restarts;
   bool bounded;  ///< See `ModelHead`.
+  /// Laid out like the lanes, with 0 for a weight that is still at its prior. Null if not known.
+  const Lanes* variances = nullptr;
+  Lanes bias_variance{};
 
   [[nodiscard]] std::size_t size() const { return std::size_t{1} << (32 - shift); }
   [[nodiscard]] const Lanes& at(std::size_t index) const { return lanes[index * stride]; }
+  [[nodiscard]] Lanes variance_at(std::size_t index) const {
+    return variances == nullptr ? Lanes{} : variances[index * stride];
+  }
   [[nodiscard]] Range range_at(std::size_t index) const {
     return ranges.empty() ? Range{} : ranges[index];
   }
@@ -58,6 +64,11 @@ struct Weights {
 
 /// What a copy needs in order to go from one version of a model to another, or from nothing.
 struct WeightUpdate {
+  struct Variances {
+    Lanes bias;
+    std::vector<Lanes> of_slots;
+  };
+
   std::optional<FeatureSettings> features;  ///< Given when the update starts from nothing.
   std::optional<NameSet> fields;            ///< Those that training has seen, when there are more.
   double time = 0;                          ///< When the learner had this version: Unix seconds.
@@ -72,6 +83,7 @@ struct WeightUpdate {
   std::vector<Lanes> weights;
   std::vector<Range> ranges;  ///< One for each of the slots, or none if the model has none.
   std::optional<InteractionsUpdate> interactions;
+  std::optional<Variances> variances;
 
   /// Adds the mix, and these slots as they are in `from`.
   void fill(const Weights& from, std::vector<std::uint32_t> changed);
@@ -83,8 +95,8 @@ struct WeightUpdate {
 /// those that are in use.
 std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights* base = nullptr);
 
-/// A model's weights without its optimizer's state. It keeps each lane, because the shares change
-/// with every event, and a mixed table would change in every slot.
+/// A model's weights, and their variances if its updates have them. It keeps each lane, because the
+/// shares change with every event, and a mixed table would change in every slot.
 class WeightCopy {
  public:
   /// Of a model that has learned nothing.
@@ -92,10 +104,7 @@ class WeightCopy {
 
   [[nodiscard]] std::size_t size() const { return lanes_.size(); }
   /// They score exactly as those that were copied.
-  [[nodiscard]] Weights weights() const {
-    return {&lanes_[0],          1,    32 - bits_, ranges_.span(),
-            interactions_.get(), mix_, restarts_,  bounded_};
-  }
+  [[nodiscard]] Weights weights() const;
 
   /// Whether the update, whose settings must be valid, can be applied.
   [[nodiscard]] bool takes(const WeightUpdate& update) const {
@@ -109,6 +118,8 @@ class WeightCopy {
  private:
   std::uint32_t bits_;
   HugeArray<Lanes> lanes_;
+  HugeArray<Lanes> variances_;
+  Lanes bias_variance_{};
   HugeArray<Range> ranges_;
   std::unique_ptr<Interactions> interactions_;
   Mix mix_;

@@ -98,6 +98,10 @@ void transfer(auto& io, Is<Pool> auto& p) {
   io(p.list, p.thinning, p.random.state);
 }
 
+void transfer(auto& io, Is<RecentEvents> auto& r) {
+  io(r.older, r.newer, r.owed);
+}
+
 void transfer(auto& io, Is<Weigher> auto& w) {
   for (auto& usual : w.by_label) io(usual.mean, usual.heaviest, usual.count);
   io(w.cut);

@@ -47,6 +47,7 @@ void list_learned(auto& section, Is<State> auto& state, Is<Model> auto& model) {
   using enum Need;
   list_sections(section, model);
   section("names", optional, state.names);
+  section("recent events", optional, state.recent);
   section("sampler", required, state.sampler);
   section("guard", required, state.guard, state.set_aside, state.parked);
   section("weigher", required, state.weigher);

@@ -14,6 +14,10 @@ void transfer(auto& io, Is<Piece> auto& p) {
   io(p.kind, p.publisher, p.serial, p.version, p.index, p.last);
 }
 
+void transfer(auto& io, Is<WeightUpdate::Variances> auto& v) {
+  io(v.bias, v.of_slots);
+}
+
 void list_sections(auto& section, Is<WeightUpdate> auto& u) {
   using enum Need;
   section.when(u.features.has_value(), "settings", required, u.features);
@@ -21,6 +25,7 @@ void list_sections(auto& section, Is<WeightUpdate> auto& u) {
   section("head", required, u.time, u.version, u.r, u.warm, u.mix, u.restarts, u.bounded);
   section("weights", required, u.slots, u.weights, u.ranges);
   section.when(u.interactions.has_value(), "interactions", required, u.interactions);
+  section.when(u.variances.has_value(), "variances", optional, u.variances);
 }
 
 namespace {

@@ -16,11 +16,15 @@ void respond_with(Exchange& exchange, const Json& json) {
   exchange.response.body = json_text(json) + '\n';
 }
 
-/// An object that has no keys but these. No body at all stands for an empty one.
-Json object_in(const Request& request, std::initializer_list<std::string_view> keys) {
+using Keys = std::initializer_list<std::string_view>;
+
+/// An object that has no keys but these, of single values and of lists. No body at all stands for
+/// an empty one.
+Json object_in(const Request& request, Keys keys, Keys lists = {}) {
   Json json = request.body.empty() ? Json::object() : Json::parse(request.body, nullptr, false);
   if (!json.is_object()) throw HttpError(400, "the body must be a JSON object");
   for (auto member = json.begin(); member != json.end(); ++member) {
+    if (std::ranges::count(lists, member.key()) != 0) continue;
     if (std::ranges::count(keys, member.key()) == 0) {
       throw HttpError(400, "the key {} is not known here", excerpt(member.key()));
     }
@@ -31,7 +35,7 @@ Json object_in(const Request& request, std::initializer_list<std::string_view> k
 
 /// Puts the response off until the engine has finished. `reply` makes it from the outcome.
 template <class T>
-Done<T> reply_later(const Engine& engine, Exchange& exchange, Json (*reply)(const T&)) {
+Done<T> reply_later(const Engine& engine, Exchange& exchange, std::function<Json(const T&)> reply) {
   const std::string error = engine.journal_error();
   if (!error.empty()) throw HttpError(503, "nothing is taken while the log is failing: {}", error);
   return [&exchange, reply, done = exchange.defer()](std::future<T> outcome) {
@@ -59,7 +63,7 @@ Json receipt_json(const Receipt& receipt) {
 }
 
 void post_events(Engine& engine, Exchange& exchange) {
-  Done<Receipt> done = reply_later(engine, exchange, receipt_json);
+  Done<Receipt> done = reply_later<Receipt>(engine, exchange, receipt_json);
   engine.submit("/v1/events", std::move(exchange.request.body), std::move(done));
 }
 
@@ -91,7 +95,7 @@ void put_sampling(Engine& engine, Exchange& exchange) {
     }
     change.negatives_per_click = target->get<double>();
   }
-  engine.change_sampling(change, reply_later(engine, exchange, sampling_json));
+  engine.change_sampling(change, reply_later<Sampler>(engine, exchange, sampling_json));
 }
 
 Json resumed_json(const bool& resumed) {
@@ -99,7 +103,7 @@ Json resumed_json(const bool& resumed) {
 }
 
 void resume_guard(Engine& engine, Exchange& exchange) {
-  engine.end_hold(reply_later(engine, exchange, resumed_json));
+  engine.end_hold(reply_later<bool>(engine, exchange, resumed_json));
 }
 
 void get_history(Engine& engine, Exchange& exchange) {
@@ -167,7 +171,7 @@ Json checkpoints_json(const Catalog::Files& checkpoints) {
 
 void list_checkpoints(Engine& engine, Exchange& exchange) {
   require_checkpoints(engine);
-  engine.list_checkpoints(reply_later(engine, exchange, checkpoints_json));
+  engine.list_checkpoints(reply_later<Catalog::Files>(engine, exchange, checkpoints_json));
 }
 
 Json saved_json(const Saved& saved) {
@@ -181,7 +185,7 @@ Json saved_json(const Saved& saved) {
 
 void take_checkpoint(Engine& engine, Exchange& exchange) {
   require_checkpoints(engine);
-  engine.take_checkpoint(reply_later(engine, exchange, saved_json));
+  engine.take_checkpoint(reply_later<Saved>(engine, exchange, saved_json));
 }
 
 void roll_back(Engine& engine, Exchange& exchange) {
@@ -191,7 +195,58 @@ void roll_back(Engine& engine, Exchange& exchange) {
     throw HttpError(400, "checkpoint must be a number from /v1/checkpoints");
   }
   engine.roll_back(named.is_null() ? std::nullopt : std::optional(named.get<std::uint64_t>()),
-                   reply_later(engine, exchange, saved_json));
+                   reply_later<Saved>(engine, exchange, saved_json));
+}
+
+Json features_json(const Engine& engine) {
+  const auto lock = engine.model().read_lock();
+  const FeatureSettings& settings = *engine.model().features();
+  return {{"cross", cross_names(settings)},        {"bucket", settings.bucket},
+          {"numeric", settings.numeric},           {"ignore", settings.ignore},
+          {"interactions", settings.interactions}, {"bits", settings.bits}};
+}
+
+void get_features(Engine& engine, Exchange& exchange) {
+  respond_with(exchange, features_json(engine));
+}
+
+/// As `FeatureOptions` has a list.
+std::vector<std::string> names_in(const Json& body, const char* key) {
+  const auto list = body.find(key);
+  if (list == body.end()) return {};
+  const auto is_name = [](const Json& name) { return name.is_string() && name != ""; };
+  if (!list->is_array() || !std::all_of(list->begin(), list->end(), is_name))
+    throw HttpError(400, "{} must be a list of names", key);
+  return list->empty() ? std::vector<std::string>{""} : list->get<std::vector<std::string>>();
+}
+
+void put_features(Engine& engine, Exchange& exchange) {
+  const Json body = object_in(exchange.request, {"interactions", "bits"},
+                              {"cross", "bucket", "numeric", "ignore"});
+  FeatureOptions change{.bucket = names_in(body, "bucket"),
+                        .numeric = names_in(body, "numeric"),
+                        .ignore = names_in(body, "ignore"),
+                        .cross = names_in(body, "cross")};
+  if (const auto on = body.find("interactions"); on != body.end()) {
+    if (!on->is_boolean()) throw HttpError(400, "interactions must be true or false");
+    change.interactions = on->get<bool>();
+  }
+  if (const auto bits = body.find("bits"); bits != body.end()) {
+    if (!bits->is_number_unsigned() || *bits > FeatureSettings::max_bits)
+      throw HttpError(400, "bits must be a whole number of at most {}", FeatureSettings::max_bits);
+    change.bits = bits->get<std::uint32_t>();
+  }
+  const auto reply = [&engine](const Saved& saved) {
+    Json json = features_json(engine);
+    json.update(saved_json(saved));
+    return json;
+  };
+  engine.change_features(std::move(change), reply_later<Saved>(engine, exchange, reply));
+}
+
+void put_model(Engine& engine, Exchange& exchange) {
+  Done<Saved> done = reply_later<Saved>(engine, exchange, saved_json);
+  engine.replace_model(std::move(exchange.request.body), std::move(done));
 }
 
 Route::Handler refusal(const std::string& reason) {
@@ -200,7 +255,8 @@ Route::Handler refusal(const std::string& reason) {
 
 }  // namespace
 
-std::vector<Route> learner_routes(Engine* engine, const std::string& no_events) {
+std::vector<Route> learner_routes(Engine* engine, const std::string& no_events,
+                                  std::size_t request_memory) {
   const auto to = [&](auto handler) -> Route::Handler {
     if (engine == nullptr) return refusal("this is a replica: ask the learner");
     return std::bind_front(handler, std::ref(*engine));
@@ -213,6 +269,9 @@ std::vector<Route> learner_routes(Engine* engine, const std::string& no_events) 
       {"POST", "/v1/guard/resume", Role::admin, to(resume_guard)},
       {"GET", "/v1/history", Role::admin, to(get_history)},
       {"GET", "/v1/model", Role::admin, to(get_model)},
+      {"PUT", "/v1/model", Role::admin, to(put_model), request_memory},
+      {"GET", "/v1/features", Role::admin, to(get_features)},
+      {"PUT", "/v1/features", Role::admin, to(put_features)},
       {"GET", "/v1/coefficients", Role::admin, to(get_coefficients)},
       {"GET", "/v1/checkpoints", Role::admin, to(list_checkpoints)},
       {"POST", "/v1/checkpoint", Role::admin, to(take_checkpoint)},

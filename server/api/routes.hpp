@@ -29,7 +29,8 @@ std::vector<Route> status_routes(const ServedModel& model, const std::function<J
                                  const RequestMetrics& requests);
 
 /// Without an engine, as on a replica, they all refuse. So does `/v1/events`, with those words,
-/// unless `no_events` is empty.
-std::vector<Route> learner_routes(Engine* engine, const std::string& no_events);
+/// unless `no_events` is empty. A model that is sent may be as large as `request_memory`.
+std::vector<Route> learner_routes(Engine* engine, const std::string& no_events,
+                                  std::size_t request_memory);
 
 }  // namespace clickodds

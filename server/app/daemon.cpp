@@ -101,7 +101,8 @@ void Daemon::open_routes() {
     std::vector<Route> routes = query_routes(model(), telemetry_, bulk_loop_);
     for (const auto& more : {status_routes(
                                  model(), [this] { return stats(); }, requests_),
-                             learner_routes(engine_ ? &*engine_ : nullptr, why_no_events())}) {
+                             learner_routes(engine_ ? &*engine_ : nullptr, why_no_events(),
+                                            request_memory_.limit())}) {
       routes.insert(routes.end(), more.begin(), more.end());
     }
     http_loops_[i].call([&] { routers_[i].open(std::move(routes)); });

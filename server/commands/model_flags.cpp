@@ -137,6 +137,8 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
   command.add_option("--model", options.model, "Start from this model file")->type_name("FILE");
   add_feature_flags(command, options.features);
   add_interactions_flag(command, options.features);
+  command.add_flag("--change-features", options.change_features,
+                   "Let those flags change a saved model, which keeps what it knows");
   add_optimizer_flags(command, options);
   add_sampling_flags(command, options);
   add_watch_flags(command, options);

@@ -1,5 +1,6 @@
 #include "server/engine/engine.hpp"
 
+#include "proto/formats/model_file.hpp"
 #include "server/reports/stats.hpp"
 
 namespace clickodds {
@@ -34,11 +35,13 @@ Engine::Engine(const EngineOptions& options, Telemetry& telemetry, const Restore
       pipeline_(live_, store_.get()),
       ingest_(loop_, live_, pipeline_, telemetry, options.model.upstream_r),
       watch_(live_, telemetry) {
+  if (store_) {
+    checkpoints_ = std::make_unique<Checkpoints>(options.checkpoints, live_, pipeline_, *store_);
+    loop_.every(std::chrono::milliseconds(50), [this] { checkpoints_->take_if_due(); });
+  }
+  if (options.model.change_features) change_features_now(options.model.features);
   watch_.look();
   watch_loop_.every(Watch::interval, [this] { watch_.look(); });
-  if (!store_) return;
-  checkpoints_ = std::make_unique<Checkpoints>(options.checkpoints, live_, pipeline_, *store_);
-  loop_.every(std::chrono::milliseconds(50), [this] { checkpoints_->take_if_due(); });
 }
 
 void Engine::start() {
@@ -113,26 +116,50 @@ void Engine::run_in_turn(Done<T> done, auto work) {
   loop_.post([done = std::move(done), work = std::move(work)] { done(outcome_of<T>(work)); });
 }
 
-void Engine::replace_model(std::function<Model(const State&)> make, Done<Saved> done) {
-  run_in_turn(std::move(done), [this, make = std::move(make)] { return swap_in(make); });
+void Engine::change_features(FeatureOptions change, Done<Saved> done) {
+  run_in_turn(std::move(done),
+              [this, change = std::move(change)] { return change_features_now(change); });
+}
+
+Saved Engine::change_features_now(const FeatureOptions& change) {
+  pipeline_.drain();
+  const Model& model = live_.state().model;
+  const FeatureSettings settings = change.over(model.features());
+  if (settings == model.features()) return {.version = model.head.version};
+  const std::string what = describe_change(model.features(), settings);
+  const Saved saved = swap_in([&](const State& state) { return checked_change(state, settings); });
+  announce(Severity::info, "model version {} has other features: {}", saved.version, what);
+  return saved;
+}
+
+void Engine::replace_model(std::string file, Done<Saved> done) {
+  run_in_turn(std::move(done), [this, file = std::move(file)] {
+    const Saved saved = swap_in([&](const State& state) {
+      try {
+        State other = read_state(source_of(file), std::make_unique<DiscardingSpool>());
+        other.model.head.pretrained = true;
+        return adopt_model(state, std::move(other));
+      } catch (const Damage& damage) {
+        throw UsageError("cannot load that model: {}", damage.what());
+      }
+    });
+    announce(Severity::info, "model version {} is from a model file", saved.version);
+    return saved;
+  });
 }
 
 /// The model is on the disk before it is served, so a crash leaves the old one or the new.
-Saved Engine::swap_in(const std::function<Model(const State&)>& make) {
+Saved Engine::swap_in(const std::function<Revision(const State&)>& make) {
   pipeline_.drain();  // The state now has no writer, so it is read without a lock.
-  const State& state = live_.state();
-  Model model = make(state);
-  for (const std::string& field : state.settings().monitor) {
-    if (!model.features().ignore.contains(field)) continue;
-    throw UsageError("that model ignores the field {}, which --monitor names", field);
-  }
-  Saved saved{.version = state.model.head.version + 1};
-  model.head.version = saved.version;
-  if (checkpoints_) {
-    saved.undo = checkpoints_->take();
-    saved.checkpoint = checkpoints_->take_with(model);
-  }
-  pipeline_.call_between_batches([&] { live_.swap_model(model); });
+  Revision revision = make(live_.state());
+  Saved saved{.version = live_.state().model.head.version + 1};
+  revision.model.head.version = saved.version;
+  if (checkpoints_) saved.undo = checkpoints_->take();
+  pipeline_.call_between_batches([&] {
+    live_.revise(revision, [&] {
+      if (checkpoints_) saved.checkpoint = checkpoints_->take_with(revision.model);
+    });
+  });
   ingest_.adopt_model();
   return saved;
 }
@@ -153,7 +180,8 @@ void Engine::roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done
     const Catalog::Files kept = store_->catalog().checkpoints;
     const std::uint64_t number = checkpoint.value_or(Catalog::newest(kept));
     if (!kept.contains(number)) throw NoSuchCheckpoint("checkpoint {} is not kept", number);
-    Saved saved = swap_in([&](const State&) { return store_->recall(number); });
+    Saved saved =
+        swap_in([&](const State& state) { return adopt_model(state, store_->recall(number)); });
     saved.restored = number;
     announce(Severity::info, "rolled back to the weights of checkpoint {}", number);
     return saved;

@@ -76,9 +76,13 @@ class Engine {
   void change_sampling(SamplingChange change, Done<Sampler> done);
   /// The outcome says whether the guard was holding.
   void end_hold(Done<bool> done);
-  /// Serves and goes on learning from what `make` returns, as a new version. Its settings and its
-  /// weights reach events, queries and the disk together. `make` sees all earlier events learned.
-  void replace_model(std::function<Model(const State&)> make, Done<Saved> done);
+
+  // These two make a new version. Its settings and its weights reach events, queries and the disk
+  // together, after all earlier events have been learned.
+  /// Makes none if the settings are so already.
+  void change_features(FeatureOptions change, Done<Saved> done);
+  /// Serves and goes on learning from the model in these bytes of a model file.
+  void replace_model(std::string file, Done<Saved> done);
 
   // These need an engine that `saves`.
   void take_checkpoint(Done<Saved> done);
@@ -109,7 +113,8 @@ class Engine {
  private:
   template <class T>
   void run_in_turn(Done<T> done, auto work);
-  Saved swap_in(const std::function<Model(const State&)>& make);
+  Saved change_features_now(const FeatureOptions& change);
+  Saved swap_in(const std::function<Revision(const State&)>& make);
 
   Loop loop_{"ingest"};           ///< Where `ingest_` and `checkpoints_` run.
   std::unique_ptr<Store> store_;  ///< Null, like `checkpoints_`, without a data directory.

@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "core/base/failure.hpp"
+
 namespace clickodds {
 
 LiveState::LiveState(const Open& open, std::uint64_t ready_after)
@@ -10,21 +12,35 @@ LiveState::LiveState(const Open& open, std::uint64_t ready_after)
                         .aside = [this](const auto& slow) { lock_.run_unlocked(slow); }}),
       ready_after_(ready_after) {
   features_ = std::make_shared<FeatureSettings>(state_.model.features());
-  note_fields(state_.names);
+  state_.names.add_fields_to(fields_);
 }
 
 void LiveState::learn(const Batch& batch) {
   const std::scoped_lock lock(lock_);
-  note_fields(batch.names);
+  batch.names.add_fields_to(fields_);
   learner_.apply(batch);
   if (batch.new_sampling || batch.end_hold) ++orders_;
 }
 
-void LiveState::swap_model(Model& model) {
-  std::shared_ptr features = std::make_shared<const FeatureSettings>(model.features());
+void LiveState::revise(Revision& revision, const std::function<void()>& save) {
+  std::shared_ptr features = std::make_shared<const FeatureSettings>(revision.model.features());
+  NameSet fields;
+  revision.names.add_fields_to(fields);
+  const auto swap_events = [&] {
+    const std::scoped_lock lock(lock_);
+    revision.swap_events(state_);
+  };
+  swap_events();
+  try {
+    save();
+  } catch (const Failure&) {
+    swap_events();
+    throw;
+  }
   const std::scoped_lock lock(lock_);
-  std::swap(state_.model, model);
+  std::swap(state_.model, revision.model);
   std::swap(features_, features);
+  std::swap(fields_, fields);
   ++orders_;
 }
 
@@ -33,12 +49,6 @@ ServedModel::Head LiveState::head() const {
   return {.version = model.version,
           .r = state_.sampler.r,
           .warm = model.pretrained || model.clicks >= ready_after_};
-}
-
-void LiveState::note_fields(const NameList& names) {
-  names.for_each([&](const NameList::Name& name) {
-    if (!name.is_cross && !fields_.contains(name.field)) fields_.emplace(name.field);
-  });
 }
 
 }  // namespace clickodds

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/learning/learner.hpp"
+#include "core/learning/revision.hpp"
 #include "core/scoring/served_model.hpp"
 #include "server/storage/disk_spool.hpp"
 
@@ -20,18 +21,17 @@ class LiveState final : public ServedModel {
   [[nodiscard]] const State& state() const { return state_; }
 
   void learn(const Batch& batch);
-  /// Swaps, so that the caller frees the old table while queries go on.
-  void swap_model(Model& model);
+  /// Puts the revision in force, unless `save` throws. That sees the state with all of it but the
+  /// model. It swaps, so that the caller frees the old parts while queries go on.
+  void revise(Revision& revision, const std::function<void()>& save);
 
   /// Counts the changes that an operator has ordered, which no stream of events would bring back.
   [[nodiscard]] std::uint64_t orders() const { return orders_; }
 
   [[nodiscard]] Head head() const override;
-  [[nodiscard]] Weights weights() const override { return state_.model.weights(); }
+  [[nodiscard]] Weights weights() const override { return state_.model.served_weights(); }
 
  private:
-  void note_fields(const NameList& names);
-
   State state_;
   Learner learner_;
   std::uint64_t ready_after_;

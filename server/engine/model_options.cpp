@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -13,9 +14,11 @@ namespace {
 
 void replace_names(NameSet& names, const std::vector<std::string>& given) {
   if (!given.empty()) names = {given.begin(), given.end()};
+  names.erase("");
 }
 
 void add_cross(FeatureSettings& settings, const std::string& cross) {
+  if (cross.empty()) return;
   if (cross == "all") {
     settings.cross_all = true;
     return;
@@ -33,11 +36,15 @@ std::string describe_names(const NameSet& names) {
   return names.empty() ? "(none)" : fmt::format("{}", fmt::join(names, ","));
 }
 
-std::string describe_crosses(const FeatureSettings& settings) {
-  if (settings.cross_all) return "all";
-  NameSet pairs;
-  for (const auto& [a, b] : settings.crosses) pairs.insert(fmt::format("{}:{}", a, b));
-  return describe_names(pairs);
+/// The flags that `--change-features` can change, with their values.
+std::array<std::pair<std::string_view, std::string>, 6> changeable_flags(
+    const FeatureSettings& settings) {
+  return {{{"--bits", fmt::to_string(settings.bits)},
+           {"--bucket", describe_names(settings.bucket)},
+           {"--numeric", describe_names(settings.numeric)},
+           {"--ignore", describe_names(settings.ignore)},
+           {"--cross", describe_names(cross_names(settings))},
+           {"--interactions", fmt::to_string(settings.interactions)}}};
 }
 
 OptimizerSettings optimizer_over(OptimizerSettings base, const ModelOptions& options) {
@@ -84,22 +91,50 @@ FeatureSettings FeatureOptions::over(FeatureSettings base) const {
   return base;
 }
 
+NameSet cross_names(const FeatureSettings& settings) {
+  if (settings.cross_all) return {"all"};
+  NameSet pairs;
+  for (const auto& [a, b] : settings.crosses) pairs.insert(fmt::format("{}:{}", a, b));
+  return pairs;
+}
+
+std::string describe_change(const FeatureSettings& from, const FeatureSettings& to) {
+  const auto before = changeable_flags(from);
+  std::vector<std::string> changes;
+  for (std::size_t i = 0; const auto& [flag, value] : changeable_flags(to)) {
+    const std::string& old = before[i++].second;
+    if (old != value) changes.push_back(fmt::format("{} {} in place of {}", flag, value, old));
+  }
+  return fmt::format("{}", fmt::join(changes, ", "));
+}
+
+Revision checked_change(const State& state, const FeatureSettings& settings) {
+  settings.validate();
+  const std::uint64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  const std::uint64_t table = sizeof(Slot) << settings.bits;
+  if (settings.bits > state.model.features().bits && table > memory / 2) {
+    throw UsageError("a table of {} bits takes {} MiB, which is over half of this machine's memory",
+                     settings.bits, table >> 20);
+  }
+  return change_features(state, settings);
+}
+
 RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
                                std::string_view where) {
-  const auto compare = [&](std::string_view flag, const auto& before, const auto& now) {
+  const auto compare = [&](std::string_view flag, const auto& before, const auto& now,
+                           std::string_view advice = "") {
     if (before == now) return;
-    throw UsageError("{} was learned with {} {}, and cannot go on with {} {}", where, flag, before,
-                     flag, now);
+    throw UsageError("{} was learned with {} {}, and cannot go on with {} {}{}", where, flag,
+                     before, flag, now, advice);
   };
   const FeatureSettings& old_features = saved.model.features();
   const FeatureSettings features = options.features.over(old_features);
-  compare("--bits", old_features.bits, features.bits);
-  compare("--bucket", describe_names(old_features.bucket), describe_names(features.bucket));
-  compare("--numeric", describe_names(old_features.numeric), describe_names(features.numeric));
-  compare("--ignore", describe_names(old_features.ignore), describe_names(features.ignore));
-  compare("--cross", describe_crosses(old_features), describe_crosses(features));
   compare("--flatten", old_features.flatten, features.flatten);
-  compare("--interactions", old_features.interactions, features.interactions);
+  const auto old_flags = changeable_flags(old_features);
+  for (std::size_t i = 0; const auto& [flag, value] : changeable_flags(features)) {
+    if (options.change_features) break;
+    compare(flag, old_flags[i++].second, value, ": leave that out, or say --change-features");
+  }
 
   const OptimizerSettings& old_optimizer = saved.model.optimizer();
   const OptimizerSettings optimizer = optimizer_over(old_optimizer, options);
@@ -127,6 +162,13 @@ State open_state(const ModelOptions& options, std::unique_ptr<Spool> spool) {
   state.positions = {};
   state.sampler.settings = {.seed = state.sampler.settings.seed};
   state.configure(settings_to_resume(state, options, options.model));
+  if (const FeatureSettings features = options.features.over(state.model.features());
+      features != state.model.features()) {
+    Revision revision = checked_change(state, features);
+    revision.swap_events(state);
+    state.model = std::move(revision.model);
+    ++state.model.head.version;
+  }
   return state;
 }
 

@@ -6,13 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "core/learning/state.hpp"
+#include "core/learning/revision.hpp"
 
 namespace clickodds {
 
 // What the user said about the model. What was not said is empty, and then comes from the saved
 // state or the defaults.
 
+/// A list of one empty name says that there are to be none.
 struct FeatureOptions {
   std::optional<std::uint32_t> bits;
   std::vector<std::string> bucket;
@@ -29,6 +30,7 @@ struct FeatureOptions {
 struct ModelOptions {
   std::string model;  ///< A file to start from.
   FeatureOptions features;
+  bool change_features = false;  ///< They may differ from a saved model's, which then changes.
   std::optional<Optimizer> optimizer;
   std::optional<double> learning_rate;
   std::optional<double> l1;
@@ -48,6 +50,15 @@ struct ModelOptions {
 
   double upstream_r = 1;  ///< For events that do not give their own.
 };
+
+/// Each as `a:b`, or `all` alone.
+NameSet cross_names(const FeatureSettings& settings);
+
+/// The flags that differ, with their values before and after.
+std::string describe_change(const FeatureSettings& from, const FeatureSettings& to);
+
+/// `change_features`, which it also refuses for a table that this machine has no room for.
+Revision checked_change(const State& state, const FeatureSettings& settings);
 
 /// An untrained state, or the one in `options.model`, with the options in force.
 State open_state(const ModelOptions& options,

@@ -27,6 +27,9 @@ class DiskSpool final : public Spool {
   void push(ExampleList chunk) override;
   ExampleList pop() override;
   void for_each(const Visit& visit) const override;
+  [[nodiscard]] std::unique_ptr<Spool> another() const override {
+    return std::make_unique<DiskSpool>(directory_, room_, wait_);
+  }
 
  private:
   struct Extent {

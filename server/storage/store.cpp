@@ -22,14 +22,6 @@ bool attempt(const auto& step) {
   }
 }
 
-class DiscardingSpool final : public Spool {
- public:
-  [[nodiscard]] bool empty() const override { return true; }
-  void push(ExampleList /*chunk*/) override {}
-  ExampleList pop() override { return {}; }
-  void for_each(const Visit& /*visit*/) const override {}
-};
-
 }  // namespace
 
 std::optional<State> Store::recover(const MakeSpool& make_spool) {
@@ -143,10 +135,10 @@ void Store::delete_old_files() try {
   announce(Severity::warning, "old files are left for now: {}", failure.what());
 }
 
-Model Store::recall(std::uint64_t checkpoint) {
+State Store::recall(std::uint64_t checkpoint) {
   State state = read_checkpoint(*directory_, checkpoint, std::make_unique<DiscardingSpool>());
   recalled_ = checkpoint;
-  return std::move(state.model);
+  return state;
 }
 
 }  // namespace clickodds

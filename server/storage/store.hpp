@@ -33,8 +33,8 @@ class Store {
   /// It uses up a record number, so that recovery cannot take an older checkpoint for as good.
   std::uint64_t amend(const State& state, const Model& model);
 
-  /// A checkpoint's model. That checkpoint is then kept, so that it can be gone back to again.
-  Model recall(std::uint64_t checkpoint);
+  /// A checkpoint, without its waiting impressions. It is then kept, to be gone back to again.
+  State recall(std::uint64_t checkpoint);
 
   // For any thread:
   [[nodiscard]] Catalog catalog() const { return Catalog::of(*directory_); }

@@ -234,7 +234,8 @@ def test_the_description_lists_every_route_and_key(tmp_path, traffic):
             allowed = daemon.request("DELETE", path)[1]["Allow"].replace(", HEAD", "").split(", ")
             assert {name.lower() for name in allowed} == set(SPEC["paths"][path])
             contents = operation.get("requestBody", {}).get("content", {})
-            example = next((content["example"] for content in contents.values()), None)
+            examples = (content.get("example", daemon.model()) for content in contents.values())
+            example = next(examples, None)  # A model file is the one body that has none.
             status, headers, body = daemon.request(method, path, example)
             assert status == 200, body
             described = operation["responses"]["200"]["content"]

@@ -19,8 +19,7 @@ std::size_t slots_used_by(RunningEngine& running) {
 }
 
 Saved replace_with_untrained(RunningEngine& running, const FeatureSettings& features) {
-  return running.await<Saved>(&Engine::replace_model,
-                              [features](const State&) { return Model(features, {}); });
+  return running.await<Saved>(&Engine::replace_model, bytes_of({.model = Model(features, {})}));
 }
 
 TEST_CASE("the engine gives a receipt for a document once it is learned") {

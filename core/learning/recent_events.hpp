@@ -1,0 +1,45 @@
+#pragma once
+
+#include <utility>
+
+#include "core/features/examples.hpp"
+
+namespace clickodds {
+
+/// A sample of the events that were learned lately. It tells what a change of features would do to
+/// the mean p, which the weights alone cannot.
+struct RecentEvents {
+  /// The sample is one to two halves. One gives the mean effect of a strong field to about 1%.
+  static constexpr std::uint64_t half_events = 16'384;
+  static constexpr std::size_t half_bytes = 2 << 20;
+
+  ExampleList older;
+  ExampleList newer;
+  /// So many more are all taken, because the sample is short or lacks features that are now in use.
+  std::uint64_t owed = 2 * half_events;
+
+  /// `serial` counts the events learned.
+  void offer(const ExampleView& view, std::uint64_t serial) {
+    // 1 in 32, which costs learning next to nothing. No period in the traffic can keep step with a
+    // Weyl sequence.
+    if (owed == 0 && serial * 0x9e3779b97f4a7c15 >> 59 != 0) return;
+    owed -= owed > 0 ? 1 : 0;
+    if (newer.examples.size() == half_events || newer.bytes() >= half_bytes) {
+      std::swap(older, newer);
+      newer.clear();
+    }
+    newer.add(ExampleView{view.example, view.features});
+  }
+
+  void renew() { owed = 2 * half_events; }
+
+  [[nodiscard]] std::size_t size() const { return older.examples.size() + newer.examples.size(); }
+
+  void for_each(auto visit) const {
+    for (const ExampleList* list : {&older, &newer}) {
+      for (ExampleList::Cursor at; list->has(at);) visit(list->next(at));
+    }
+  }
+};
+
+}  // namespace clickodds

@@ -1,0 +1,204 @@
+#include "core/learning/revision.hpp"
+
+#include <cmath>
+
+#include "core/base/failure.hpp"
+#include "core/base/hash.hpp"
+#include "core/base/logistic.hpp"
+#include "core/model/successor.hpp"
+
+namespace clickodds {
+namespace {
+
+/// Makes an event that was hashed for the old model fit the new one.
+using Rewrite = std::function<void(ExampleView&)>;
+
+ExampleList rewritten(const ExampleList& list, const Rewrite& rewrite,
+                      ExampleList::Cursor at = {}) {
+  ExampleList result;
+  while (list.has(at)) {
+    ExampleView view = list.next(at);
+    rewrite(view);
+    view.example.size = view.features.hashes.size();
+    view.example.singles = view.features.singles;
+    result.add(view);
+  }
+  return result;
+}
+
+void carry_waiting_events(const State& state, Revision& revision, const Rewrite& rewrite) {
+  const Joiner& joiner = state.joiner;
+  revision.set_aside = rewritten(state.set_aside.list, rewrite);
+  revision.parked = rewritten(state.parked.list, rewrite);
+  revision.front = rewritten(joiner.front, rewrite, joiner.cursor);
+  revision.spool = joiner.spool->another();
+  joiner.spool->for_each(
+      [&](const ExampleList& chunk) { revision.spool->push(rewritten(chunk, rewrite)); });
+  revision.back = rewritten(joiner.back, rewrite);
+}
+
+void check_monitored(const State& state, const FeatureSettings& settings) {
+  for (const std::string& field : state.settings().monitor) {
+    if (!settings.ignore.contains(field)) continue;
+    throw UsageError("{} would be ignored, but --monitor names it: take it out of that first",
+                     field);
+  }
+}
+
+/// What a model makes of the recent events, as they were sampled. The model has learned those very
+/// events, and only on that scale do the traces that their labels left in rare weights cancel.
+class Level {
+ public:
+  /// Each lane is a logistic model of its own. This stands for their mix.
+  static constexpr std::size_t served = lane_count;
+
+  Level(const Model& model, const RecentEvents& recent, const State& state) {
+    const bool corrected = state.sampler.settings.correction != Correction::none;
+    const Weights weights = model.weights();
+    const auto pass = std::make_unique<Pass>();
+    recent.for_each([&](const ExampleView& view) {
+      const Target target =
+          state.weigher.target_of(view.example, corrected ? Correction::offset : Correction::none);
+      Logits z = weights.terms(view.features, weights.lane_sums(view.features), *pass);
+      z[served] = weights.mix.of(z);
+      for (double& one : z) one += target.offset;
+      events_.push_back({z, target.weight});
+    });
+  }
+
+  /// What must be added to a lane's logit for it to expect as many clicks as it does in `other`.
+  [[nodiscard]] double gap_to(const Level& other, std::size_t lane) const {
+    constexpr int steps = 20;  // Of Newton's method, each held to a length at which it is sound.
+    const double wanted = other.expected(lane, 0).first;
+    double gap = 0;
+    for (int step = 0; step < steps; ++step) {
+      const auto [clicks, slope] = expected(lane, gap);
+      gap += std::clamp((wanted - clicks) / slope, -1.0, 1.0);
+    }
+    return gap;
+  }
+
+ private:
+  [[nodiscard]] std::pair<double, double> expected(std::size_t lane, double shift) const {
+    double clicks = 0;
+    double slope = 0;
+    for (const auto& [z, weight] : events_) {
+      const double q = sigmoid(z[lane] + shift);
+      clicks += weight * q;
+      slope += weight * q * (1 - q);
+    }
+    return {clicks, slope};
+  }
+
+  std::vector<std::pair<Logits, double>> events_;
+};
+
+void keep_mean_p(const State& state, Revision& revision) {
+  // Fewer would give the mean to no better than 10%.
+  constexpr std::uint64_t enough = 100;
+  ModelHead& head = revision.model.head;
+  if (state.recent.size() < std::clamp<std::uint64_t>(head.updates, 1, enough)) {
+    throw UsageError(
+        "the model has too few recent events to keep its mean p by: let it learn some thousands "
+        "more, or train a new one");
+  }
+  const Level before(state.model, state.recent, state);
+  const Level lanes(revision.model, revision.recent, state);
+  for (std::size_t lane = 0; lane < lane_count; ++lane)
+    head.bias.w[lane] += static_cast<float>(lanes.gap_to(before, lane));
+  // Twice, because the network of a model with interactions has the level as an input.
+  for (int round = 0; round < 2; ++round)
+    head.combiner.a += Level(revision.model, revision.recent, state).gap_to(before, Level::served);
+}
+
+NameList names_of_both(NameList names, const NameList& more) {
+  boost::unordered_flat_map<FeatureKey, bool> known;
+  for (const NameList::Entry& entry : names.entries) known[entry.key] = true;
+  more.for_each([&](const NameList::Name& name) {
+    if (!known.contains(name.key)) names.add(name);
+  });
+  return names;
+}
+
+/// A hash whose slot is free, unless the table has next to none.
+std::uint32_t unused_hash(const Model& model) {
+  constexpr std::uint64_t tries = 1000;
+  std::uint32_t hash = 0;
+  for (std::uint64_t seed = 0; seed < tries; ++seed) {
+    hash = hash_of(hash_text("", seed));
+    if (!model.slots()[model.index_of(hash)].used()) break;
+  }
+  return hash;
+}
+
+}  // namespace
+
+void Revision::swap_events(State& state) {
+  std::swap(names, state.names);
+  std::swap(recent, state.recent);
+  std::swap(set_aside, state.set_aside.list);
+  std::swap(parked, state.parked.list);
+  std::swap(front, state.joiner.front);
+  std::swap(cursor, state.joiner.cursor);
+  std::swap(spool, state.joiner.spool);
+  std::swap(back, state.joiner.back);
+}
+
+Revision change_features(const State& state, const FeatureSettings& settings) {
+  const FeatureSettings& old = state.model.features();
+  settings.validate();
+  check_monitored(state, settings);
+  if (settings.bits < old.bits) {
+    throw UsageError("the table cannot shrink from {} bits to {}: train a new model", old.bits,
+                     settings.bits);
+  }
+  Retirement retirement(old, settings, state.names);
+  const Rewrite strip = [&](ExampleView& view) { view.features = retirement.strip(view.features); };
+  RecentEvents recent{rewritten(state.recent.older, strip), rewritten(state.recent.newer, strip)};
+  const std::size_t fields = recent.newer.examples.empty() ? 1 : recent.newer.examples[0].singles;
+
+  Revision revision{.model = successor_of(state.model, settings, retirement, fields),
+                    .recent = std::move(recent)};
+  const bool takes_away = !retirement.retired.entries.empty() ||
+                          revision.recent.older.bytes() != state.recent.older.bytes() ||
+                          revision.recent.newer.bytes() != state.recent.newer.bytes() ||
+                          (old.interactions && !settings.interactions);
+  if (takes_away && state.model.trained()) keep_mean_p(state, revision);
+  carry_waiting_events(state, revision, strip);
+  revision.names = std::move(retirement.kept);
+  return revision;
+}
+
+Revision adopt_model(const State& state, State other) {
+  check_monitored(state, other.model.features());
+  Retirement retirement(state.model.features(), other.model.features(), state.names);
+  Revision revision{.model = std::move(other.model),
+                    .names = names_of_both(std::move(other.names), retirement.kept),
+                    .recent = std::move(other.recent)};
+  revision.recent.renew();
+
+  // Waiting events may lack features that this model has weights for. They get one feature of their
+  // own, which soon learns the mean of what they lack, so that the other weights do not.
+  const bool may_lack = revision.model.features() != state.model.features();
+  const std::uint32_t stand_in = unused_hash(revision.model);
+  FeatureStore store;
+  Forecast forecast;
+  carry_waiting_events(state, revision, [&](ExampleView& view) {
+    view.features = retirement.strip(view.features);
+    if (view.forecast != nullptr) {
+      // It still says what was served, but nothing of this model's lanes.
+      forecast = *view.forecast;
+      forecast.restarts = UINT32_MAX;
+      view.forecast = &forecast;
+    }
+    if (!may_lack) return;
+    store.clear();
+    store.append(view.features);
+    store.hashes.push_back(stand_in);
+    if (!store.values.empty()) store.values.push_back(1);
+    view.features = {store.hashes, store.values, view.features.singles, store.fields};
+  });
+  return revision;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "core/learning/state.hpp"
+
+namespace clickodds {
+
+/// A model that is to replace a state's, with the parts of the state that must change with it,
+/// because they were hashed for the old one. Making it changes nothing.
+struct Revision {
+  Model model;
+  NameList names;
+  RecentEvents recent;
+  ExampleList set_aside;
+  ExampleList parked;
+  // The waiting impressions, as the Joiner has them.
+  ExampleList front;
+  ExampleList::Cursor cursor;
+  std::unique_ptr<Spool> spool;
+  ExampleList back;
+
+  /// Swaps all but the model with the state's. A second call undoes the first.
+  void swap_events(State& state);
+};
+
+/// The state's model under other settings. What is added starts from no weight, and so moves no p.
+/// The mean effect of what is taken away goes into the bias. Throws UsageError, with what to do
+/// instead, for a change that cannot be made in place.
+Revision change_features(const State& state, const FeatureSettings& settings);
+
+/// The model of `other`. Throws UsageError if the state cannot go on with it.
+Revision adopt_model(const State& state, State other);
+
+}  // namespace clickodds
