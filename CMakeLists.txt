@@ -35,6 +35,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(CURL 7.84 REQUIRED)  # The first that any thread may start.
 find_package(fmt CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(ICU REQUIRED COMPONENTS i18n uc)
@@ -51,7 +52,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 # One library for each layer, from every source file under its folder.
 function(add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/server/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/server/(main\\.cpp|follow/[^/]*|library/[^/]*)$")
   if(NOT CLICKODDS_KAFKA)
     list(FILTER sources EXCLUDE REGEX "/server/kafka/[^/]*$")
   endif()
@@ -65,18 +66,17 @@ endfunction()
 
 add_layer(core Boost::headers fmt::fmt hwy::hwy PkgConfig::xxhash Threads::Threads)
 add_layer(proto core ICU::i18n ICU::uc nlohmann_json::nlohmann_json simdjson::simdjson)
-add_layer(server proto CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
+add_library(follow STATIC server/follow/feed_reader.cpp)
+target_link_libraries(follow PUBLIC proto PRIVATE CURL::libcurl)
+add_layer(server follow CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
           spdlog::spdlog tomlplusplus::tomlplusplus ZLIB::ZLIB)
-# The library for bidders is linked from the same objects as the program.
-set_target_properties(core proto PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_compile_options(core PRIVATE -fno-semantic-interposition)
-target_compile_options(proto PRIVATE -fno-semantic-interposition)
 target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
                            CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>
                            CLICKODDS_PARQUET=$<BOOL:${CLICKODDS_PARQUET}>)
 if(CLICKODDS_SANITIZE AND NOT CLICKODDS_SANITIZE MATCHES fuzzer)
   # Optimizing instrumented templates takes longer than it saves the tests, except in `core`.
   target_compile_options(proto PRIVATE -O0)
+  target_compile_options(follow PRIVATE -O0)
   target_compile_options(server PRIVATE -O0)
 endif()
 if(CLICKODDS_KAFKA)
@@ -114,6 +114,25 @@ target_include_directories(server SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
 
 add_executable(clickodds server/main.cpp)
 target_link_libraries(clickodds PRIVATE server)
+
+# libclickodds is linked from the same objects as the program, and takes only those that it needs. A
+# unity build keeps the folders of `proto` apart, so that those for reading logs stay out of it.
+add_library(library SHARED server/library/clickodds.cpp server/library/file_model.cpp)
+target_link_libraries(library PRIVATE follow)
+target_link_options(library PRIVATE LINKER:--as-needed
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/server/library/exports.map)
+set_target_properties(library PROPERTIES OUTPUT_NAME clickodds EXPORT_NAME clickodds SOVERSION 1
+                      VERSION ${PROJECT_VERSION} PUBLIC_HEADER server/library/clickodds.h)
+foreach(part core proto follow)
+  set_target_properties(${part} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${part} PRIVATE -fno-semantic-interposition)
+endforeach()
+set_target_properties(proto PROPERTIES UNITY_BUILD_MODE GROUP)
+get_target_property(proto_sources proto SOURCES)
+foreach(source ${proto_sources})
+  string(REGEX REPLACE ".*/([^/]+)/[^/]+$" "\\1" folder ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 
 include(docker/packaging.cmake)
 

@@ -2,6 +2,17 @@
 # so it suits the release that it was built on.
 include(GNUInstallDirs)
 install(TARGETS clickodds)
+
+include(CMakePackageConfigHelpers)
+set(cmake_files ${CMAKE_INSTALL_LIBDIR}/cmake/clickodds)
+install(TARGETS library EXPORT clickodds-config INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT clickodds-config NAMESPACE clickodds:: DESTINATION ${cmake_files})
+write_basic_package_version_file(clickodds-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/clickodds-config-version.cmake DESTINATION ${cmake_files})
+file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(server/library/clickodds.pc.in clickodds.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/clickodds.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
 install(FILES docker/systemd/clickodds.service DESTINATION lib/systemd/system)
 install(FILES docker/clickodds.toml docker/prometheus/alerts.yml docker/grafana/dashboard.json
         DESTINATION ${CMAKE_INSTALL_DATADIR}/clickodds)
@@ -23,7 +34,9 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "A daemon that learns click probabilities from a stream of ad events and serves
-them over HTTP, with commands that learn from logs and from count tables.")
+them over HTTP, with commands that learn from logs and from count tables, and
+libclickodds, which scores inside a bidder.")
 include(CPack)

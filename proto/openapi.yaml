@@ -46,6 +46,7 @@ paths:
                   type: array
                   maxItems: 10000
                   items: {$ref: "#/components/schemas/Features"}
+                uncertainty: {$ref: "#/components/schemas/Uncertainty"}
             example: {shared: {site: news.example}, items: [{ad: 1}, {ad: 2}]}
       responses:
         "200":
@@ -57,6 +58,7 @@ paths:
                 required: [p, model_version]
                 properties:
                   p: {type: array, items: {$ref: "#/components/schemas/Probability"}}
+                  logit_sd: {type: array, items: {$ref: "#/components/schemas/LogitSd"}}
                   model_version: {$ref: "#/components/schemas/Version"}
                   warm: {$ref: "#/components/schemas/Warm"}
         default: {$ref: "#/components/responses/Problem"}
@@ -195,6 +197,22 @@ paths:
           content:
             application/json:
               schema: {$ref: "#/components/schemas/NewVersion"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/updates:
+    get:
+      summary: The updates that a follower lacks, for `serve --follow` and libclickodds
+      x-role: query
+      parameters:
+        - name: after
+          in: query
+          description: The `PUBLISHER.SERIAL` of the last update that it has.
+          schema: {type: string}
+      responses:
+        "200":
+          description: >-
+            Records as on a model topic, each after its size in 8 bytes, the lowest first. They start
+            with a snapshot, unless the deltas after that update are still kept.
+          content: {application/octet-stream: {}}
         default: {$ref: "#/components/responses/Problem"}
   /v1/features:
     get:
@@ -359,6 +377,7 @@ components:
             type: object
             properties:
               features: {$ref: "#/components/schemas/Features"}
+              uncertainty: {$ref: "#/components/schemas/Uncertainty"}
           example: {features: {site: news.example, hour: 14, tags: [a, b], topic: {cars: 0.7}}}
   responses:
     Prediction:
@@ -370,6 +389,7 @@ components:
             required: [p, model_version]
             properties:
               p: {$ref: "#/components/schemas/Probability"}
+              logit_sd: {$ref: "#/components/schemas/LogitSd"}
               model_version: {$ref: "#/components/schemas/Version"}
               warm: {$ref: "#/components/schemas/Warm"}
     Explanation:
@@ -381,6 +401,7 @@ components:
             required: [p, q, r, bias, contributions, model_version]
             properties:
               p: {$ref: "#/components/schemas/Probability"}
+              logit_sd: {$ref: "#/components/schemas/LogitSd"}
               q: {description: The probability among events sampled at r., type: number}
               r: {type: number}
               bias: {type: number}
@@ -433,6 +454,8 @@ components:
               detail: {type: string}
   schemas:
     Probability: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+    Uncertainty: {description: True asks for `logit_sd`. It needs the optimizer auto., type: boolean}
+    LogitSd: {description: The model's standard deviation of logit p., type: number, minimum: 0}
     Version: {description: It only ever rises., type: integer}
     Warm: {description: Present until the model has learned enough clicks to bid on., const: false}
     Time: {description: Unix seconds., type: number}
@@ -578,6 +601,14 @@ components:
                   properties: {offset: {type: integer}, lag: {type: [integer, "null"]}}
               model_version: {$ref: "#/components/schemas/Version"}
               staleness_seconds: {type: number}
+        replica:
+          description: On a replica of either kind.
+          type: object
+          properties:
+            failing: {type: boolean}
+            errors: {type: integer}
+            error: {type: string}
+            staleness_seconds: {type: number}
         request_memory:
           description: Bytes that large requests and unread replies hold, and --request-memory.
           type: object

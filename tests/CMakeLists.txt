@@ -10,6 +10,10 @@ target_compile_options(unit_tests PRIVATE -O0)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 doctest_discover_tests(unit_tests PROPERTIES LABELS unit)
 
+add_executable(bidder bidder.cpp)
+target_include_directories(bidder PRIVATE ${PROJECT_SOURCE_DIR}/server/library)
+target_link_libraries(bidder PRIVATE library Threads::Threads)
+
 # Each Python file drives the real program and is one test, labelled with its folder's name.
 # `e2e` needs only pytest; `./dev test --all` installs what `kafka` and `peers` need.
 find_program(CLICKODDS_PYTHON python3 REQUIRED DOC "A Python that has pytest")

@@ -20,9 +20,10 @@ std::size_t text_bytes(std::span<const Term> terms) {
 }  // namespace
 
 /// Encodes for the model as it was last seen, and again in the rare case that this has changed.
-Verdict Scorer::run(const auto& encode_query, const auto& weigh) {
+Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
   for (;; encoder_.emplace(*settings_)) {
     answer_.logits.clear();
+    answer_.logit_sds.clear();
     answer_.contributions.clear();
     answer_.bounded_amounts = answer_.unknown_features = work_ = text_bytes_ = 0;
     answer_.unknown_fields.clear();
@@ -34,6 +35,11 @@ Verdict Scorer::run(const auto& encode_query, const auto& weigh) {
     if (settings_ == model_.features() && was_warm == answer_.head.warm) {
       weights_ = model_.weights();
       answer_.bias = weights_.mix.bias();
+      if (with_sd && weights_.variances == nullptr) {
+        return reject(Cause::value,
+                      "uncertainty needs a model that the optimizer auto has learned");
+      }
+      shared_uncertainty_ = with_sd ? std::optional(Uncertainty()) : std::nullopt;
       share({});
       if (!verdict) weigh();
       return verdict;
@@ -42,20 +48,20 @@ Verdict Scorer::run(const auto& encode_query, const auto& weigh) {
   }
 }
 
-Verdict Scorer::score(std::span<const Term> terms) {
-  return run([&] { return encode(terms); }, [this] { add_item(features_); });
+Verdict Scorer::score(std::span<const Term> terms, bool with_sd) {
+  return run(with_sd, [&] { return encode(terms); }, [this] { add_item(features_); });
 }
 
-Verdict Scorer::score(const BatchQuery& batch) {
-  return run([&] { return encode_batch(batch); }, [this] { weigh_batch(); });
+Verdict Scorer::score(const BatchQuery& batch, bool with_sd) {
+  return run(with_sd, [&] { return encode_batch(batch); }, [this] { weigh_batch(); });
 }
 
-Verdict Scorer::explain(std::span<const Term> terms) {
+Verdict Scorer::explain(std::span<const Term> terms, bool with_sd) {
   const auto encode_and_name = [&] {
     Verdict rejection = encode(terms);
     return rejection ? rejection : name_contributions();
   };
-  return run(encode_and_name, [this] {
+  return run(with_sd, encode_and_name, [this] {
     add_item(features_);
     for (std::size_t i = 0; Contribution & part : answer_.contributions) {
       part.x = weights_.x(features_, i);
@@ -81,6 +87,7 @@ void Scorer::weigh_batch() {
 /// Does the work for the fields that the next items have in common.
 void Scorer::share(const Features& features) {
   shared_logit_ = answer_.bias + sum(features);
+  if (shared_uncertainty_) shared_uncertainty_.emplace().add(weights_, features);
   if (weights_.interactions == nullptr) return;
   shared_pass_->clear();
   shared_pass_->add(weights_, features);
@@ -96,6 +103,10 @@ void Scorer::add_item(const Features& own) {
     z += shares[pairs_term] * pass_->pairs() + shares[network_term] * pass_->network();
   }
   answer_.logits.push_back(z);
+  if (!shared_uncertainty_) return;
+  Uncertainty uncertainty = *shared_uncertainty_;
+  uncertainty.add(weights_, own);
+  answer_.logit_sds.push_back(uncertainty.logit_sd(weights_));
 }
 
 double Scorer::sum(const Features& features) {

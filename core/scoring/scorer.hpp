@@ -10,6 +10,7 @@
 #include "core/features/examples.hpp"
 #include "core/scoring/batch_query.hpp"
 #include "core/scoring/served_model.hpp"
+#include "core/scoring/uncertainty.hpp"
 
 namespace clickodds {
 
@@ -26,6 +27,7 @@ struct Answer {
   ServedModel::Head head;
   double bias = 0;
   std::vector<double> logits;               ///< One for each item of the query.
+  std::vector<double> logit_sds;            ///< As many, if the query has asked for them.
   std::vector<Contribution> contributions;  ///< From `explain`. With the bias, they are the logit.
 
   std::size_t bounded_amounts = 0;          ///< Those beyond the range that was learned.
@@ -49,9 +51,9 @@ class Scorer {
   explicit Scorer(const ServedModel& model) : model_(model) {}
 
   // Each sets the answer, unless it rejects the query.
-  Verdict score(std::span<const Term> terms);
-  Verdict score(const BatchQuery& batch);
-  Verdict explain(std::span<const Term> terms);
+  Verdict score(std::span<const Term> terms, bool with_sd = false);
+  Verdict score(const BatchQuery& batch, bool with_sd = false);
+  Verdict explain(std::span<const Term> terms, bool with_sd = false);
 
   /// It expires at the next query.
   [[nodiscard]] const Answer& answer() const { return answer_; }
@@ -59,7 +61,7 @@ class Scorer {
   [[nodiscard]] const FeatureSettings& settings() const { return *settings_; }
 
  private:
-  Verdict run(const auto& encode_query, const auto& weigh);
+  Verdict run(bool with_sd, const auto& encode_query, const auto& weigh);
   Verdict encode(std::span<const Term> terms);
   Verdict encode_batch(const BatchQuery& batch);
   Verdict name_contributions();
@@ -81,6 +83,7 @@ class Scorer {
   std::uint64_t number_ = 0;
   Weights weights_{};        ///< Good only while the lock is held.
   double shared_logit_ = 0;  ///< Of the linear model, for the fields that items have in common.
+  std::optional<Uncertainty> shared_uncertainty_;  ///< Empty unless it is asked for.
   std::unique_ptr<Pass> shared_pass_ = std::make_unique<Pass>();
   std::unique_ptr<Pass> pass_ = std::make_unique<Pass>();
   Features features_;  ///< What was last encoded.

@@ -55,6 +55,13 @@ std::size_t measure_bare_value(std::string_view rest) {
   return rest.starts_with("true") ? 4 : rest.starts_with("false") ? 5 : 0;
 }
 
+/// With a value other than these, the key is as unknown as it has always been.
+bool take_uncertainty(std::string_view name, JsonWalk::Value& value, bool& asked) {
+  if (name != "uncertainty") return false;
+  asked = value.raw_json_token().starts_with("true");
+  return asked || value.raw_json_token().starts_with("false");
+}
+
 Verdict repeated_key(std::string_view key) {
   return reject(Cause::syntax, "the key {} appears twice", key);
 }
@@ -157,8 +164,9 @@ Verdict JsonDecoder::parse_event(Padded json, Event& event) {
 Verdict JsonDecoder::decode_query(Padded json, std::vector<Term>& terms) {
   terms.clear();
   outer_terms_.clear();
-  bool seen = false;
+  bool seen = uncertainty_ = false;
   Verdict verdict = walk_->parse(json, [&](std::string_view name, JsonWalk::Value value) {
+    if (take_uncertainty(name, value, uncertainty_)) return walk_->skip(value);
     if (name != "features") {
       const bool is_field = walk_->flattens() && find_event_key(name) == EventKey::other;
       return is_field ? walk_->field(name, value, outer_terms_) : walk_->skip(value);
@@ -185,8 +193,9 @@ Verdict JsonDecoder::decode_batch(Padded json, BatchQuery& batch) {
     return verdict;
   };
   bool seen_shared = false;
-  bool seen_items = false;
+  bool seen_items = uncertainty_ = false;
   Verdict verdict = walk_->parse(json, [&](std::string_view name, JsonWalk::Value value) {
+    take_uncertainty(name, value, uncertainty_);
     if (name != "shared" && name != "items") return walk_->skip(value);
     if (std::exchange(name == "items" ? seen_items : seen_shared, true)) return repeated_key(name);
     return name == "items" ? walk_->elements(name, value, add_item)

@@ -32,6 +32,8 @@ class JsonDecoder {
   Verdict decode_event(Padded json, Event& event);
   Verdict decode_query(Padded json, std::vector<Term>& terms);
   Verdict decode_batch(Padded json, BatchQuery& batch);
+  /// Whether the last query or batch had `"uncertainty":true`.
+  [[nodiscard]] bool asked_for_uncertainty() const { return uncertainty_; }
 
   /// The unknown keys beside the last event's `features`. None if it had the keys of an earlier
   /// one.
@@ -43,6 +45,7 @@ class JsonDecoder {
   void learn_template(std::string_view json);
 
   std::unique_ptr<JsonWalk> walk_;
+  bool uncertainty_ = false;
   std::vector<Term> terms_;
   std::vector<Term> outer_terms_;  ///< Of the unknown keys, when flattening.
   std::vector<std::string_view> ignored_keys_;

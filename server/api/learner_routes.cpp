@@ -127,6 +127,21 @@ void get_model(Engine& engine, Exchange& exchange) {
   });
 }
 
+void get_updates(Engine& engine, Exchange& exchange) {
+  constexpr std::string_view key = "after=";
+  const std::string_view query = exchange.request.query();
+  const auto place =
+      query.starts_with(key) ? FeedPlace::parse(query.substr(key.size())) : std::nullopt;
+  if (!query.empty() && !place) throw HttpError(400, "the one parameter is after=PUBLISHER.SERIAL");
+  exchange.response.content_type = "application/octet-stream";
+  engine.fetch_updates(place, [&exchange, done = exchange.defer()](auto updates) {
+    exchange.attempt([&] {
+      for (const UpdateFeed::Bytes& update : updates.get()) exchange.share_in_download(update);
+    });
+    done();
+  });
+}
+
 void get_coefficients(Engine& engine, Exchange& exchange) {
   std::string text;
   std::vector<Term> parameters;
@@ -270,6 +285,7 @@ std::vector<Route> learner_routes(Engine* engine, const std::string& no_events,
       {"GET", "/v1/history", Role::admin, to(get_history)},
       {"GET", "/v1/model", Role::admin, to(get_model)},
       {"PUT", "/v1/model", Role::admin, to(put_model), request_memory},
+      {"GET", "/v1/updates", Role::query, to(get_updates)},
       {"GET", "/v1/features", Role::admin, to(get_features)},
       {"PUT", "/v1/features", Role::admin, to(put_features)},
       {"GET", "/v1/coefficients", Role::admin, to(get_coefficients)},

@@ -23,6 +23,16 @@ void append_exactly(std::string& out, auto number) {
   out.append(text.data(), std::to_chars(text.begin(), text.end(), number).ptr);
 }
 
+void append_list(std::string& out, const std::vector<double>& numbers, auto convert) {
+  out += '[';
+  for (const double number : numbers) {
+    append_exactly(out, convert(number));
+    out += ',';
+  }
+  if (!numbers.empty()) out.pop_back();
+  out += ']';
+}
+
 void end_answer(std::string& out, const ServedModel::Head& head) {
   append_exactly(out += R"(,"model_version":)", head.version);
   out += head.warm ? "}\n" : ",\"warm\":false}\n";
@@ -39,28 +49,28 @@ class Queries {
       : model_(model), scorer_(model), telemetry_(telemetry) {}
 
   void predict(Exchange& exchange) {
-    const Answer& answer =
-        ask([&] { return decode(exchange.request); }, [&] { return scorer_.score(terms_); });
-    append_exactly(exchange.response.body += R"({"p":)", sigmoid(answer.logits[0]));
-    end_answer(exchange.response.body, answer.head);
+    const Answer& answer = ask([&] { return decode(exchange.request); },
+                               [&] { return scorer_.score(terms_, with_sd_); });
+    std::string& out = exchange.response.body;
+    append_exactly(out += R"({"p":)", sigmoid(answer.logits[0]));
+    if (with_sd_) append_exactly(out += R"(,"logit_sd":)", answer.logit_sds[0]);
+    end_answer(out, answer.head);
   }
 
   void predict_batch(Exchange& exchange) {
     const Answer& answer =
         ask([&] { return json_.decode_batch(Padded::of(exchange.request.body), batch_); },
-            [&] { return scorer_.score(batch_); });
-    std::string& out = exchange.response.body += R"({"p":[)";
-    for (const double z : answer.logits) {
-      append_exactly(out, sigmoid(z));
-      out += ',';
-    }
-    if (!answer.logits.empty()) out.pop_back();
-    end_answer(out += ']', answer.head);
+            [&] { return scorer_.score(batch_, json_.asked_for_uncertainty()); });
+    std::string& out = exchange.response.body;
+    append_list(out += R"({"p":)", answer.logits, [](double z) { return sigmoid(z); });
+    if (json_.asked_for_uncertainty())
+      append_list(out += R"(,"logit_sd":)", answer.logit_sds, std::identity());
+    end_answer(out, answer.head);
   }
 
   void explain(Exchange& exchange) {
-    const Answer& answer =
-        ask([&] { return decode(exchange.request); }, [&] { return scorer_.explain(terms_); });
+    const Answer& answer = ask([&] { return decode(exchange.request); },
+                               [&] { return scorer_.explain(terms_, with_sd_); });
     const ServedModel::Head& head = answer.head;
     const double z = answer.logits[0];
     std::vector<Contribution> parts = answer.contributions;
@@ -75,7 +85,9 @@ class Queries {
       out += fmt::format(R"(,"x":{},"weight":{},"contribution":{}}},)", x, weight, weight * x);
     }
     if (!parts.empty()) out.pop_back();
-    end_answer(out += ']', head);
+    out += ']';
+    if (with_sd_) append_exactly(out += R"(,"logit_sd":)", answer.logit_sds[0]);
+    end_answer(out, head);
   }
 
  private:
@@ -115,9 +127,11 @@ class Queries {
   }
 
   Verdict decode(Request& request) {
-    return std::string_view(request.method) == "POST"
-               ? json_.decode_query(Padded::of(request.body), terms_)
-               : decode_query_string(request.query(), text_, terms_);
+    const bool is_json = std::string_view(request.method) == "POST";
+    Verdict verdict = is_json ? json_.decode_query(Padded::of(request.body), terms_)
+                              : decode_query_string(request.query(), text_, terms_);
+    with_sd_ = is_json && json_.asked_for_uncertainty();
+    return verdict;
   }
 
   const ServedModel& model_;
@@ -126,6 +140,7 @@ class Queries {
   Telemetry& telemetry_;
   JsonDecoder json_;
   std::vector<Term> terms_;
+  bool with_sd_ = false;  ///< For those.
   std::string text_;
   BatchQuery batch_;
 };

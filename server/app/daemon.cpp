@@ -36,8 +36,10 @@ Daemon::Daemon(ServeOptions options) : options_(std::move(options)), tokens_(opt
     if (!kafka_) throw UsageError("this clickodds was built without Kafka");
   }
 
+  if (!options_.follow.url.empty()) follow_learner();
+
   open_http_port();
-  if (!options_.kafka.replica) {
+  if (!options_.replica()) {
     const Restore restore = [this](const Start& start) { return kafka_ && kafka_->restore(start); };
     engine_.emplace(options_.engine, telemetry_, restore);
   }
@@ -52,6 +54,10 @@ void Daemon::check_options() {
         "CLICKODDS_ADMIN_TOKEN, or say --allow-unauthenticated",
         address);
   }
+  if (!options_.follow.url.empty() && options_.kafka.used())
+    throw UsageError("--follow takes the model from a learner, so it takes no flags for Kafka");
+  if (options_.follow.url.empty() && !options_.follow.ca_file.empty())
+    throw UsageError("--follow-ca needs --follow");
   check_tls(options_.ports);
   check_free({options_.events, options_.http});  // Before anything is saved, or anyone fenced.
   if (const std::size_t fit = connections_that_fit(); fit < options_.ports.max_connections) {
@@ -65,10 +71,30 @@ void Daemon::check_options() {
 
 std::string Daemon::why_no_events() const {
   const KafkaOptions& kafka = options_.kafka;
-  if (kafka.replica) return "this is a replica, which learns nothing: send events to the learner";
+  if (options_.replica())
+    return "this is a replica, which learns nothing: send events to the learner";
   if (kafka.events_topic.empty() || kafka.model_topic.empty()) return {};
   return fmt::format("events must go to the Kafka topic {}, from which they can be recovered",
                      kafka.events_topic);
+}
+
+void Daemon::follow_learner() {
+  if (const char* token = std::getenv("CLICKODDS_FOLLOW_TOKEN")) options_.follow.token = token;
+  feed_reader_.emplace(options_.follow, follower_, [this](std::string_view error) {
+    if (!error.empty()) return announce(Severity::error, "cannot follow the learner: {}", error);
+    announce(Severity::info, "caught up with model version {}", follower_.head().version);
+  });
+}
+
+void Daemon::report_following(Json& stats) const {
+  const auto [staleness, error, errors] = feed_reader_->status();
+  Json& json = stats["replica"] = {{"failing", !error.empty()}, {"errors", errors}};
+  if (!error.empty()) json["error"] = error;
+  if (!staleness) return;
+  json["staleness_seconds"] = *staleness;
+  const auto lock = follower_.read_lock();
+  stats["model_version"] = follower_.head().version;
+  stats["r"] = follower_.head().r;
 }
 
 /// Recovery and waiting for brokers can take minutes, in which a supervisor must see it alive.
@@ -110,13 +136,15 @@ void Daemon::open_routes() {
 }
 
 const ServedModel& Daemon::model() const {
-  return engine_ ? engine_->model() : *kafka_->replica();
+  if (engine_) return engine_->model();
+  return kafka_ ? *kafka_->replica() : follower_;
 }
 
 Json Daemon::stats() const {
   Json stats = Json::object();
   if (engine_) engine_->report(stats);
   if (kafka_) kafka_->report(stats);
+  if (feed_reader_) report_following(stats);
   {
     const auto lock = model().read_lock();
     stats["ready"] = model().features() && model().head().warm;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "server/engine/engine.hpp"
+#include "server/follow/feed_reader.hpp"
 #include "server/http/router.hpp"
 #include "server/kafka/kafka.hpp"
 #include "server/net/port.hpp"
@@ -15,6 +16,7 @@ namespace clickodds {
 struct ServeOptions {
   EngineOptions engine;
   KafkaOptions kafka;
+  FollowOptions follow;
   std::string events = "127.0.0.1:7600";
   std::string http = "127.0.0.1:7601";
   PortOptions ports;
@@ -23,6 +25,8 @@ struct ServeOptions {
   std::string token_file;
   std::vector<std::string> allowed_hosts;
   bool allow_unauthenticated = false;
+
+  [[nodiscard]] bool replica() const { return kafka.replica || !follow.url.empty(); }
 };
 
 /// The whole of `serve`. For the main thread.
@@ -43,6 +47,8 @@ class Daemon {
   [[nodiscard]] Json stats() const;
   [[nodiscard]] std::string why_no_events() const;
   void check_options();
+  void follow_learner();
+  void report_following(Json& stats) const;
   void open_http_port();
   void open_events_port();
   void open_routes();
@@ -60,6 +66,8 @@ class Daemon {
   Loop bulk_loop_{"bulk"};
   std::optional<Engine> engine_;  ///< Empty on a replica.
   std::unique_ptr<Kafka> kafka_;
+  Follower follower_;  ///< With --follow.
+  std::optional<FeedReader> feed_reader_;
   std::optional<Port> events_port_;
   std::optional<Port> http_port_;
 };

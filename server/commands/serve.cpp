@@ -32,13 +32,26 @@ void add_kafka_flags(CLI::App& command, KafkaOptions& options) {
                "The longest time between snapshots");
 }
 
+void add_follow_flags(CLI::App& command, FollowOptions& options) {
+  command.option_defaults()->group("Following");
+  command
+      .add_option(
+          "--follow", options.url,
+          "Learn nothing, and serve this learner's model. CLICKODDS_FOLLOW_TOKEN is sent to it")
+      ->type_name("URL");
+  command
+      .add_option("--follow-ca", options.ca_file, "Trust these authorities, and not the system's")
+      ->check(CLI::ExistingFile.description(""))
+      ->type_name("FILE");
+}
+
 /// Silently ignoring them would leave the user to believe that they hold.
 void refuse_learner_flags(const CLI::App& command) {
-  const std::set<std::string> shared_groups = {"Options", "OPTIONS", "Network", "Access", "Kafka"};
+  const std::set<std::string> shared_groups = {"Options", "OPTIONS",   "Network",
+                                               "Access",  "Following", "Kafka"};
   for (const CLI::Option* option : command.get_options()) {
     if (option->empty() || shared_groups.contains(option->get_group())) continue;
-    throw UsageError("{} is for the learner: a replica gets all from the model topic",
-                     option->get_name());
+    throw UsageError("{} is for the learner: a replica gets all from there", option->get_name());
   }
 }
 
@@ -49,10 +62,11 @@ void add_serve_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("serve", "Learn from events and answer queries");
   command.footer("Example:\n  clickodds serve -r 10 --cross site:ad --data-dir /var/lib/clickodds");
   add_serve_flags(command, *options);
+  add_follow_flags(command, options->follow);
   add_kafka_flags(command, options->kafka);
   command.callback([&command, options] {
     fill_in_flags(command);
-    if (options->kafka.replica) refuse_learner_flags(command);
+    if (options->replica()) refuse_learner_flags(command);
     Daemon(*options).run();
   });
 }

@@ -199,6 +199,14 @@ void Engine::inspect(const std::function<void(const State&)>& look) {
   pipeline_.call_between_batches([&] { look(live_.state()); });
 }
 
+void Engine::fetch_updates(std::optional<FeedPlace> place,
+                           Done<std::vector<UpdateFeed::Bytes>> done) {
+  pipeline_.between_batches([this, place, done = std::move(done)] {
+    done(outcome_of<std::vector<UpdateFeed::Bytes>>(
+        [&] { return feed_.after(place, live_, live_.state().model); }));
+  });
+}
+
 Sampler Engine::sampler() const {
   const auto lock = live_.read_lock();
   return live_.state().sampler;

@@ -10,6 +10,7 @@
 #include "core/base/failure.hpp"
 #include "server/engine/ingest.hpp"
 #include "server/engine/start.hpp"
+#include "server/engine/updates.hpp"
 #include "server/engine/watch.hpp"
 
 namespace clickodds {
@@ -97,6 +98,8 @@ class Engine {
   void inspect(std::function<void(const State&)> look, Job done);
   /// The same, but it waits, and throws what `look` throws.
   void inspect(const std::function<void(const State&)>& look);
+  /// The updates that a follower lacks.
+  void fetch_updates(std::optional<FeedPlace> place, Done<std::vector<UpdateFeed::Bytes>> done);
 
   [[nodiscard]] bool saves() const { return store_ != nullptr; }
   [[nodiscard]] bool joins() const { return ingest_.joins(); }
@@ -119,6 +122,7 @@ class Engine {
   Loop loop_{"ingest"};           ///< Where `ingest_` and `checkpoints_` run.
   std::unique_ptr<Store> store_;  ///< Null, like `checkpoints_`, without a data directory.
   LiveState live_;
+  UpdateFeed feed_;
   Pipeline pipeline_;
   Ingest ingest_;
   std::unique_ptr<Checkpoints> checkpoints_;

@@ -81,15 +81,22 @@ void Response::append_head(std::string& out, bool keep_alive) const {
 void Exchange::add_to_download(std::string_view bytes) {
   constexpr std::size_t piece_bytes = 64 << 10;
   memory.cover_or_overdraw(response.download_bytes += bytes.size());
-  std::vector<std::string>& pieces = response.download;
-  while (!bytes.empty()) {
-    if (pieces.empty() || pieces.back().size() == piece_bytes) {
-      pieces.emplace_back().reserve(piece_bytes);
+  for (std::shared_ptr piece = open_piece_.lock(); !bytes.empty();) {
+    if (!piece || piece->size() == piece_bytes) {
+      open_piece_ = piece = std::make_shared<std::string>();
+      piece->reserve(piece_bytes);
+      response.download.push_back(piece);
     }
-    const std::string_view part = bytes.substr(0, piece_bytes - pieces.back().size());
-    pieces.back() += part;
+    const std::string_view part = bytes.substr(0, piece_bytes - piece->size());
+    *piece += part;
     bytes.remove_prefix(part.size());
   }
+}
+
+void Exchange::share_in_download(std::shared_ptr<const std::string> piece) {
+  memory.cover_or_overdraw(response.download_bytes += piece->size());
+  response.download.push_back(std::move(piece));
+  open_piece_.reset();
 }
 
 }  // namespace clickodds

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,7 +39,8 @@ struct Response {
   std::string_view content_type = json;  ///< Of a string literal.
   std::string headers;                   ///< Any others, each with its CRLF.
   std::string body;
-  std::vector<std::string> download;  ///< Follows the body, in pieces that never have to be moved.
+  /// Follows the body, in pieces that never have to be moved, and that responses may share.
+  std::vector<std::shared_ptr<const std::string>> download;
   std::size_t download_bytes = 0;
 
   /// Keeps the memory of a small one.
@@ -63,7 +65,7 @@ class HttpError : public Failure {
 struct Exchange {
   explicit Exchange(MemoryBudget& budget) : memory(budget) {}
 
-  /// Runs `handle`. If that throws a Failure, the response becomes a problem document.
+  /// Runs `handle`. If that fails, the response becomes a problem document.
   void attempt(const auto& handle) {
     try {
       handle();
@@ -71,11 +73,15 @@ struct Exchange {
       response.problem(error.status, error.what());
     } catch (const Failure& failure) {
       response.problem(500, failure.what());
+    } catch (const std::bad_alloc&) {
+      response.problem(503, "the daemon has no memory for this request");
     }
   }
 
   /// Adds to a response that may be as large as the model. Throws HttpError if there is no room.
   void add_to_download(std::string_view bytes);
+  /// The same without a copy. It counts in full, since this may be the last to hold it.
+  void share_in_download(std::shared_ptr<const std::string> piece);
 
   MemoryBudget::Lease memory;
   Request request;
@@ -83,6 +89,9 @@ struct Exchange {
   /// Puts off the response until the job that this returns is called, once, on any thread. The
   /// exchange belongs to the handler until then.
   std::function<Job()> defer;
+
+ private:
+  std::weak_ptr<std::string> open_piece_;  ///< The last of the download, if it can be added to.
 };
 
 struct Route {

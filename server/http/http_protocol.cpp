@@ -47,8 +47,8 @@ class HttpSession {
       while (deferred_) co_await answered_.wait();
       const std::string_view rest = prepare_response();
       if (!co_await connection_.write(head_, rest)) co_return;
-      for (const std::string& piece : exchange_.response.download) {
-        if (!co_await connection_.write(piece)) co_return;
+      for (const auto& piece : exchange_.response.download) {
+        if (!co_await connection_.write(*piece)) co_return;
       }
       const bool last = !keep_alive_;
       start_next_request();  // After the last too, so that its memory is free at once.

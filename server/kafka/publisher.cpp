@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <nlohmann/json.hpp>
-#include <random>
 
 #include "server/kafka/topic_reader.hpp"
 
@@ -15,11 +14,6 @@ constexpr std::uint64_t version_leap = std::uint64_t{1} << 36;
 
 constexpr std::chrono::milliseconds retry_pause{500};
 
-std::uint64_t random_id() {
-  std::random_device device;
-  return std::uniform_int_distribution<std::uint64_t>()(device);
-}
-
 Piece await_piece(TopicReader& reader) {
   for (;;) {
     if (const auto piece = reader.next()) return *piece;
@@ -29,7 +23,7 @@ Piece await_piece(TopicReader& reader) {
 }  // namespace
 
 Publisher::Publisher(const KafkaConfig& config, const KafkaOptions& options)
-    : config_(config), options_(options), id_(random_id()) {
+    : config_(config), options_(options), id_(random_publisher()) {
   writer_.emplace(config_, health_, options_.model_topic);
 }
 
@@ -162,7 +156,11 @@ bool Publisher::publish(bool snapshot) {
   const auto write = [&](const State& state) {
     // This is decided here, where no order can follow. A delta cannot carry new settings.
     snapshot |= std::exchange(orders_, engine_->orders()) != engine_->orders();
-    const WeightUpdate update = next_update(state.model, snapshot);
+    Changes& changes = state.model.unpublished;
+    if (snapshot) changes = {};
+    const WeightUpdate update = next_update(engine_->model(), changes, fields_);
+    version_ = update.version;
+    in_step_ = true;
     Piece piece{snapshot ? Piece::Kind::snapshot : Piece::Kind::delta, id_, ++serial_, version_};
     const std::size_t bytes = writer_->send(piece, [&](auto& sink) { write_update(update, sink); });
     delta_bytes_ = snapshot ? 0 : delta_bytes_ + bytes;
@@ -190,23 +188,6 @@ bool Publisher::publish(bool snapshot) {
   // The one before stays, so that a replica which is reading it can finish.
   if (const auto before = std::exchange(snapshot_offset_, offset)) writer_->delete_before(*before);
   return true;
-}
-
-/// Call while inspecting the engine, so that the served model is this one.
-WeightUpdate Publisher::next_update(const Model& model, bool snapshot) {
-  const ServedModel& live = engine_->model();
-  if (snapshot) model.unpublished = {};
-  WeightUpdate update = take_update(model.weights(), model.features(), model.unpublished);
-  const auto [version, r, warm] = live.head();
-  update.time = unix_time();
-  update.version = version_ = version;
-  update.r = r;
-  update.warm = warm;
-  if (std::exchange(fields_, live.fields().size()) != live.fields().size() || snapshot) {
-    update.fields = live.fields();
-  }
-  in_step_ = true;
-  return update;
 }
 
 void Publisher::finish() {

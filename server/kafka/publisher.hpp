@@ -47,7 +47,6 @@ class Publisher {
   bool regain_topic();
   [[nodiscard]] bool snapshot_due() const;
   bool publish(bool snapshot);
-  WeightUpdate next_update(const Model& model, bool snapshot);
 
   const KafkaConfig& config_;
   KafkaOptions options_;

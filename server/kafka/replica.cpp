@@ -39,7 +39,7 @@ void Replica::report(Json& stats) const {
     stats["r"] = follower_.head().r;
     json["staleness_seconds"] = std::max(0.0, unix_time() - follower_.time());
   }
-  stats["kafka"]["replica"] = std::move(json);
+  stats["replica"] = stats["kafka"]["replica"] = json;
 }
 
 }  // namespace clickodds

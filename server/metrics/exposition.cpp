@@ -78,7 +78,7 @@ constexpr MetricSpec metric_specs[] = {
   {"kafka_failing", "kafka/{client}/failing", "1 while a Kafka client is in trouble."},
   {"kafka_errors_total", "kafka/{client}/errors", "Errors that a Kafka client has reported."},
   {"published_model_version", "kafka/publisher/model_version", "The last version published for replicas."},
-  {"replica_staleness_seconds", "kafka/replica/staleness_seconds", "Time since the learner had the weights that this replica has."},
+  {"replica_staleness_seconds", "replica/staleness_seconds", "Time since the learner had the weights that this replica has."},
 };
 // clang-format on
 

@@ -227,6 +227,10 @@ def test_a_batch_has_one_p_for_each_item_and_an_explanation_is_the_daemons(conne
         explained = daemon.call("POST", "/v1/explain", {"features": features})
         assert len(explained["contributions"]) == 2
         assert client("explain", shared=features) == {**explained, "warm": True}
+        unsure = daemon.call("POST", "/v1/predict", {"features": features, "uncertainty": True})
+        assert client("uncertainty", shared=features, items=[{}])["logit_sd"] == [
+            unsure["logit_sd"]
+        ]
 
 
 def test_a_conversion_is_joined_to_its_impression(connect):

@@ -36,6 +36,8 @@ type Prediction struct {
 	ModelVersion uint64    `json:"model_version"`
 	// Warm is false while the model has seen too few clicks to bid on.
 	Warm bool `json:"warm"`
+	// LogitSD says how unsure the logit of each P is. Only PredictWithUncertainty gives it.
+	LogitSD []float64 `json:"logit_sd"`
 }
 
 // A Contribution is what one feature adds to the logit: its weight times X.
@@ -97,6 +99,17 @@ func (c *Client) Predict(ctx context.Context, shared Features, items ...Features
 // PredictBatch is like Predict, but gives exactly one p for each item, and so none for no items.
 func (c *Client) PredictBatch(ctx context.Context, shared Features, items []Features) (Prediction, error) {
 	body, err := batchBody(shared, items)
+	if err != nil {
+		return Prediction{}, err
+	}
+	return c.predict(ctx, body, len(items))
+}
+
+// PredictWithUncertainty is like PredictBatch, and also gives LogitSD.
+func (c *Client) PredictWithUncertainty(ctx context.Context, shared Features, items []Features) (Prediction, error) {
+	query := batchQuery(shared, items)
+	query["uncertainty"] = true
+	body, err := jsonLine(query)
 	if err != nil {
 		return Prediction{}, err
 	}
@@ -171,9 +184,13 @@ func queryBody(shared Features, items []Features) ([]byte, error) {
 }
 
 func batchBody(shared Features, items []Features) ([]byte, error) {
+	return jsonLine(batchQuery(shared, items))
+}
+
+func batchQuery(shared Features, items []Features) map[string]any {
 	list := make([]Features, len(items))
 	for i, item := range items {
 		list[i] = item.orEmpty()
 	}
-	return jsonLine(map[string]any{"items": list, "shared": shared.orEmpty()})
+	return map[string]any{"items": list, "shared": shared.orEmpty()}
 }

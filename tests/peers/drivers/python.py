@@ -26,6 +26,9 @@ def run(do, timeout, events=(), line="", shared=None, items=()):
             producer.send_conversion(line, timeout=timeout)
         case "predict_batch":
             return dataclasses.asdict(client.predict_batch(shared, items, timeout=timeout))
+        case "uncertainty":
+            answer = client.predict_batch(shared, items, uncertainty=True, timeout=timeout)
+            return dataclasses.asdict(answer)
         case "explain":
             return dataclasses.asdict(client.explain(shared, timeout=timeout))
         case "flush":

@@ -1,6 +1,7 @@
 """Sends events to a clickodds daemon and asks it for click probabilities."""
 
 from ._client import Client, Contribution, Explanation, Prediction, QueryError
+from ._model import Model
 from ._producer import Producer, RefusedError, Rejection
 from ._wire import Features
 
@@ -9,6 +10,7 @@ __all__ = [
     "Contribution",
     "Explanation",
     "Features",
+    "Model",
     "Prediction",
     "Producer",
     "QueryError",

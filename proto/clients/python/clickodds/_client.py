@@ -21,6 +21,7 @@ class Prediction:
     p: list[float]
     model_version: int
     warm: bool  # False while the model has seen too few clicks to bid on.
+    logit_sd: list[float] | None = None  # How unsure each logit is, if that was asked for.
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,12 @@ _Reply = TypeVar("_Reply", Prediction, Contribution, Explanation)
 
 def _from_reply(kind: type[_Reply], reply: dict[str, Any], **more: object) -> _Reply:
     """Leaves out the keys that a later daemon may add."""
-    known: dict[str, Any] = {"warm": True, **reply, **more}
+    known: dict[str, Any] = {"warm": True, "logit_sd": None, **reply, **more}
     return kind(**{field.name: known[field.name] for field in fields(kind)})
 
 
 class QueryError(Exception):
-    """The daemon's answer to a query that it would not take."""
+    """The answer to a query that was not taken."""
 
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(f"status {status}: {detail}")
@@ -121,7 +122,12 @@ class Client:
         self._idle: deque[socket.socket] = deque()
 
     def predict(
-        self, shared: Features, items: Sequence[Features] = (), *, timeout: float | None = None
+        self,
+        shared: Features,
+        items: Sequence[Features] = (),
+        *,
+        uncertainty: bool = False,
+        timeout: float | None = None,
     ) -> Prediction:
         """Scores each item, or the shared features alone if there are no items.
 
@@ -129,15 +135,20 @@ class Client:
         TimeoutError.
         """
         deadline = self._deadline(timeout)
-        reply = self._post("/v1/predict/batch", query_body(shared, items), deadline)
+        reply = self._post("/v1/predict/batch", query_body(shared, items, uncertainty), deadline)
         return _from_reply(Prediction, reply)
 
     def predict_batch(
-        self, shared: Features, items: Sequence[Features], *, timeout: float | None = None
+        self,
+        shared: Features,
+        items: Sequence[Features],
+        *,
+        uncertainty: bool = False,
+        timeout: float | None = None,
     ) -> Prediction:
         """Like `predict`, but with exactly one p for each item, and so none for no items."""
         deadline = self._deadline(timeout)
-        reply = self._post("/v1/predict/batch", batch_body(shared, items), deadline)
+        reply = self._post("/v1/predict/batch", batch_body(shared, items, uncertainty), deadline)
         return _from_reply(Prediction, reply)
 
     def explain(self, features: Features, *, timeout: float | None = None) -> Explanation:

@@ -105,12 +105,13 @@ def conversion_line(event_id: str) -> bytes:
     return _line({"conversion": event_id})
 
 
-def batch_body(shared: Features, items: Sequence[Features]) -> bytes:
-    return _line({"shared": shared, "items": list(items)})
+def batch_body(shared: Features, items: Sequence[Features], uncertainty: bool = False) -> bytes:
+    asked = {"uncertainty": True} if uncertainty else {}
+    return _line({"shared": shared, "items": list(items), **asked})
 
 
-def query_body(shared: Features, items: Sequence[Features]) -> bytes:
-    return batch_body(shared, list(items) or [{}])
+def query_body(shared: Features, items: Sequence[Features], uncertainty: bool = False) -> bytes:
+    return batch_body(shared, list(items) or [{}], uncertainty)
 
 
 def explain_body(features: Features) -> bytes:

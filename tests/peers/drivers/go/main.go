@@ -53,6 +53,8 @@ func (d *driver) run(c command) (any, error) {
 		return nil, d.producer.SendConversion(ctx, c.Line)
 	case "predict_batch":
 		return d.client.PredictBatch(ctx, c.Shared, c.Items)
+	case "uncertainty":
+		return d.client.PredictWithUncertainty(ctx, c.Shared, c.Items)
 	case "explain":
 		return d.client.Explain(ctx, c.Shared)
 	case "flush":

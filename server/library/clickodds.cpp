@@ -1,0 +1,212 @@
+#include "server/library/clickodds.h"
+
+#include <cmath>
+
+#include "core/base/logistic.hpp"
+#include "core/base/text.hpp"
+#include "core/scoring/scorer.hpp"
+#include "proto/events/json_decoder.hpp"
+#include "server/follow/feed_reader.hpp"
+#include "server/library/file_model.hpp"
+
+using namespace clickodds;
+
+namespace {
+
+void say(clickodds_error* error, std::string_view message) {
+  if (error == nullptr) return;
+  error->message[message.copy(error->message, sizeof error->message - 1)] = '\0';
+}
+
+/// What `work` returns, or `otherwise` if it throws.
+template <class T>
+T guarded(clickodds_error* error, T otherwise, const auto& work) noexcept {
+  try {
+    return work();
+  } catch (const std::exception& failure) {
+    say(error, failure.what());
+    return otherwise;
+  }
+}
+
+template <class T>
+T& given(T* pointer, std::string_view name) {
+  if (pointer == nullptr) throw UsageError("{} is null", name);
+  return *pointer;
+}
+
+std::string text_or_empty(const char* text) {
+  return text == nullptr ? "" : text;
+}
+
+Verdict read_terms(const clickodds_term* first, std::size_t count, std::vector<Term>& terms) {
+  if (count > BatchQuery::max_features)
+    return reject(Cause::limit, "there are more than the limit of {} terms",
+                  BatchQuery::max_features);
+  if (first == nullptr && count > 0) return reject(Cause::syntax, "the terms are null");
+  terms.resize(count);
+  for (Term* out = terms.data(); const clickodds_term& term : std::span(first, count)) {
+    *out++ = {{term.field, term.field_size},
+              {term.value, term.value_size},
+              term.value_size == 0 ? 0 : term.amount};
+    if (std::abs(term.amount) <= static_cast<float>(max_magnitude)) [[likely]]
+      continue;
+    return reject(Cause::value, "the amount of {} must be a finite number of at most {}",
+                  excerpt(out[-1].field), max_magnitude);
+  }
+  return {};
+}
+
+Verdict read_query(const clickodds_query& query, BatchQuery& batch) {
+  if (query.item_count > BatchQuery::max_items)
+    return reject(Cause::limit, "there are more than the limit of {} items", BatchQuery::max_items);
+  if (query.ends == nullptr && query.item_count > 0) return reject(Cause::syntax, "ends is null");
+  batch.ends.assign(query.ends, query.ends + query.item_count);
+  if (!std::ranges::is_sorted(batch.ends)) return reject(Cause::syntax, "ends must not fall");
+  if (auto rejection = read_terms(query.shared, query.shared_count, batch.shared)) return rejection;
+  return read_terms(query.terms, batch.ends.empty() ? 0 : batch.ends.back(), batch.terms);
+}
+
+}  // namespace
+
+struct clickodds_model {
+  std::shared_ptr<const ServedModel> served;
+  const FileModel* file = nullptr;  ///< The same, unless it follows.
+  std::optional<FeedReader> feed;
+};
+
+struct clickodds_scorer {
+  explicit clickodds_scorer(std::shared_ptr<const ServedModel> served)
+      : model_(std::move(served)), scorer_(*model_) {}
+
+  clickodds_result score(const clickodds_query& query, clickodds_answer& answer,
+                         clickodds_error* error) {
+    if (!has_model_ && !current_settings()) return no_model(error);
+    Verdict verdict = read_query(query, batch_);
+    if (!verdict) verdict = scorer_.score(batch_, query.uncertainty != 0);
+    return conclude(verdict, answer, error);
+  }
+
+  clickodds_result score(std::string_view json, clickodds_answer& answer, clickodds_error* error) {
+    text_ = json;
+    for (;;) {  // Again if a model that reads JSON in another way has just arrived.
+      const auto settings = current_settings();
+      if (!settings) return no_model(error);
+      decoder_.set_flatten(settings->flatten);
+      if (auto unreadable = decoder_.decode_batch(Padded::of(text_), batch_))
+        return conclude(unreadable, answer, error);
+      const Verdict verdict = scorer_.score(batch_, decoder_.asked_for_uncertainty());
+      if (scorer_.settings().flatten == settings->flatten) return conclude(verdict, answer, error);
+    }
+  }
+
+ private:
+  std::shared_ptr<const FeatureSettings> current_settings() {
+    const auto lock = model_->read_lock();
+    has_model_ = model_->features() != nullptr;
+    return model_->features();
+  }
+
+  static clickodds_result no_model(clickodds_error* error) {
+    say(error, "no model has arrived from the learner yet");
+    return CLICKODDS_NO_MODEL;
+  }
+
+  clickodds_result conclude(const Verdict& rejection, clickodds_answer& answer,
+                            clickodds_error* error) {
+    if (rejection) {
+      say(error, rejection->message);
+      return CLICKODDS_BAD_QUERY;
+    }
+    const Answer& found = scorer_.answer();
+    p_.resize(found.logits.size());
+    std::ranges::transform(found.logits, p_.begin(), sigmoid);
+    answer = {.p = p_.data(),
+              .logit_sd = found.logit_sds.empty() ? nullptr : found.logit_sds.data(),
+              .count = p_.size(),
+              .model_version = found.head.version,
+              .warm = found.head.warm ? 1 : 0};
+    return CLICKODDS_OK;
+  }
+
+  std::shared_ptr<const ServedModel> model_;
+  bool has_model_ = false;  ///< One that has come never goes.
+  Scorer scorer_;
+  JsonDecoder decoder_;
+  std::string text_;
+  BatchQuery batch_;
+  std::vector<double> p_;
+};
+
+clickodds_model* clickodds_open(const char* path, clickodds_error* error) {
+  return guarded<clickodds_model*>(error, nullptr, [&] {
+    const auto file = std::make_shared<FileModel>(&given(path, "the path"));
+    return new clickodds_model{file, file.get()};
+  });
+}
+
+clickodds_model* clickodds_follow(const char* url, const char* token, const char* ca_file,
+                                  clickodds_error* error) {
+  return guarded<clickodds_model*>(error, nullptr, [&] {
+    const auto follower = std::make_shared<Follower>();
+    auto model = std::make_unique<clickodds_model>();
+    model->served = follower;
+    model->feed.emplace(
+        FollowOptions{&given(url, "the URL"), text_or_empty(token), text_or_empty(ca_file)},
+        *follower);
+    return model.release();
+  });
+}
+
+clickodds_result clickodds_wait(const clickodds_model* model, double seconds,
+                                clickodds_error* error) {
+  return guarded(error, CLICKODDS_FAILED, [&] {
+    constexpr double forever = 1e9;  // More would overflow a clock.
+    const std::chrono::duration<double> limit(seconds > 0 ? std::min(seconds, forever) : 0);
+    const auto& feed = given(model, "the model").feed;
+    if (!feed || feed->await_model(limit)) return CLICKODDS_OK;
+    const std::string why = feed->status().error;
+    say(error, fmt::format("no model has arrived: {}", why.empty() ? "it is on its way" : why));
+    return CLICKODDS_NO_MODEL;
+  });
+}
+
+double clickodds_staleness(const clickodds_model* model, clickodds_error* trouble) {
+  return guarded<double>(trouble, INFINITY, [&]() -> double {
+    say(trouble, "");
+    if (given(model, "the model").file != nullptr) return model->file->age();
+    const FeedReader::Status status = model->feed->status();
+    say(trouble, status.error);
+    return status.staleness.value_or(INFINITY);
+  });
+}
+
+void clickodds_close(clickodds_model* model) {
+  delete model;
+}
+
+clickodds_scorer* clickodds_scorer_new(const clickodds_model* model, clickodds_error* error) {
+  return guarded<clickodds_scorer*>(
+      error, nullptr, [&] { return new clickodds_scorer(given(model, "the model").served); });
+}
+
+void clickodds_scorer_free(clickodds_scorer* scorer) {
+  delete scorer;
+}
+
+clickodds_result clickodds_score(clickodds_scorer* scorer, const clickodds_query* query,
+                                 clickodds_answer* answer, clickodds_error* error) {
+  return guarded(error, CLICKODDS_FAILED, [&] {
+    given(answer, "the answer") = {};
+    return given(scorer, "the scorer").score(given(query, "the query"), *answer, error);
+  });
+}
+
+clickodds_result clickodds_score_json(clickodds_scorer* scorer, const char* json, size_t size,
+                                      clickodds_answer* answer, clickodds_error* error) {
+  return guarded(error, CLICKODDS_FAILED, [&] {
+    given(answer, "the answer") = {};
+    const std::string_view text(&given(json, "the JSON"), size);
+    return given(scorer, "the scorer").score(text, *answer, error);
+  });
+}
