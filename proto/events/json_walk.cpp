@@ -26,6 +26,16 @@ bool is_json_number(std::string_view text) {
   return !text.empty() && end_of_digits(text, 0) == text.size();
 }
 
+/// A few bytes of JSON make a term of forty, so the limit must hold while they are read.
+bool is_full(const std::vector<Term>& terms) {
+  return terms.size() > BatchQuery::max_features;
+}
+
+Verdict too_many_terms() {
+  return reject(Cause::limit, "there are more than the limit of {} features",
+                BatchQuery::max_features);
+}
+
 }  // namespace
 
 std::size_t decimal_size(std::string_view text) {
@@ -85,16 +95,14 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
 [[gnu::noinline]] Verdict JsonWalk::field(std::string_view name, Value value,
                                           std::vector<Term>& terms) {
   const auto add_category = [&](Value category) {
-    if (terms.size() > BatchQuery::max_features) {  // Two bytes of an array make a term of forty.
-      return reject(Cause::limit, "there are more than the limit of {} features",
-                    BatchQuery::max_features);
-    }
+    if (is_full(terms)) return too_many_terms();
     std::string_view text;
     Verdict verdict = scalar(name, category, text);
     terms.push_back(Term::category(name, text));
     return verdict;
   };
   if (!is_nested(value)) return add_category(value);
+  if (is_full(terms)) return too_many_terms();
   if (flatten_) return flattened(name, value, terms, 1);
 
   terms.push_back(Term::category(name, {}));  // An empty one still overrides a shared field.
@@ -109,6 +117,7 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
   }
   return members(name, value, [&](std::string_view key, Value amount) {
     if (is_nested(amount)) return needs_flatten();
+    if (is_full(terms)) return too_many_terms();
     std::string_view text;
     if (auto rejection = scalar(key, amount, text)) return rejection;
     const auto x = text.empty() ? 0 : parse_number(text);
@@ -125,6 +134,7 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
                                               std::vector<Term>& terms, int depth) {
   if (!is_nested(value)) return field(path, value, terms);
   if (depth > max_depth) return too_deep();
+  if (is_full(terms)) return too_many_terms();
   if (value.raw_json_token().starts_with('[')) {
     terms.push_back(Term::category(path, {}));  // An empty one still overrides a shared field.
     return elements(path, value, [&](Value one) { return flattened(path, one, terms, depth + 1); });
@@ -149,7 +159,7 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
                                             std::vector<Term>& terms) {
   return members(name, value, [&](std::string_view key, Value& member) {
     const std::string_view token = member.raw_json_token();
-    if (escapes_ || token[0] != '"') return field(key, member, terms);
+    if (escapes_ || token[0] != '"' || is_full(terms)) return field(key, member, terms);
     if (const auto error = member.get_raw_json_string().error()) return malformed(error);
     append_term(terms, key, unquote(token));
     return Verdict{};
