@@ -123,11 +123,18 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
   /v1/history:
     get:
-      summary: The main figures over the last half hour
+      summary: The main figures over the last day, and what happened
       x-role: admin
+      parameters:
+        - name: seconds
+          in: query
+          description: How far back. Beyond the default, there is one sample a minute.
+          schema: {type: number, default: 1800}
       responses:
         "200":
-          description: Oldest first. The keys are those of /v1/stats, with quality from `recent`.
+          description: >-
+            Oldest first. The keys are those of /v1/stats, with quality from `recent`. `click_rate`
+            and the keys that begin with `served_` are from `as_served.recent`.
           content:
             application/json:
               schema:
@@ -138,6 +145,14 @@ paths:
                   samples:
                     type: array
                     items: {type: object, additionalProperties: {type: [number, "null"]}}
+                  marks:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        time: {$ref: "#/components/schemas/Time"}
+                        kind: {enum: [start, hold, trouble, recovery, restart, rollback, change]}
+                        message: {type: string}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sampling:
     get:
@@ -509,6 +524,23 @@ components:
       properties:
         role: {enum: [learner, replica]}
         ready: {type: boolean}
+        health:
+          description: The verdict. docs/operations.md lists the kinds.
+          type: object
+          required: [level, reasons]
+          properties:
+            level: {enum: [ok, warning, critical]}
+            reasons:
+              description: The worst first.
+              type: array
+              items:
+                type: object
+                properties:
+                  kind: {type: string}
+                  level: {enum: [warning, critical]}
+                  message: {type: string}
+        health_by_kind: {type: object, additionalProperties: {type: boolean}}
+        refused_senders: {description: On either port., type: integer}
         version: {description: Of the program., type: string}
         start_time: {$ref: "#/components/schemas/Time"}
         model_version: {$ref: "#/components/schemas/Version"}
@@ -536,6 +568,8 @@ components:
             events: {type: number}
             clicks: {type: number}
             expected: {type: number}
+            mean_p: {$ref: "#/components/schemas/Figure"}
+            click_rate: {$ref: "#/components/schemas/Figure"}
             reliability: {type: array, items: {$ref: "#/components/schemas/Tally"}}
         events:
           description: By outcome and label.
@@ -553,6 +587,8 @@ components:
           type: object
           properties:
             window_seconds: {type: number}
+            released: {description: Impressions whose windows have ended., type: integer}
+            slowest_source: {description: The one whose ts windows wait for., type: string}
             joined: {type: integer}
             early: {type: integer}
             duplicate: {type: integer}
@@ -621,7 +657,7 @@ components:
         unknown_query_fields: {type: integer}
         warnings: {$ref: "#/components/schemas/Counts"}
         recent_warnings:
-          description: The last 20, newest first.
+          description: Up to 20, newest first. The commonest kind makes room for a new one.
           type: array
           items:
             type: object
@@ -630,7 +666,7 @@ components:
               kind: {type: string}
               message: {type: string}
         recent_rejections:
-          description: The last 20, newest first.
+          description: Up to 20, newest first. The commonest kind makes room for a new one.
           type: array
           items:
             type: object

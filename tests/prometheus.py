@@ -1,6 +1,7 @@
 """A real Prometheus on loopback, with the configuration and the rules in docker/."""
 
 import json
+import re
 import subprocess
 import time
 from urllib.error import HTTPError
@@ -26,10 +27,14 @@ def dashboard_queries():
 
 
 class Prometheus:
-    def __init__(self, folder, *daemons):
+    def __init__(self, folder, *daemons, hurried=False):
+        """When `hurried`, an alert fires after one second instead of its minutes."""
         config = yaml.safe_load((RULES.parent / "prometheus.yml").read_text())
         config["global"] = {"scrape_interval": "250ms", "evaluation_interval": "250ms"}
         config["rule_files"] = [str(RULES.parent / name) for name in config["rule_files"]]
+        if hurried:
+            (folder / "alerts.yml").write_text(re.sub(r"for: \w+", "for: 1s", RULES.read_text()))
+            config["rule_files"] = ["alerts.yml"]
         [job] = config["scrape_configs"]
         job["static_configs"] = [{"targets": [daemon.http for daemon in daemons]}]
         del job["dns_sd_configs"]
@@ -67,6 +72,10 @@ class Prometheus:
         return any(
             sample["value"][1] != "NaN" for sample in self.api("query", query=query)["result"]
         )
+
+    def firing(self, daemon):
+        query = f'ALERTS{{alertstate="firing", instance="{daemon.http}"}}'
+        return {alert["metric"]["alertname"] for alert in self.api("query", query=query)["result"]}
 
     def await_data(self, queries, keep_busy):
         """Calls `keep_busy` again and again, until every query has given a number."""

@@ -86,6 +86,20 @@ void transfer(auto& io, Is<QualityHistory> auto& h) {
   io(h.closed, h.previous, h.current, h.period_clicks, h.period_expected);
 }
 
+void transfer(auto& io, Is<TrackRecord::Stretch> auto& s) {
+  io(s.tally, s.loss, s.variance, s.click_rows, s.expected_rows, s.negative_rows);
+}
+
+void transfer(auto& io, Is<TrackRecord> auto& r) {
+  io(r.stretches);
+  io.require(!r.stretches.empty(), "a track record without an open stretch");
+}
+
+void transfer(auto& io, Is<ClickPace> auto& p) {
+  io(p.usual.negatives, p.usual.clicks, p.since.negatives, p.since.clicks, p.negative_rows, p.odds,
+     p.missing, p.stalled, p.gap, p.surplus, p.longest_gap, p.widest_surplus);
+}
+
 void transfer(auto& io, Is<Guard> auto& g) {
   io(g.settings.enabled, g.settings.patience, g.hold, g.holds, g.clicks_until_armed,
      g.stall_evidence, g.flood_evidence, g.usual_gap, g.parked, g.so_far);

@@ -54,6 +54,7 @@ void list_learned(auto& section, Is<State> auto& state, Is<Model> auto& model) {
   section("as served", optional, state.label_delay, state.as_served);
   section("quality", optional, state.quality);
   section("slices", optional, state.slices);
+  section("health", optional, state.record, state.pace);
 }
 
 void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner) {

@@ -6,6 +6,7 @@
 #include "proto/events/query_string.hpp"
 #include "proto/formats/model_file.hpp"
 #include "server/engine/engine.hpp"
+#include "server/health/watch.hpp"
 #include "server/reports/coefficients.hpp"
 #include "server/reports/stats.hpp"
 
@@ -106,8 +107,19 @@ void resume_guard(Engine& engine, Exchange& exchange) {
   engine.end_hold(reply_later<bool>(engine, exchange, resumed_json));
 }
 
-void get_history(Engine& engine, Exchange& exchange) {
-  respond_with(exchange, engine.history());
+void get_history(const Watch& watch, Exchange& exchange) {
+  std::string text;
+  std::vector<Term> parameters;
+  if (const Verdict wrong = decode_query_string(exchange.request.query(), text, parameters)) {
+    throw HttpError(400, "{}", wrong->message);
+  }
+  double seconds = History::fine_seconds;
+  for (const auto& [name, value, x] : parameters) {
+    if (name != "seconds") continue;
+    seconds = parse_number(value).value_or(0);
+    if (!(seconds > 0)) throw HttpError(400, "seconds must be over 0, not {}", excerpt(value));
+  }
+  respond_with(exchange, watch.history(seconds));
 }
 
 /// Replies with what `write` makes of a state that stands still.
@@ -270,8 +282,9 @@ Route::Handler refusal(const std::string& reason) {
 
 }  // namespace
 
-std::vector<Route> learner_routes(Engine* engine, const std::string& no_events,
+std::vector<Route> learner_routes(Engine* engine, const Watch& watch, const std::string& no_events,
                                   std::size_t request_memory) {
+  const auto history = [&watch](Engine&, Exchange& exchange) { get_history(watch, exchange); };
   const auto to = [&](auto handler) -> Route::Handler {
     if (engine == nullptr) return refusal("this is a replica: ask the learner");
     return std::bind_front(handler, std::ref(*engine));
@@ -282,7 +295,7 @@ std::vector<Route> learner_routes(Engine* engine, const std::string& no_events,
       {"GET", "/v1/sampling", Role::admin, to(get_sampling)},
       {"PUT", "/v1/sampling", Role::admin, to(put_sampling), 4096},
       {"POST", "/v1/guard/resume", Role::admin, to(resume_guard)},
-      {"GET", "/v1/history", Role::admin, to(get_history)},
+      {"GET", "/v1/history", Role::admin, to(history)},
       {"GET", "/v1/model", Role::admin, to(get_model)},
       {"PUT", "/v1/model", Role::admin, to(put_model), request_memory},
       {"GET", "/v1/updates", Role::query, to(get_updates)},

@@ -51,6 +51,7 @@ class Queries {
   void predict(Exchange& exchange) {
     const Answer& answer = ask([&] { return decode(exchange.request); },
                                [&] { return scorer_.score(terms_, with_sd_); });
+    if (telemetry_.queries.wants_next()) telemetry_.queries.keep(terms_, unix_time());
     std::string& out = exchange.response.body;
     append_exactly(out += R"({"p":)", sigmoid(answer.logits[0]));
     if (with_sd_) append_exactly(out += R"(,"logit_sd":)", answer.logit_sds[0]);
@@ -61,6 +62,7 @@ class Queries {
     const Answer& answer =
         ask([&] { return json_.decode_batch(Padded::of(exchange.request.body), batch_); },
             [&] { return scorer_.score(batch_, json_.asked_for_uncertainty()); });
+    sample_items();
     std::string& out = exchange.response.body;
     append_list(out += R"({"p":)", answer.logits, [](double z) { return sigmoid(z); });
     if (json_.asked_for_uncertainty())
@@ -124,6 +126,22 @@ class Queries {
           fmt::format("queries have the field {}, which training has never seen", excerpt(field)));
     }
     return answer;
+  }
+
+  void sample_items() {
+    // Copying costs as much as a batch's shared part is long, so few items of one are offered.
+    constexpr std::size_t most_offered = 32;
+    const std::size_t count = batch_.ends.size();
+    for (std::size_t i = 0; i < count; i += 1 + count / most_offered) {
+      if (!telemetry_.queries.wants_next()) continue;
+      const std::span<const Term> item = batch_.item(i);
+      if (item.size() + batch_.shared.size() > TermSample::max_bytes / sizeof(Term)) continue;
+      terms_.assign(item.begin(), item.end());
+      for (const Term& term : batch_.shared) {
+        if (std::ranges::count(item, term.field, &Term::field) == 0) terms_.push_back(term);
+      }
+      telemetry_.queries.keep(terms_, unix_time());
+    }
   }
 
   Verdict decode(Request& request) {

@@ -16,6 +16,7 @@ namespace clickodds {
 
 class Engine;
 class Loop;
+class Watch;
 
 /// Explanations and large queries take turns on `bulk`, where they hold up no other query, and only
 /// one at a time needs memory to be worked on.
@@ -30,7 +31,7 @@ std::vector<Route> status_routes(const ServedModel& model, const std::function<J
 
 /// Without an engine, as on a replica, they all refuse. So does `/v1/events`, with those words,
 /// unless `no_events` is empty. A model that is sent may be as large as `request_memory`.
-std::vector<Route> learner_routes(Engine* engine, const std::string& no_events,
+std::vector<Route> learner_routes(Engine* engine, const Watch& watch, const std::string& no_events,
                                   std::size_t request_memory);
 
 }  // namespace clickodds

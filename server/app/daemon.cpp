@@ -126,8 +126,8 @@ void Daemon::open_routes() {
   for (std::size_t i = 0; i < routers_.size(); ++i) {
     std::vector<Route> routes = query_routes(model(), telemetry_, bulk_loop_);
     for (const auto& more : {status_routes(
-                                 model(), [this] { return stats(); }, requests_),
-                             learner_routes(engine_ ? &*engine_ : nullptr, why_no_events(),
+                                 model(), [this] { return watch_->stats(); }, requests_),
+                             learner_routes(engine_ ? &*engine_ : nullptr, *watch_, why_no_events(),
                                             request_memory_.limit())}) {
       routes.insert(routes.end(), more.begin(), more.end());
     }
@@ -140,7 +140,7 @@ const ServedModel& Daemon::model() const {
   return kafka_ ? *kafka_->replica() : follower_;
 }
 
-Json Daemon::stats() const {
+Json Daemon::figures() const {
   Json stats = Json::object();
   if (engine_) engine_->report(stats);
   if (kafka_) kafka_->report(stats);
@@ -153,6 +153,7 @@ Json Daemon::stats() const {
   stats["version"] = CLICKODDS_VERSION;
   stats["start_time"] = start_time_;
   stats["request_memory"] = {{"used", request_memory_.used()}, {"limit", request_memory_.limit()}};
+  stats["refused_senders"] = telemetry_.events_port.refused + requests_.refused_senders;
   telemetry_.report(stats);
   return stats;
 }
@@ -166,6 +167,7 @@ void Daemon::run(const Job& started) {
   const sigset_t stops = stop_signals();
   ::pthread_sigmask(SIG_BLOCK, &stops, nullptr);
   if (engine_) engine_->start();
+  watch_.emplace(model(), engine_ ? &*engine_ : nullptr, telemetry_, [this] { return figures(); });
   open_routes();
   fmt::print("ready events={} http={}\n", events_port_->address(), http_port_->address());
   std::fflush(stdout);
@@ -194,6 +196,7 @@ void Daemon::shut_down() {
 }
 
 void Daemon::stop_threads() {
+  if (watch_) watch_->stop();
   if (kafka_) kafka_->stop_reading();
   if (engine_) engine_->stop();
   bulk_loop_.stop();

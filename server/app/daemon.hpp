@@ -7,6 +7,7 @@
 
 #include "server/engine/engine.hpp"
 #include "server/follow/feed_reader.hpp"
+#include "server/health/watch.hpp"
 #include "server/http/router.hpp"
 #include "server/kafka/kafka.hpp"
 #include "server/net/port.hpp"
@@ -44,7 +45,7 @@ class Daemon {
 
  private:
   [[nodiscard]] const ServedModel& model() const;
-  [[nodiscard]] Json stats() const;
+  [[nodiscard]] Json figures() const;
   [[nodiscard]] std::string why_no_events() const;
   void check_options();
   void follow_learner();
@@ -68,6 +69,7 @@ class Daemon {
   std::unique_ptr<Kafka> kafka_;
   Follower follower_;  ///< With --follow.
   std::optional<FeedReader> feed_reader_;
+  std::optional<Watch> watch_;
   std::optional<Port> events_port_;
   std::optional<Port> http_port_;
 };

@@ -12,6 +12,7 @@
 #include "server/commands/log_batches.hpp"
 #include "server/commands/model_flags.hpp"
 #include "server/engine/model_options.hpp"
+#include "server/health/model_reasons.hpp"
 #include "server/input/log_reader.hpp"
 #include "server/io/model_files.hpp"
 #include "server/reports/stats.hpp"
@@ -40,10 +41,16 @@ void warn_of_unlearned(const State& state, std::uint64_t dropped_before) {
         fmt::format("note: {} impressions wait in the model for their clicks. If the log has all "
                     "of them, use --close-windows",
                     count_text(state.joiner.pending())));
-  } else if (state.counts.positives == 0 || state.counts.positives == state.counts.learned) {
-    tell(fmt::format("warning: {} of the events learned are clicks",
-                     state.counts.positives == 0 ? "none" : "all"));
   }
+}
+
+/// The verdict that a daemon would give on the model as it stands.
+Reasons closing_verdict(const State& state, const ClickCounts& clicks_before) {
+  Reasons reasons;
+  check_model(state, /*ready=*/true, reasons);
+  check_late_clicks(clicks_before, state.joiner.counts, reasons);
+  for (const Reason& reason : reasons) tell("warning: " + reason.message);
+  return reasons;
 }
 
 std::string training_text(const State& state) {
@@ -85,18 +92,17 @@ void run_train(TrainOptions options) {
   OutputFile out(options.out);
 
   const std::uint64_t dropped_before = state.counts.dropped_in_hold;
+  const ClickCounts clicks_before = state.joiner.counts;
   LearnerNotices notices(state);
   Learner learner(state);
   read_batches(reader, state, [&](const Batch& batch) { learner.apply(batch); });
   if (options.close_windows) learner.close_windows();
   for (const Notice& notice : notices.take(state)) tell("warning: " + notice.message);
   warn_of_unlearned(state, dropped_before);
-  if (state.model.slots_used() > state.model.slots().size() / 2) {
-    tell(fmt::format("warning: the weight table is crowded ({} of {} slots): raise --bits",
-                     count_text(state.model.slots_used()), count_text(state.model.slots().size())));
-  }
+  Json stats = stats_json(state);
+  report_health(closing_verdict(state, clicks_before), stats);
   save_model(state, out);
-  fmt::print("{}", options.json ? json_text(stats_json(state)) + '\n' : training_text(state));
+  fmt::print("{}", options.json ? json_text(stats) + '\n' : training_text(state));
 }
 
 }  // namespace

@@ -29,29 +29,25 @@ std::future<T> outcome_of(const auto& work) {
 }  // namespace
 
 Engine::Engine(const EngineOptions& options, Telemetry& telemetry, const Restore& restore)
-    : store_(open_store(options)),
+    : telemetry_(telemetry),
+      store_(open_store(options)),
       live_([&](const auto& wait) { return starting_state(options, store_.get(), restore, wait); },
             options.ready_after),
       pipeline_(live_, store_.get()),
-      ingest_(loop_, live_, pipeline_, telemetry, options.model.upstream_r),
-      watch_(live_, telemetry) {
+      ingest_(loop_, live_, pipeline_, telemetry, options.model.upstream_r) {
   if (store_) {
     checkpoints_ = std::make_unique<Checkpoints>(options.checkpoints, live_, pipeline_, *store_);
     loop_.every(std::chrono::milliseconds(50), [this] { checkpoints_->take_if_due(); });
   }
   if (options.model.change_features) change_features_now(options.model.features);
-  watch_.look();
-  watch_loop_.every(Watch::interval, [this] { watch_.look(); });
 }
 
 void Engine::start() {
   loop_.start();
-  watch_loop_.start();
 }
 
 void Engine::stop() {
   loop_.stop();
-  watch_loop_.stop();
 }
 
 void Engine::finish() {
@@ -94,6 +90,8 @@ void Engine::change_sampling(SamplingChange change, Done<Sampler> done) {
     } catch (const UsageError&) {
       return done(outcome_of<Sampler>([]() -> Sampler { throw; }));
     }
+    telemetry_.mark(Mark::change,
+                    change.r ? fmt::format("r was set to {}.", *change.r) : "r was set to auto.");
     ingest_.change_sampling(
         settings, [this, done] { done(outcome_of<Sampler>([this] { return sampler(); })); });
   });
@@ -106,6 +104,7 @@ void Engine::end_hold(Done<bool> done) {
       return live_.state().guard.hold != Guard::Hold::none;
     }();
     const Job answer = [done, holding] { done(outcome_of<bool>([&] { return holding; })); };
+    if (holding) telemetry_.mark(Mark::change, "The guard was told to resume.");
     holding ? ingest_.end_hold(answer) : answer();
   });
 }
@@ -129,6 +128,7 @@ Saved Engine::change_features_now(const FeatureOptions& change) {
   const std::string what = describe_change(model.features(), settings);
   const Saved saved = swap_in([&](const State& state) { return checked_change(state, settings); });
   announce(Severity::info, "model version {} has other features: {}", saved.version, what);
+  telemetry_.mark(Mark::change, fmt::format("The features were changed: {}.", what));
   return saved;
 }
 
@@ -144,6 +144,7 @@ void Engine::replace_model(std::string file, Done<Saved> done) {
       }
     });
     announce(Severity::info, "model version {} is from a model file", saved.version);
+    telemetry_.mark(Mark::change, "The model was replaced by one from a file.");
     return saved;
   });
 }
@@ -184,6 +185,7 @@ void Engine::roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done
         swap_in([&](const State& state) { return adopt_model(state, store_->recall(number)); });
     saved.restored = number;
     announce(Severity::info, "rolled back to the weights of checkpoint {}", number);
+    telemetry_.mark(Mark::rollback, fmt::format("Rolled back to checkpoint {}.", number));
     return saved;
   });
 }
@@ -207,6 +209,11 @@ void Engine::fetch_updates(std::optional<FeedPlace> place,
   });
 }
 
+void Engine::glance(const std::function<void(const State&)>& look) const {
+  const auto lock = live_.read_lock();
+  look(live_.state());
+}
+
 Sampler Engine::sampler() const {
   const auto lock = live_.read_lock();
   return live_.state().sampler;
@@ -219,10 +226,6 @@ Origin Engine::place_in(const std::string& partition) const {
   if (saved.partitions.contains(partition)) place.position = saved.partitions.at(partition);
   if (saved.landmarks.contains(partition)) place.landmark = saved.landmarks.at(partition);
   return place;
-}
-
-Json Engine::history() const {
-  return watch_.history();
 }
 
 void Engine::report(Json& stats) const {

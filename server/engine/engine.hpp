@@ -11,7 +11,6 @@
 #include "server/engine/ingest.hpp"
 #include "server/engine/start.hpp"
 #include "server/engine/updates.hpp"
-#include "server/engine/watch.hpp"
 
 namespace clickodds {
 
@@ -100,6 +99,8 @@ class Engine {
   void inspect(const std::function<void(const State&)>& look);
   /// The updates that a follower lacks.
   void fetch_updates(std::optional<FeedPlace> place, Done<std::vector<UpdateFeed::Bytes>> done);
+  /// For a look that is quick, and must not wait for the disk. It holds up the learner meanwhile.
+  void glance(const std::function<void(const State&)>& look) const;
 
   [[nodiscard]] bool saves() const { return store_ != nullptr; }
   [[nodiscard]] bool joins() const { return ingest_.joins(); }
@@ -110,7 +111,6 @@ class Engine {
   [[nodiscard]] Origin place_in(const std::string& partition) const;
   /// Empty unless the journal is failing.
   [[nodiscard]] std::string journal_error() const { return pipeline_.status().disk_error; }
-  [[nodiscard]] Json history() const;
   void report(Json& stats) const;
 
  private:
@@ -119,6 +119,7 @@ class Engine {
   Saved change_features_now(const FeatureOptions& change);
   Saved swap_in(const std::function<Revision(const State&)>& make);
 
+  Telemetry& telemetry_;
   Loop loop_{"ingest"};           ///< Where `ingest_` and `checkpoints_` run.
   std::unique_ptr<Store> store_;  ///< Null, like `checkpoints_`, without a data directory.
   LiveState live_;
@@ -126,8 +127,6 @@ class Engine {
   Pipeline pipeline_;
   Ingest ingest_;
   std::unique_ptr<Checkpoints> checkpoints_;
-  Watch watch_;
-  Loop watch_loop_{"watch"};  ///< The other loop stands still when the disk does.
 };
 
 }  // namespace clickodds

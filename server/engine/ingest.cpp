@@ -43,7 +43,11 @@ void Ingest::adopt_model() {
 Verdict Ingest::take(const Line& line, Stream& stream) {
   if (line.blank()) return {};
   Verdict verdict = batcher_->add(stream.source, [&](Event& event, bool skim_negative) {
-    return decoder_.decode(line, event, skim_negative);
+    const bool wanted = telemetry_.events.wants_next();
+    Verdict rejection = decoder_.decode(line, event, skim_negative && !wanted);
+    if (wanted && !rejection && event.kind != EventKind::click) [[unlikely]]
+      telemetry_.events.keep(event.terms, unix_time());
+    return rejection;
   });
   if (verdict) [[unlikely]]
     report(*verdict, stream);

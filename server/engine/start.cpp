@@ -34,7 +34,8 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
     }
   } else {
     state = open_state(options.model, make_spool());
-    state->model.head.pretrained = !options.model.model.empty();
+    ModelHead& head = state->model.head;  // A file vouches for a model, if that knows anything.
+    head.pretrained = state->model.trained() && (head.pretrained || head.clicks > 0);
     changed = true;
   }
   if (changed && store != nullptr) store->amend(*state, state->model);

@@ -54,6 +54,7 @@ const Router::Entry& Router::admit(const Request& request, Response& response) c
 
   const Tokens::Answer answer = tokens_.check(bearer_token(request.authorization), route.role);
   if (answer == Tokens::Answer::granted) return route;
+  if (route.role == Role::send) ++metrics_.refused_senders;
   const std::string_view role = role_names[static_cast<std::size_t>(route.role)];
   if (answer == Tokens::Answer::wrong_role) {
     throw HttpError(403, "{} needs a token with the role {}", route.path, role);

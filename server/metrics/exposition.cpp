@@ -23,6 +23,7 @@ struct MetricSpec {
 // clang-format off
 constexpr MetricSpec metric_specs[] = {
   {"ready", "ready", "1 when /readyz says so."},
+  {"health", "health_by_kind/{kind}", "1 while the verdict has a reason of this kind."},
   {"start_time_seconds", "start_time", "When the daemon started, in Unix seconds."},
   {"model_version", "model_version", "The version of the model that answers queries."},
   {"predictions_total", "predictions", "Probabilities served."},

@@ -32,6 +32,7 @@ struct RequestMetrics {
 
   std::map<std::string_view, Latencies> by_route;
   std::array<std::atomic<std::uint64_t>, error_statuses.size()> errors{};
+  std::atomic<std::uint64_t> refused_senders = 0;  ///< For their tokens.
 
   /// Only before the first report. `path` is a string literal.
   Latencies& latencies_of(std::string_view path) { return by_route[path]; }

@@ -1,17 +1,26 @@
 #include "server/metrics/telemetry.hpp"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include "core/base/text.hpp"
 
 namespace clickodds {
 namespace {
 
+/// Room is made at the cost of the commonest kind, so that a flood of one hides no other.
 template <class T>
-void remember_recent(std::deque<T>& recent, T entry) {
-  constexpr std::size_t kept = 20;
+void remember_recent(std::deque<T>& recent, T entry, std::size_t kept = 20) {
   recent.push_front(std::move(entry));
-  if (recent.size() > kept) recent.pop_back();
+  if (recent.size() <= kept) return;
+  std::array<std::size_t, 256> counts{};
+  const auto count_of = [&](const T& one) -> auto& {
+    return counts[static_cast<std::uint8_t>(one.kind)];
+  };
+  for (const T& one : recent) ++count_of(one);
+  const auto oldest = std::ranges::max_element(recent | std::views::reverse, {}, count_of);
+  recent.erase(std::next(oldest).base());
 }
 
 Json port_json(const PortCounts& counts) {
@@ -45,7 +54,27 @@ void Telemetry::note_rejection(std::string_view source, std::string_view unit, s
   rejection_diagnostics_("rejected {} {} of {}: {}", unit, line, excerpt(source),
                          rejection.message);
   const std::scoped_lock lock(mutex_);
-  remember_recent(rejections_, {unix_time(), std::string(source), line, rejection});
+  remember_recent(rejections_,
+                  {unix_time(), std::string(source), line, rejection.cause, rejection.message});
+}
+
+void Telemetry::mark(Mark kind, std::string message) {
+  constexpr std::size_t kept = 200;  // More could not be told apart on a plot.
+  const std::scoped_lock lock(mutex_);
+  remember_recent(marks_, {unix_time(), kind, std::move(message)}, kept);
+}
+
+Json Telemetry::marks_since(double time) const {
+  constexpr std::array names = {"start",   "hold",     "trouble", "recovery",
+                                "restart", "rollback", "change"};
+  Json marks = Json::array();
+  const std::scoped_lock lock(mutex_);
+  for (const Marked& one : marks_ | std::views::reverse) {
+    if (one.time < time) continue;
+    const char* const name = names[static_cast<std::size_t>(one.kind)];
+    marks.push_back({{"time", one.time}, {"kind", name}, {"message", one.message}});
+  }
+  return marks;
 }
 
 void Telemetry::report(Json& stats) const {
@@ -65,12 +94,12 @@ void Telemetry::report(Json& stats) const {
   }
   stats["recent_warnings"] = std::move(warnings);
   Json rejections = Json::array();
-  for (const auto& [time, source, line, rejection] : rejections_) {
+  for (const auto& [time, source, line, cause, message] : rejections_) {
     rejections.push_back({{"time", time},
                           {"source", source},
                           {"line", line},
-                          {"cause", cause_names[static_cast<std::size_t>(rejection.cause)]},
-                          {"error", rejection.message}});
+                          {"cause", cause_names[static_cast<std::size_t>(cause)]},
+                          {"error", message}});
   }
   stats["recent_rejections"] = std::move(rejections);
 }

@@ -12,12 +12,16 @@
 
 #include "core/base/rejection.hpp"
 #include "core/features/notice.hpp"
+#include "core/health/term_sample.hpp"
 #include "server/io/diagnostics.hpp"
 #include "server/net/port.hpp"
 
 namespace clickodds {
 
 using Json = nlohmann::ordered_json;
+
+/// What may explain a jump in the history.
+enum class Mark : std::uint8_t { start, hold, trouble, recovery, restart, rollback, change };
 
 /// What the daemon notices that is no part of the model, and so starts afresh with each run. Any
 /// thread may call it.
@@ -28,6 +32,8 @@ class Telemetry {
   std::atomic<std::uint64_t> predictions = 0;
   std::atomic<std::uint64_t> unknown_fields = 0;   ///< Features of queries.
   std::atomic<std::uint64_t> bounded_amounts = 0;  ///< In queries, beyond the learned range.
+  TermSample events;
+  TermSample queries;
 
   /// Logs a message and counts it, unless the same has been said before.
   void warn_once(Warning kind, const std::string& message);
@@ -37,6 +43,10 @@ class Telemetry {
   void note_rejection(std::string_view source, std::string_view unit, std::uint64_t line,
                       const Rejection& rejection);
 
+  void mark(Mark kind, std::string message);
+  /// Oldest first.
+  [[nodiscard]] Json marks_since(double time) const;
+
   void report(Json& stats) const;
 
  private:
@@ -44,11 +54,17 @@ class Telemetry {
     double time;
     std::string source;
     std::uint64_t line;
-    Rejection rejection;
+    Cause kind;
+    std::string message;
   };
   struct Warned {
     double time;
     Warning kind;
+    std::string message;
+  };
+  struct Marked {
+    double time;
+    Mark kind;
     std::string message;
   };
 
@@ -57,6 +73,7 @@ class Telemetry {
   std::set<std::string> said_;
   std::deque<Warned> warnings_;
   std::deque<RejectedLine> rejections_;
+  std::deque<Marked> marks_;
   std::array<ThrottledDiagnostics, warning_names.size()> warning_diagnostics_;
   ThrottledDiagnostics rejection_diagnostics_;
 };

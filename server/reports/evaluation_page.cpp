@@ -25,12 +25,16 @@ dl { display: flex; flex-wrap: wrap; gap: 1rem 2.5rem; } dd { font-size: 1.6rem;
 .scroll { overflow-x: auto; } table { border-collapse: collapse; width: 100%; }
 th, td { padding: .25rem .6rem; border-bottom: 1px solid var(--rule); text-align: right;
   white-space: nowrap; font-variant-numeric: tabular-nums; font-weight: normal; }
-tr > :first-child { text-align: left; max-width: 16rem; overflow: hidden; text-overflow: ellipsis; }
+tr > :first-child { text-align: left; white-space: normal; overflow-wrap: anywhere; }
+p, h2 { overflow-wrap: anywhere; }
+@media (max-width: 52rem) { tr > :is(:nth-child(2), :nth-child(4), :nth-child(8)) { display: none; } }
+@media (max-width: 36rem) { tr > :nth-child(5) { display: none; }
+  th, td { padding: .25rem .3rem; font-size: 13px; } }
 svg { display: block; overflow: visible; } .plot { width: 100%; max-width: 30rem; margin: 1rem 0; }
 text { fill: var(--faint); font-size: 12px; text-anchor: middle; } line { stroke: var(--rule); }
 .ideal { stroke: var(--faint); stroke-dasharray: 3 3; }
 .good { color: var(--good); } .off { color: var(--off); }
-circle { fill: currentColor; } g line { stroke: currentColor; stroke-width: 2; }
+circle, path { fill: currentColor; } g line { stroke: currentColor; stroke-width: 2; }
 </style>
 )";
 
@@ -47,6 +51,9 @@ std::string html_text(std::string_view text) {
 struct LogAxis {
   double low, high, first_pixel, last_pixel;
 
+  /// -1 below the range, 1 above it, and 0 within.
+  [[nodiscard]] int side(double x) const { return (x > high ? 1 : 0) - (x < low ? 1 : 0); }
+
   double operator()(double x) const {
     const double share = std::log(std::clamp(x, low, high) / low) / std::log(high / low);
     return first_pixel + share * (last_pixel - first_pixel);
@@ -58,15 +65,31 @@ std::string svg_line(double x1, double y1, double x2, double y2, std::string_vie
                      y1, x2, y2, style);
 }
 
-/// A dot on the line of its interval, coloured by whether chance explains the sample.
-std::string svg_estimate(const Sample& sample, double x, double y, std::string_view interval) {
-  return fmt::format(R"(<g class="{}">{}<circle cx="{:.1f}" cy="{:.1f}" r="4"/></g>)",
-                     miscalibration(sample) == 0 ? "good" : "off", interval, x, y);
+/// A dot on the line of its interval, coloured by whether chance explains the sample. One that is
+/// off the scale is an arrowhead instead, which points the way that `dx` and `dy` give.
+std::string svg_estimate(const Sample& sample, double x, double y, int dx, int dy,
+                         std::string_view interval) {
+  const std::string mark =
+      dx == 0 && dy == 0
+          ? fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="4"/>)", x, y)
+          : fmt::format(R"(<path d="M{:.1f} {:.1f}m{} {}l{} {}l{} {}z"/>)", x, y, 5 * dy, 5 * dx,
+                        8 * dx - 5 * dy, 8 * dy - 5 * dx, -8 * dx - 5 * dy, -8 * dy - 5 * dx);
+  return fmt::format(R"(<g class="{}">{}{}</g>)", miscalibration(sample) == 0 ? "good" : "off",
+                     interval, mark);
+}
+
+/// Takes in every mean p, and every click rate but 0, which a log scale has no place for.
+Interval range_to_plot(const std::vector<Sample>& groups) {
+  Interval range{groups.front().mean_p(), groups.back().mean_p()};
+  for (const Sample& group : groups) {
+    const double rate = group.click_rate();
+    if (rate > 0) range = {std::min(range.low, rate), std::max(range.high, rate)};
+  }
+  return {range.low / 2, std::min(1.0, range.high * 2)};
 }
 
 std::string reliability_plot(const std::vector<Sample>& groups) {
-  const double low = groups.front().mean_p() / 2;
-  const double high = std::min(1.0, groups.back().mean_p() * 2);
+  const auto [low, high] = range_to_plot(groups);
   const LogAxis x{low, high, 70, 430};
   const LogAxis y{low, high, 370, 10};
   std::string svg = R"(<svg class="plot" viewBox="0 0 450 420" role="img" )"
@@ -86,8 +109,8 @@ std::string reliability_plot(const std::vector<Sample>& groups) {
   for (const Sample& group : groups) {
     const double at = x(group.mean_p());
     const Interval rate = group.click_rate_interval();
-    svg +=
-        svg_estimate(group, at, y(group.click_rate()), svg_line(at, y(rate.low), at, y(rate.high)));
+    svg += svg_estimate(group, at, y(group.click_rate()), 0, -y.side(group.click_rate()),
+                        svg_line(at, y(rate.low), at, y(rate.high)));
   }
   return svg + R"svg(<text x="250" y="412">mean p</text>
 <text transform="translate(12 190) rotate(-90)">click rate</text></svg>)svg";
@@ -98,7 +121,9 @@ std::string calibration_plot(const Sample& sample) {
   const auto [low, high] = sample.calibration_interval();
   const double calibration = sample.tally().clicks > 0 ? sample.tally().calibration() : high;
   return R"(<svg width="160" height="20">)" + svg_line(x(1), 0, x(1), 20, "ideal") +
-         svg_estimate(sample, x(calibration), 10, svg_line(x(low), 10, x(high), 10)) + "</svg>";
+         svg_estimate(sample, x(calibration), 10, x.side(calibration), 0,
+                      svg_line(x(low), 10, x(high), 10)) +
+         "</svg>";
 }
 
 std::string html_table(std::string heading, const std::vector<NamedSample>& slices) {
@@ -136,7 +161,7 @@ std::string evaluation_page(const EvaluationReport& report, std::string_view sub
 <h2>Reliability</h2>
 <p>Events in groups by p. Calibration is expected clicks over real ones, so above 1 means
 overbidding. Bars are 95% intervals, and <span class="off">orange</span> ones leave out perfect
-calibration, as 1 in 20 will by chance.</p>
+calibration, as 1 in 20 will by chance. An arrowhead is off the scale.</p>
 )";
   std::vector<NamedSample> groups;
   groups.reserve(report.reliability.size() + 1);

@@ -14,6 +14,8 @@ Json recent_json(const Quality& quality) {
   constexpr std::size_t groups = 10;
   Json json = quality_json(quality.summary());
   json.update(tally_json(quality.total));
+  json["mean_p"] = quality.total.expected / quality.total.events;
+  json["click_rate"] = quality.total.clicks / quality.total.events;
   Json& table = json["reliability"] = Json::array();
   for (const Tally& group : quality.reliability(groups)) table.push_back(tally_json(group));
   return json;
@@ -31,7 +33,12 @@ Json slices_json(const std::vector<FieldSlices>& fields) {
 
 Json join_json(const Joiner& joiner) {
   const ClickCounts& clicks = joiner.counts;
+  const auto& sources = joiner.horizon.sources;
+  const auto slowest =
+      std::ranges::min_element(sources, {}, [](const auto& source) { return source.second.ts; });
   return {{"window_seconds", joiner.window},
+          {"released", joiner.released},
+          {"slowest_source", slowest == sources.end() ? "" : slowest->first},
           {"joined", clicks.joined},
           {"early", clicks.early},
           {"duplicate", clicks.duplicate},

@@ -20,13 +20,12 @@ async function call(path, body) {
     headers: token ? { Authorization: `Bearer ${token}` } : {},
     signal: AbortSignal.timeout(10_000),
   });
-  if (!reply.ok) throw new Refusal(await reply.json());
-  return reply.json();
-}
-
-function lastMinuteOf(samples, stats) {
-  const start = samples.find(({ time }) => time >= samples.at(-1).time - 60) ?? stats;
-  return { received: stats.received - start.received, rejected: stats.rejected - start.rejected };
+  // A proxy in between may answer in the daemon's place, and not in JSON.
+  const json = await reply.json().catch(() => null);
+  if (reply.ok && json) return json;
+  const { status, statusText } = reply;
+  const detail = json?.detail ?? `the reply, ${status} ${statusText}, is not the daemon's`;
+  throw new Refusal({ status, detail });
 }
 
 /** Fills the form, until it is first used, with values that the model knows. */
@@ -55,16 +54,18 @@ async function refresh() {
   try {
     const stats = await call("v1/stats");
     const learns = stats.role === "learner";
-    const { samples } = learns ? await call("v1/history") : { samples: [] };
+    const history = learns && (await call(`v1/history?seconds=${byId("span").value}`));
     byId("sign-in").hidden = true;
+    byId("sign-out").hidden = !sessionStorage.getItem("token");
     main.hidden = false;
     main.className = learns ? "" : "replica";
-    showHealth(stats, lastMinuteOf(samples, stats));
+    showHealth(stats);
     showTiles(stats);
     showProblems(stats);
     if (!learns) return;
-    showTrends(samples, stats);
-    showReliability(stats.recent);
+    showTrends(history, stats);
+    showMarks(history.marks);
+    showReliability(stats.as_served.recent);
     showSlices(stats.slices);
     // Not awaited: a learner that is stuck must not hide the verdict that says so.
     refreshCoefficients().catch((error) => show("coefficients", empty(error.message)));
@@ -79,26 +80,44 @@ function askForToken({ message }) {
   const tried = sessionStorage.getItem("token");
   document.querySelector("main").hidden = true;
   byId("sign-in").hidden = false;
+  byId("sign-out").hidden = true;
   showVerdict(tried ? "warn" : "waiting", "Locked",
     [tried ? `That did not work: ${message}.` : "This daemon needs a token."]);
 }
 
-/** JSON is passed on as it was typed, because parsing it here would round 64-bit ids. */
-function queryFrom(text) {
-  if (text.startsWith("{")) return /^{\s*"features"\s*:/.test(text) ? text : `{"features":${text}}`;
+/**
+ * Takes a query, an event or bare features in JSON, a query string, or one field=value a line.
+ * JSON is passed on as it was typed, because parsing it here would round 64-bit ids.
+ */
+function explain(text) {
+  if (text.startsWith("{")) {
+    return call("v1/explain", hasFeatures(text) ? text : `{"features":${text}}`);
+  }
+  if (/^[^\n]*=[^\n]*&[^\n]*=[^\n]*$/.test(text)) {
+    const query = new URLSearchParams(text.replace(/^[^=]*\?/, ""));
+    return call(`v1/explain?${query}`);
+  }
   const features = Object.create(null);
   for (const entry of text.split("\n").filter((entry) => entry.trim())) {
     const at = entry.indexOf("=");
     if (at < 0) throw new Error(`"${entry}" has no = between its field and its value`);
     (features[entry.slice(0, at).trim()] ??= []).push(entry.slice(at + 1).trim());
   }
-  return JSON.stringify({ features });
+  return call("v1/explain", JSON.stringify({ features }));
+}
+
+function hasFeatures(json) {
+  try {
+    return typeof JSON.parse(json).features === "object";
+  } catch {
+    return true; // The daemon will say what is wrong with it.
+  }
 }
 
 byId("try").addEventListener("submit", async (event) => {
   event.preventDefault();
   try {
-    showExplanation(await call("v1/explain", queryFrom(byId("features").value.trim())));
+    showExplanation(await explain(byId("features").value.trim()));
   } catch (error) {
     show("explanation", html("p", { class: "refusal bad" }, error.message));
   }
@@ -110,6 +129,13 @@ byId("sign-in").addEventListener("submit", (event) => {
   byId("token").value = "";
   refresh();
 });
+
+byId("sign-out").addEventListener("click", () => {
+  sessionStorage.removeItem("token");
+  location.reload(); // Nothing that the token gave stays on the page.
+});
+
+byId("span").addEventListener("change", refresh);
 
 const nextFrame = () => new Promise(requestAnimationFrame); // A hidden tab has none, and so rests.
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));

@@ -5,8 +5,8 @@ const tile = (name, figure, note, tone = "") =>
     html("dt", {}, name),
     html("dd", {}, figure, html("small", {}, note)));
 
-function guardTile({ enabled, hold, holds, dropped }) {
-  if (hold !== "none") return tile("Guard", "Holding", `${compact(dropped)} dropped`, "bad");
+function guardTile({ enabled, hold, holds, set_aside }) {
+  if (hold !== "none") return tile("Guard", "Holding", `${compact(set_aside)} set aside`, "bad");
   const past = holds === 1 ? "1 hold so far" : `${holds || "no"} holds so far`;
   return tile("Guard", enabled ? "Watching" : "Off", past);
 }
@@ -19,28 +19,34 @@ function checkpointTile(storage) {
 }
 
 function learnerTiles(stats) {
-  const { recent, join } = stats;
-  const overLife = (figure) => `${precise(figure)} over its life`;
+  const { as_served: served, join, sampling } = stats;
+  const figure = (name, key, tone) =>
+    tile(name, precise(served.recent[key]), `${precise(served[key])} overall`, tone);
   return [
-    tile("Calibration", precise(recent.calibration), overLife(stats.calibration),
-      isMiscalibrated(stats) ? "warn" : ""),
-    tile("Entropy (NE)", precise(recent.normalized_entropy), overLife(stats.normalized_entropy)),
-    tile("AUC", precise(recent.auc), overLife(stats.auc)),
-    tile("Click rate", percent(recent.clicks / recent.events),
-      `${compact(stats.positives)} clicks`),
+    figure("Calibration", "calibration", toneFor(stats, "miscalibrated")),
+    figure("Entropy (NE)", "normalized_entropy", toneFor(stats, "worse_than_constant")),
+    figure("AUC", "auc"),
+    tile("Click rate", percent(stats.recent.click_rate), `${compact(stats.positives)} clicks`,
+      toneFor(stats, "clicks_stalled", "click_flood")),
+    tile("Sampling", `r = ${exact(sampling.r)}`,
+      `${sampling.auto ? "auto" : "fixed"}, ${sampling.sampling}`),
     tile("Lines received", compact(stats.received), `${compact(stats.learned)} learned`),
     join.window_seconds > 0 &&
       tile("Late clicks", roughPercent(join.late_click_ratio), `${compact(stats.pending)} pending`,
-        hasLateClicks(stats) ? "warn" : ""),
+        toneFor(stats, "learning_stopped", "late_clicks")),
     guardTile(stats.guard),
     checkpointTile(stats.storage),
   ];
 }
 
-function replicaTile({ kafka, model_version }) {
-  const age = kafka?.replica?.staleness_seconds;
+function replicaTiles(stats) {
+  const { replica, model_version, r } = stats;
+  const age = replica.staleness_seconds;
   const figure = Number.isFinite(age) ? `${duration(age)} old` : "–";
-  return tile("Model", figure, `version ${whole(model_version)}`);
+  return [
+    tile("Model", figure, `version ${whole(model_version)}`, toneFor(stats, "replica_stale")),
+    tile("Sampling", `r = ${exact(r)}`, "on the learner"),
+  ];
 }
 
 function showTiles(stats) {
@@ -48,11 +54,11 @@ function showTiles(stats) {
   show("about", `${stats.role} · version ${stats.version} · started `,
     started.toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" }));
   show("tiles",
-    stats.role === "learner" ? learnerTiles(stats) : replicaTile(stats),
+    stats.role === "learner" ? learnerTiles(stats) : replicaTiles(stats),
     tile("Predictions", compact(stats.predictions), "since the start"));
 }
 
-function showTrends(samples, { sampling }) {
+function showTrends({ samples, marks }, { sampling }) {
   const times = samples.map(({ time }) => time);
   // `held` falls when the guard lets events through after all.
   const rate = (name, tone, key) => ({
@@ -67,16 +73,27 @@ function showTrends(samples, { sampling }) {
     rate("held", "orange", "held"),
     rate("rejected", "bad", "rejected"),
   ].filter(({ name, values }) => name !== "held" || values.some(Boolean)),
-  { format: compact, including: [0], stacked: true });
+  { marks, format: compact, including: [0], stacked: true });
 
-  const trend = (id, name, key, options) =>
-    timePlot(id, times, [{ name, tone: "blue", values: samples.map((at) => at[key]) }], options);
+  const series = (name, key, tone = "blue") =>
+    ({ name, tone, values: samples.map((at) => at[key]) });
+  const trend = (id, lines, options) => timePlot(id, times, lines, { marks, ...options });
   const figures = { format: precise, tickFormat: ratio };
-  trend("calibration", "expected / real clicks", "calibration",
+  trend("level", [series("mean p", "served_mean_p"), series("click rate", "click_rate", "grey")],
+    { format: percent, tickFormat: roughPercent, including: [0] });
+  trend("calibration", [series("expected / real clicks", "served_calibration")],
     { ...figures, including: [0.9, 1.1], ideal: 1 });
-  trend("entropy", "lower is better", "normalized_entropy", { ...figures, including: [0.96, 1] });
-  trend("sampling", `${sampling.auto ? "auto, " : ""}${sampling.sampling}, r =`, "r",
-    { format: compact, including: [0, 1.2 * sampling.r] });
+  trend("entropy", [series("lower is better", "served_normalized_entropy")],
+    { ...figures, including: [0.96, 1] });
+  trend("sampling", [series("r =", "r")],
+    { format: exact, tickFormat: compact, including: [0, 1.2 * sampling.r] });
+}
+
+function showMarks(marks) {
+  const entry = ({ time, kind, message }) =>
+    html("div", { class: `problem ${toneOfMark(kind)}` },
+      html("small", {}, html("b", {}, kind), ` · ${timeOfDay(time)}`), message);
+  show("marks", marks.length > 0 ? marks.map(entry).reverse() : empty("Nothing in this time."));
 }
 
 function showReliability({ clicks, reliability }) {
@@ -129,7 +146,7 @@ function showExplanation({ p, q, r, bias, contributions, warm = true }) {
   show("explanation",
     html("dl", { class: "odds" },
       tile("p", percent(p), warm ? "in real traffic" : "not warm yet", warm ? "blue" : "warn"),
-      tile("q", percent(q), `as sampled at r = ${compact(r)}`)),
+      tile("q", percent(q), `as sampled at r = ${exact(r)}`)),
     html("div", { class: "scroll" },
       row("", html("small", {}, "bias"), html("span", {}), signed(bias)),
       weightRows(contributions, "contribution")));

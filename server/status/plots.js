@@ -12,6 +12,13 @@ const line = (style, x1, y1, x2, y2) => svg("line", { class: style, x1, y1, x2, 
 const label = (text, x, y, anchor) => svg("text", { x, y, "text-anchor": anchor }, text);
 const dot = (cx, cy) => svg("circle", { class: "dot", cx, cy, r: 3.5 });
 
+/** Stands for a dot that is off the scale. It points to where that is: 0° is right, 90° down. */
+const arrowhead = (x, y, degrees) =>
+  svg("svg", { x, y, class: "beyond" },
+    svg("path", { d: "M-1-4.5l7 4.5l-7 4.5z", transform: `rotate(${degrees})` }));
+
+const toneOfMark = (kind) => ({ hold: "bad", trouble: "bad", recovery: "good" })[kind] ?? "orange";
+
 /** A few round numbers whose first and last enclose the range. */
 function roundTicks(low, high) {
   const rough = (high - low || 1) / 4;
@@ -25,8 +32,10 @@ function roundTicks(low, high) {
 /**
  * Draws series over time. Each has a `name`, a `tone` and `values`, one for each of `times`.
  * The vertical axis takes in at least the values in `including`, and `ideal` gets a dashed line.
+ * Each of the `marks` gets an upright one.
  */
-function timePlot(id, times, series, { format, tickFormat = format, including, ideal, stacked }) {
+function timePlot(id, times, series, options) {
+  const { marks, format, tickFormat = format, including, ideal, stacked } = options;
   const known = series.flatMap(({ values }) => values).filter(Number.isFinite);
   if (times.length < 2 || known.length === 0) return show(id, empty("Nothing to show yet."));
 
@@ -48,6 +57,12 @@ function timePlot(id, times, series, { format, tickFormat = format, including, i
     svg("g", { class: tone },
       stacked && svg("polygon", { class: "area", points: [points(top), points(bottom).reverse()] }),
       svg("polyline", { class: "trace", points: points(top) }));
+  const drawMark = ({ time, kind, message }) =>
+    svg("g", { class: toneOfMark(kind) },
+      svg("title", {}, `${timeOfDay(time)} ${message}`),
+      line("mark", x(time), 6, x(time), height - 20),
+      svg("circle", { class: "bar", cx: x(time), cy: 5, r: 3 }));
+  const clock = (time) => timeOfDay(time, times.at(-1) - times[0] > 600 ? "short" : "medium");
   const latest = ({ name, tone, values }) =>
     html("span", { class: tone }, `${name} `, html("b", {}, format(values.at(-1))));
   show(id,
@@ -58,7 +73,9 @@ function timePlot(id, times, series, { format, tickFormat = format, including, i
       ]),
       ideal && line("ideal", 36, y(ideal), width, y(ideal)),
       layers.filter(({ shown }) => shown).reverse().map(drawLayer),
-      label(`${duration(times.at(-1) - times[0])} ago`, 36, height - 4, "start"),
+      marks.map(drawMark),
+      label(clock(times[0]), 36, height - 4, "start"),
+      label(clock((times[0] + times.at(-1)) / 2), (36 + width) / 2, height - 4, "middle"),
       label("now", width, height - 4, "end")),
     html("div", { class: "legend" }, series.map(latest)));
 }
@@ -77,7 +94,8 @@ function toneOfTally({ clicks, expected }) {
 /** The click rate of each group against its mean p, on log scales. */
 function reliabilityPlot(id, groups) {
   const meanP = ({ expected, events }) => expected / events;
-  const range = [meanP(groups[0]) / 1.6, Math.min(1, meanP(groups.at(-1)) * 1.6)];
+  const shown = groups.flatMap((group) => [meanP(group), group.clicks / group.events || []]).flat();
+  const range = [Math.min(...shown) / 1.6, Math.min(1, Math.max(...shown) * 1.6)];
   const [width, height] = [byId(id).clientWidth, 296];
   const [left, right, bottom, top] = [58, width - 14, height - 36, 6];
   const x = scale(range, [left, right], Math.log);
@@ -93,7 +111,7 @@ function reliabilityPlot(id, groups) {
     return svg("g", { class: toneOfTally(group) },
       svg("title", {}, `predicted ${percent(meanP(group))}, observed ${percent(rate)}`),
       line("whisker", at, low, at, high),
-      dot(at, y(rate)));
+      rate > 0 ? dot(at, y(rate)) : arrowhead(at, bottom, 90));
   };
   show(id,
     svg("svg", { width, height, role: "img", "aria-label": "Click rate against mean p" },
@@ -114,10 +132,14 @@ function calibrationMark(tally) {
   const place = scale([2 / 3, 3 / 2], [0, 100], Math.log);
   const x = (clicks) => `${place(tally.expected / clicks)}%`;
   const [fewest, most] = chanceRange(tally.clicks);
+  const calibration = tally.expected / tally.clicks;
+  const fits = calibration >= 2 / 3 && calibration <= 3 / 2;
   return svg("svg", { class: toneOfTally(tally), "aria-hidden": true },
     line("ideal", "50%", 0, "50%", "100%"),
     line("whisker", x(most), "50%", x(fewest), "50%"),
-    dot(x(tally.clicks), "50%"));
+    fits
+      ? dot(x(tally.clicks), "50%")
+      : arrowhead(x(tally.clicks), "50%", calibration > 1 ? 0 : 180));
 }
 
 /** A bar from the middle of a row, which `largest` would fill to its end. */

@@ -36,6 +36,7 @@ const ratio = decimals(2);
 const precise = decimals(3);
 const signed = decimals(2, { signDisplay: "exceptZero" });
 const compact = numberFormat({ notation: "compact", maximumSignificantDigits: 3 });
+const exact = numberFormat({ maximumFractionDigits: 3 });
 const percent = numberFormat({
   style: "percent",
   minimumSignificantDigits: 3,
@@ -49,4 +50,5 @@ function duration(seconds) {
   return `${Math.floor(seconds / size)} ${unit}`;
 }
 
-const timeOfDay = (unixSeconds) => new Date(1000 * unixSeconds).toLocaleTimeString("en-GB");
+const timeOfDay = (unixSeconds, timeStyle = "medium") =>
+  new Date(1000 * unixSeconds).toLocaleTimeString("en-GB", { timeStyle });

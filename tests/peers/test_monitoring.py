@@ -2,10 +2,12 @@
 
 import re
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 import yaml
-from harness import ROOT, Daemon, run
+from faults import FAULTS, with_a_field
+from harness import ROOT, Daemon, run, wait_for
 from prometheus import RULES, Prometheus, dashboard_queries
 
 DOCKER = ROOT / "docker"
@@ -56,13 +58,25 @@ def test_a_scraped_daemon_fills_the_dashboard_and_feeds_the_rules(daemon, traffi
 
     rows = dashboard_queries()
     del rows["Kafka"]  # test_kafka.py has a broker for those.
-    selectors = re.findall(r"(?<!:)clickodds_(?!kafka|replica)\w+(?:{.*?})?", RULES.read_text())
+    selectors = re.findall(r"clickodds_\w+(?:{.*?})?", RULES.read_text())
     with Prometheus(tmp_path, daemon) as prometheus:
         prometheus.await_data(sum(rows.values(), []), keep_busy)
         prometheus.await_data(selectors, keep_busy)
         prometheus.await_data(['ALERTS{alertname="ClickoddsRejections"}'], keep_busy)
         rules = [rule for group in prometheus.api("rules")["groups"] for rule in group["rules"]]
         assert {rule["health"] for rule in rules} == {"ok"}
+
+
+def test_each_wrong_model_fires_its_alert_and_a_sound_one_none(tmp_path):
+    with ExitStack() as stack:
+        daemons = {fault: stack.enter_context(fault(tmp_path)) for fault in FAULTS}
+        sound = stack.enter_context(with_a_field(in_later_events=True, in_queries=True))
+        with Prometheus(tmp_path, sound, *daemons.values(), hurried=True) as prometheus:
+            for fault, daemon in daemons.items():
+                alerts = set(FAULTS[fault].values())
+                wait_for(lambda a=alerts, d=daemon: a & prometheus.firing(d))
+            wait_for(lambda: prometheus.has_data(f'clickodds_health{{instance="{sound.http}"}}'))
+            assert prometheus.firing(sound) == set()
 
 
 def test_compose_accepts_the_file_and_every_port_is_on_loopback():

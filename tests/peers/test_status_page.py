@@ -2,10 +2,13 @@
 
 import math
 import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import faults
 import pytest
 from browser import Browser
-from harness import Daemon, event, wait_for
+from harness import Daemon, event, run, wait_for
 from logs import SMALL, as_events, make_rows
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script>'
@@ -50,7 +53,7 @@ def test_it_shows_what_the_daemon_knows_and_asks_nobody_else(page, tmp_path):
     with Daemon(*SMALL, "-r", 2, "--monitor", "site", "--data-dir", tmp_path) as daemon:
         daemon.send(TRAFFIC)
         visit(page, daemon, "Healthy")
-        recent = daemon.stats()["recent"]
+        recent = daemon.stats()["as_served"]["recent"]
         for figure in "calibration", "normalized_entropy", "auc":
             assert f"{recent[figure]:.3f}" in page.text("#tiles")
         assert re.search(r"Checkpoint\s+\d+ s old", page.text("#tiles"))
@@ -107,3 +110,86 @@ def test_it_asks_for_the_admin_token_and_keeps_it_over_a_reload(page):
         visit(page, daemon, "Warming up")
         page.submit("#try", "site=x")
         wait_for_text(page, "#explanation", "bias")
+        page.find_element("css selector", "#sign-out").click()
+        wait_for_text(page, "#verdict", "needs a token")
+        assert page.evaluate("sessionStorage.length") == 0
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        faults.uncorrected,
+        faults.stalled_and_resumed,
+        faults.stalled_without_a_guard,
+        faults.stalled_while_young,
+    ],
+)
+def test_it_gives_the_daemons_verdict_on_a_wrong_model(page, fault):
+    with fault(None) as daemon:
+        visit(page, daemon, "In trouble")
+        for message in faults.reasons_of(daemon).values():
+            assert message in page.text("#verdict")
+
+
+def test_a_rate_far_from_its_p_is_plotted_where_it_is_and_changes_are_marked(page):
+    with faults.uncorrected(None) as daemon:
+        daemon.call("PUT", "/v1/sampling", {"r": 1234.5})
+        visit(page, daemon, "In trouble")
+        groups = daemon.stats()["as_served"]["recent"]["reliability"]
+        rates = [math.log(group["clicks"] / group["events"]) for group in groups]
+        dots = "[...document.querySelectorAll('#reliability .dot')].map(d => d.cy.baseVal.value)"
+        ys = page.evaluate(dots)
+        slope = (ys[-1] - ys[0]) / (rates[-1] - rates[0])
+        assert ys == pytest.approx([ys[0] + slope * (x - rates[0]) for x in rates], abs=0.1)
+
+        assert "r = 1,234.5" in page.text("#tiles")
+        assert "r was set to 1234.5" in page.text("#marks")
+        page.find_element("css selector", "#span [value='86400']").click()
+        wait_for(lambda: page.count("#calibration .mark") >= 2)
+
+
+def test_the_form_takes_an_event_and_a_query_string(page):
+    with Daemon(*SMALL) as daemon:
+        daemon.send(TRAFFIC)
+        visit(page, daemon, "Healthy")
+        for ad, text in (3, event(1, site="x", ad=3)), (5, "site=x&ad=5"):
+            page.submit("#try", text)
+            wait_for_text(page, "#explanation", f"ad {ad}")
+            assert page.count("#explanation .row") == 3
+
+
+def test_long_names_are_whole_on_a_phone_in_the_page_and_in_the_report(page, tmp_path):
+    def is_cut(selector):
+        cut = "e.scrollWidth > e.clientWidth || e.getBoundingClientRect().right > 390"
+        return page.evaluate(f"[...document.querySelectorAll('{selector}')].some(e => {cut})")
+
+    phones = [f"Samsung Galaxy S24 Ultra 5G with a long name, model {n}" for n in range(3)]
+    lines = [event(int(i % 7 < i % 3), phone=phones[i % 3], site="news") for i in range(3000)]
+    page.emulate(390)
+    with Daemon(*SMALL, "--monitor", "phone", "--cross", "phone:site") as daemon:
+        daemon.send(lines)
+        page.get(f"http://{daemon.http}/")
+        wait_for_text(page, "#coefficients", f"{phones[0]}:news")
+        assert not is_cut(".row > :first-child")
+        (tmp_path / "model").write_bytes(daemon.model())
+    report = ("--model", tmp_path / "model", "--by", "phone", "--html", tmp_path / "report.html")
+    run("evaluate", "-", *report, stdin="\n".join(lines))
+    page.get((tmp_path / "report.html").as_uri())
+    assert "calibration" in page.text("table") and not is_cut("td, th")
+
+
+def test_a_proxys_own_error_page_is_told_by_its_status(page):
+    class Proxy(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.path == "/" else 502)
+            self.send_header("Content-Type", "text/html")
+            self.end_headers()
+            self.wfile.write(markup if self.path == "/" else b"<h1>Bad Gateway</h1>")
+
+    with Daemon(*SMALL) as daemon:
+        markup = daemon.request("GET", "/")[2]
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        page.get(f"http://127.0.0.1:{proxy.server_port}/")
+        wait_for_text(page, "#verdict", "502 Bad Gateway")
+        proxy.shutdown()

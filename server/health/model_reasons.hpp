@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/health/field_skew.hpp"
+#include "core/learning/state.hpp"
+#include "server/health/verdict.hpp"
+
+// Each adds the reasons that it finds.
+
+namespace clickodds {
+
+/// All that a state shows by itself. Its p is judged only if it is `ready` to be bid on.
+void check_model(const State& state, bool ready, Reasons& reasons);
+
+/// Of the click lines between two counts.
+void check_late_clicks(const ClickCounts& before, const ClickCounts& now, Reasons& reasons);
+
+void check_fields(const FieldSkew& skew, Reasons& reasons);
+
+}  // namespace clickodds

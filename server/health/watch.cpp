@@ -1,0 +1,123 @@
+#include "server/health/watch.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "server/health/model_reasons.hpp"
+
+namespace clickodds {
+namespace {
+
+/// The troubles that `warnings_total` counts too.
+std::optional<Warning> warning_for(Trouble trouble, const Json& stats) {
+  if (trouble == Trouble::table_crowded) return Warning::crowded_table;
+  if (trouble == Trouble::late_clicks) return Warning::late_clicks;
+  const bool of_clicks = trouble == Trouble::clicks_stalled || trouble == Trouble::click_flood;
+  if (of_clicks && stats["guard"]["hold"] != "none") return Warning::guard_hold;
+  return {};
+}
+
+}  // namespace
+
+Watch::Watch(const ServedModel& model, const Engine* engine, Telemetry& telemetry,
+             std::function<Json()> figures)
+    : model_(model), engine_(engine), telemetry_(telemetry), figures_(std::move(figures)) {
+  const Pulse start = Pulse::of(figures_(), unix_time());
+  pulses_ = {start, start, start, start, start, start.time};
+  if (engine_ != nullptr) engine_->glance([this](const State& state) { notices_.emplace(state); });
+  telemetry_.mark(Mark::start, "The daemon started.");
+  look();
+  loop_.every(std::chrono::seconds(static_cast<int>(History::fine_interval)), [this] { look(); });
+  loop_.start();
+}
+
+Pulses Watch::pulses() const {
+  const std::scoped_lock lock(mutex_);
+  return pulses_;
+}
+
+Json Watch::stats() const {
+  Pulses present = pulses();  // First, so that no counter in it is newer than the figures.
+  Json stats = figures_();
+  present.advance(Pulse::of(stats, unix_time()));
+  report_health(judge(stats, present), stats);
+  return stats;
+}
+
+Reasons Watch::judge(const Json& figures, const Pulses& pulses) const {
+  constexpr double queries_count_for = 600;  // Seconds. Events count until others replace them.
+  Reasons reasons;
+  check_daemon(figures, pulses, reasons);
+  if (engine_ == nullptr) return reasons;
+  const bool ready = figures["ready"];
+  engine_->glance([&](const State& state) { check_model(state, ready, reasons); });
+  if (ready) {
+    check_fields(find_field_skew(model_, telemetry_.events.since(0),
+                                 telemetry_.queries.since(pulses.now.time - queries_count_for)),
+                 reasons);
+  }
+  return reasons;
+}
+
+void Watch::look() {
+  const Json figures = figures_();
+  const Pulse now = Pulse::of(figures, unix_time());
+  earlier_.push_back(now);
+  const auto ago = [&](double seconds) {
+    const auto looks = static_cast<std::size_t>(seconds / History::fine_interval);
+    return earlier_[earlier_.size() - std::min(looks, earlier_.size())];
+  };
+  if (earlier_.size() > History::fine_seconds / History::fine_interval) earlier_.pop_front();
+  {
+    const std::scoped_lock lock(mutex_);
+    pulses_.advance(now);
+    pulses_.minute_ago = ago(60);
+    pulses_.half_hour_ago = earlier_.front();
+    if (engine_ != nullptr) history_.add(figures, now.time);
+  }
+  if (engine_ != nullptr) pass_on_notices();
+  tell_changes(judge(figures, pulses()), figures);
+}
+
+void Watch::pass_on_notices() {
+  std::vector<Notice> notices;
+  engine_->glance([&](const State& state) { notices = notices_->take(state); });
+  for (const auto& [kind, message] : notices) {
+    telemetry_.warn(kind, message);
+    if (kind == Warning::model_restart) telemetry_.mark(Mark::restart, "The model started afresh.");
+  }
+}
+
+void Watch::tell_changes(const Reasons& reasons, const Json& figures) {
+  constexpr int quiet_looks = 5;  // A trouble that comes and goes faster is told of once.
+  auto before = looks_until_over_;
+  for (int& looks : looks_until_over_) looks = std::max(0, looks - 1);
+  for (const auto& [kind, message] : reasons) {
+    if (kind == Trouble::not_ready) continue;  // Every new model begins so.
+    const auto index = static_cast<std::size_t>(kind);
+    looks_until_over_[index] = quiet_looks;
+    if (before[index] > 0) continue;
+    const std::optional<Warning> warning = warning_for(kind, figures);
+    const std::string line = fmt::format("{}: {}", name_of(kind), message);
+    warning ? telemetry_.warn(*warning, line) : write_diagnostic(Severity::warning, line);
+    if (level_of(kind) == Level::critical)
+      telemetry_.mark(warning == Warning::guard_hold ? Mark::hold : Mark::trouble, message);
+  }
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    if (before[i] == 0 || looks_until_over_[i] > 0) continue;
+    announce(Severity::info, "{} is over", trouble_names[i]);
+    if (level_of(static_cast<Trouble>(i)) == Level::critical)
+      telemetry_.mark(Mark::recovery, fmt::format("The trouble {} is over.", trouble_names[i]));
+  }
+}
+
+Json Watch::history(double seconds) const {
+  Json json = [&] {
+    const std::scoped_lock lock(mutex_);
+    return history_.json(seconds);
+  }();
+  json["marks"] = telemetry_.marks_since(unix_time() - seconds);
+  return json;
+}
+
+}  // namespace clickodds

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "core/learning/notices.hpp"
+#include "server/engine/engine.hpp"
+#include "server/health/daemon_reasons.hpp"
+#include "server/health/history.hpp"
+
+namespace clickodds {
+
+/// Gives a daemon its verdict. On a thread of its own it looks every two seconds, to log how the
+/// verdict changes and to keep the history. Any thread may call it.
+class Watch {
+ public:
+  /// `engine` is null on a replica. `figures` gives the stats, but for the verdict.
+  Watch(const ServedModel& model, const Engine* engine, Telemetry& telemetry,
+        std::function<Json()> figures);
+
+  void stop() { loop_.stop(); }
+
+  /// The document of `/v1/stats`, with a verdict on the present.
+  [[nodiscard]] Json stats() const;
+  /// The document of `/v1/history`.
+  [[nodiscard]] Json history(double seconds) const;
+
+ private:
+  [[nodiscard]] Reasons judge(const Json& figures, const Pulses& pulses) const;
+  [[nodiscard]] Pulses pulses() const;
+  void look();
+  void pass_on_notices();
+  void tell_changes(const Reasons& reasons, const Json& figures);
+
+  const ServedModel& model_;
+  const Engine* engine_;
+  Telemetry& telemetry_;
+  std::function<Json()> figures_;
+
+  mutable std::mutex mutex_;
+  Pulses pulses_;
+  History history_;
+
+  // Only for `look`:
+  std::deque<Pulse> earlier_;
+  std::optional<LearnerNotices> notices_;
+  std::array<int, trouble_names.size()> looks_until_over_{};
+  Loop loop_{"watch"};
+};
+
+}  // namespace clickodds

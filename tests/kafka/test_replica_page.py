@@ -1,0 +1,28 @@
+"""A replica's verdict, on its status page."""
+
+from browser import Browser
+from faults import generated, reasons_of
+from harness import wait_for
+
+
+def test_a_replicas_page_follows_its_model_and_its_broker(broker, serve):
+    def await_verdict(text):
+        wait_for(lambda: text in page.text("#verdict"), 120)
+
+    model = ["--kafka-model-topic", "shown"]
+    replica = serve("--replica", *model)
+    with Browser() as page:
+        page.get(f"http://{replica.http}/")
+        await_verdict("No model that is fit to bid on")
+        learner = serve(*model, "--bits", 16, "-r", 4)
+        learner.send(generated(10_000))
+        await_verdict("Healthy")
+        assert "r = 4" in page.text("#tiles")
+        page.submit("#try", "device=phone")
+        wait_for(lambda: "device phone" in page.text("#explanation"))
+
+        learner.stop()
+        broker.kill()
+        await_verdict("The Kafka client for replica is failing")
+        assert "kafka_failing" in reasons_of(replica)
+        assert [entry for entry in page.get_log("browser") if entry["source"] != "network"] == []
