@@ -51,11 +51,11 @@ void Combiner::doubt_everything() {
 }
 
 void Combiner::recentre(double all_clicks, double all_negatives) {
-  const double before = mix({}).intercept;
+  const double before = mix(Lanes{}).intercept;
   clicks = all_clicks;
   negatives = all_negatives;
   m = std::log((clicks + 1) / (negatives + 1));
-  a += before - mix({}).intercept;
+  a += before - mix(Lanes{}).intercept;
 }
 
 void Combiner::count(const Target& target) {

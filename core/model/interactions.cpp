@@ -72,7 +72,7 @@ bool Interactions::starts_differing_row(std::uint32_t slot, const Interactions* 
 
 void Pass::clear() {
   count_ = 0;
-  from_values_ = {};
+  from_values_ = Sixteen{};
 }
 
 void Pass::go_on_from(const Pass& shared) {
@@ -98,7 +98,7 @@ CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features
     if (number == known.field_count || place_of[number] < earlier) continue;
     if (place_of[number] == left_out) {
       place_of[number] = count_;
-      fields_[count_++] = {.number = static_cast<std::uint32_t>(number)};
+      fields_[count_++] = Field{.number = static_cast<std::uint32_t>(number)};
     }
     const std::uint32_t hash = features.hashes[i];
     const float x = all_ones ? 1 : weights.x(features, i);

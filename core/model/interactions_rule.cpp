@@ -139,8 +139,8 @@ CLICKODDS_CLONED void InteractionsRule::learn_pair_weights(FieldParameters& know
                                                            float error) {
   constexpr std::size_t blocks = FieldParameters::max_fields / 8;
   const std::size_t used_blocks = (known.field_count + 7) / 8;
-  std::array<std::array<Eight, Embedding::dimensions>, blocks> columns;  // NOLINT(*-init)
-  std::fill_n(columns.begin(), used_blocks, std::array<Eight, Embedding::dimensions>{});
+  Eight columns[blocks][Embedding::dimensions];  // A std::array would lose Eight's alignment.
+  std::memset(columns, 0, used_blocks * sizeof columns[0]);
   for (const Pass::Field& field : pass.fields()) {
     for (std::size_t d = 0; d < Embedding::dimensions; ++d)
       columns[field.number / 8][d][field.number % 8] = field.v[d];
