@@ -232,6 +232,14 @@ CLICKODDS_CLONED Features Encoder::hash_known(std::span<const Term> terms) {
   });
 }
 
+CLICKODDS_CLONED Features Encoder::hash_known_anywhere(std::span<const Term> terms) {
+  return hash_singles([terms](std::size_t i, Single& single) {
+    const std::string_view value = category_name(terms[i].value);
+    single.value = value;
+    return value;
+  });
+}
+
 [[gnu::noinline]] Features Encoder::with_crosses_and_values() {
   const std::size_t total = size_ + crosses_;
   std::uint32_t* hash = store_.hashes.data() + size_;

@@ -72,6 +72,8 @@ class Encoder {
 
   /// `resolve` and `hash` in one pass, in which only the values are new.
   Features hash_known(std::span<const Term> terms);
+  /// The same, a little slower, for values that need not follow a readable byte.
+  Features hash_known_anywhere(std::span<const Term> terms);
 
   [[nodiscard]] std::span<const Single> singles() const { return {singles_.data(), size_}; }
 

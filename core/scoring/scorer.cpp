@@ -10,11 +10,23 @@
 namespace clickodds {
 namespace {
 
-/// What there is to compare and hash. A name that was sent once counts for each of its values.
-std::size_t text_bytes(std::span<const Term> terms) {
-  std::size_t bytes = 0;
-  for (const Term& term : terms) bytes += term.field.size() + term.value.size();
-  return bytes;
+struct Glance {
+  /// What there is to compare and hash. A name that was sent once counts for each of its values.
+  std::size_t text_bytes = 0;
+  bool same_fields = false;
+  bool all_plain = true;  ///< Each is one value, with an x of 1.
+};
+
+Glance glance_at(std::span<const Term> terms, std::span<const Term> earlier = {}) {
+  Glance glance{.same_fields = terms.size() == earlier.size()};
+  for (std::size_t i = 0; const Term& term : terms) {
+    glance.text_bytes += term.field.size() + term.value.size();
+    glance.all_plain &= term.x == 1 && !term.value.empty();
+    // Past the limit the batch is refused, and there is no need to read on.
+    glance.same_fields = glance.same_fields && glance.text_bytes <= Scorer::max_batch_text_bytes &&
+                         same_name(term.field, earlier[i++].field);
+  }
+  return glance;
 }
 
 }  // namespace
@@ -170,33 +182,40 @@ Verdict Scorer::name_contributions() {
 
 Verdict Scorer::encode_batch(const BatchQuery& batch) {
   const bool crossed = settings_->crossed();
-  const std::size_t shared_bytes = text_bytes(batch.shared);
-  const auto add_part = [&](std::span<const Term> terms, bool is_shared) -> Verdict {
-    if (auto rejection = encode(terms)) return rejection;
-    parts_.add(features_);
+  const Glance shared = glance_at(batch.shared);
+  const auto add_part = [&](std::span<const Term> terms, Layout layout, bool is_shared) {
+    Verdict rejection = encode(terms, layout);
+    if (!rejection) parts_.add(features_);
     is_shared_.push_back(is_shared);
-    return {};
+    return rejection;
   };
   parts_.clear();
   is_shared_.clear();
   std::size_t shared_terms = 0;
   for (std::size_t i = 0; i < batch.ends.size(); ++i) {
     const std::span<const Term> item = batch.item(i);
-    if (auto rejection = count_text(text_bytes(item))) return rejection;
-    // Items mostly have the same fields, and then the shared part is worked out once.
-    const bool new_fields = i == 0 || !std::ranges::equal(item, batch.item(i - 1), same_name,
-                                                          &Term::field, &Term::field);
-    if (auto rejection = count_text(new_fields || crossed ? shared_bytes : 0)) return rejection;
+    // Items mostly have the same fields. Then the shared part is worked out once, and so is what
+    // the settings say of those fields.
+    const Glance own = glance_at(item, batch.item(i == 0 ? 0 : i - 1));
+    const bool new_fields = i == 0 || !own.same_fields;
+    if (auto rejection =
+            count_text(own.text_bytes + (new_fields || crossed ? shared.text_bytes : 0)))
+      return rejection;
     if (new_fields) {
+      ++layouts_;
       keep_shared_terms(batch, item);
       shared_terms = terms_.size();
-      if (auto rejection = crossed ? Verdict{} : add_part(terms_, true)) return rejection;
+      if (auto rejection = crossed ? Verdict{} : add_part(terms_, Layout::unknown, true))
+        return rejection;
     }
     if (crossed) {
       terms_.resize(shared_terms);
       terms_.insert(terms_.end(), item.begin(), item.end());
     }
-    if (auto rejection = add_part(crossed ? std::span(terms_) : item, false)) return rejection;
+    const bool plain = own.all_plain && (shared.all_plain || !crossed);
+    if (auto rejection = add_part(crossed ? std::span(terms_) : item,
+                                  plain ? Layout{layouts_} : Layout::unknown, false))
+      return rejection;
   }
   return {};
 }
@@ -210,10 +229,16 @@ Verdict Scorer::count_text(std::size_t bytes) {
                 max_batch_text_bytes);
 }
 
-Verdict Scorer::encode(std::span<const Term> terms) {
-  if (auto rejection = encoder_->resolve(terms)) return rejection;
-  if (answer_.head.warm) note_unknown_fields();
-  features_ = encoder_->hash();
+Verdict Scorer::encode(std::span<const Term> terms, Layout layout) {
+  if (encoder_->knows(layout)) {
+    features_ = encoder_->hash_known_anywhere(terms);
+  } else {
+    if (auto rejection = encoder_->resolve(terms, layout)) return rejection;
+    unknown_features_ = 0;
+    if (answer_.head.warm) note_unknown_fields();
+    features_ = encoder_->hash();
+  }
+  answer_.unknown_features += unknown_features_;
   work_ += std::max(features_.hashes.size(), terms.size());
   if (work_ <= BatchQuery::max_features) return {};
   return reject(Cause::limit, "the batch has more than the limit of {} features, crosses included",
@@ -230,7 +255,7 @@ void Scorer::note_unknown_fields() {
     Field& field = *single.field;
     if (!field.trained && field.missed_by != number_) field.trained = is_trained(field);
     if (field.trained) continue;
-    ++answer_.unknown_features;
+    ++unknown_features_;
     if (std::exchange(field.missed_by, number_) == 0 &&
         answer_.unknown_fields.size() < Answer::max_unknown_fields) {
       answer_.unknown_fields.push_back(field.name);

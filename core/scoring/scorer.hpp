@@ -62,7 +62,7 @@ class Scorer {
 
  private:
   Verdict run(bool with_sd, const auto& encode_query, const auto& weigh);
-  Verdict encode(std::span<const Term> terms);
+  Verdict encode(std::span<const Term> terms, Layout layout = Layout::unknown);
   Verdict encode_batch(const BatchQuery& batch);
   Verdict name_contributions();
   Verdict count_text(std::size_t bytes);
@@ -78,6 +78,7 @@ class Scorer {
   std::shared_ptr<const FeatureSettings> settings_;
   std::optional<Encoder> encoder_;
   Answer answer_;
+  std::uint64_t layouts_ = 0;  ///< Counts the runs of items that have had the same fields.
 
   // Of the query in hand:
   std::uint64_t number_ = 0;
@@ -86,7 +87,8 @@ class Scorer {
   std::optional<Uncertainty> shared_uncertainty_;  ///< Empty unless it is asked for.
   std::unique_ptr<Pass> shared_pass_ = std::make_unique<Pass>();
   std::unique_ptr<Pass> pass_ = std::make_unique<Pass>();
-  Features features_;  ///< What was last encoded.
+  Features features_;                 ///< What was last encoded.
+  std::size_t unknown_features_ = 0;  ///< Among those.
   std::size_t work_ = 0;
   std::size_t text_bytes_ = 0;
   std::vector<std::string_view> overriding_;
