@@ -1,10 +1,8 @@
 #include "core/learning/revision.hpp"
 
-#include <cmath>
-
 #include "core/base/failure.hpp"
 #include "core/base/hash.hpp"
-#include "core/base/logistic.hpp"
+#include "core/learning/level.hpp"
 #include "core/model/successor.hpp"
 
 namespace clickodds {
@@ -45,54 +43,6 @@ void check_monitored(const State& state, const FeatureSettings& settings) {
   }
 }
 
-/// What a model makes of the recent events, as they were sampled. The model has learned those very
-/// events, and only on that scale do the traces that their labels left in rare weights cancel.
-class Level {
- public:
-  /// Each lane is a logistic model of its own. This stands for their mix.
-  static constexpr std::size_t served = lane_count;
-
-  Level(const Model& model, const RecentEvents& recent, const State& state) {
-    const bool corrected = state.sampler.settings.correction != Correction::none;
-    const Weights weights = model.weights();
-    const auto pass = std::make_unique<Pass>();
-    recent.for_each([&](const ExampleView& view) {
-      const Target target =
-          state.weigher.target_of(view.example, corrected ? Correction::offset : Correction::none);
-      Logits z = weights.terms(view.features, weights.lane_sums(view.features), *pass);
-      z[served] = weights.mix.of(z);
-      for (double& one : z) one += target.offset;
-      events_.push_back({z, target.weight});
-    });
-  }
-
-  /// What must be added to a lane's logit for it to expect as many clicks as it does in `other`.
-  [[nodiscard]] double gap_to(const Level& other, std::size_t lane) const {
-    constexpr int steps = 20;  // Of Newton's method, each held to a length at which it is sound.
-    const double wanted = other.expected(lane, 0).first;
-    double gap = 0;
-    for (int step = 0; step < steps; ++step) {
-      const auto [clicks, slope] = expected(lane, gap);
-      gap += std::clamp((wanted - clicks) / slope, -1.0, 1.0);
-    }
-    return gap;
-  }
-
- private:
-  [[nodiscard]] std::pair<double, double> expected(std::size_t lane, double shift) const {
-    double clicks = 0;
-    double slope = 0;
-    for (const auto& [z, weight] : events_) {
-      const double q = sigmoid(z[lane] + shift);
-      clicks += weight * q;
-      slope += weight * q * (1 - q);
-    }
-    return {clicks, slope};
-  }
-
-  std::vector<std::pair<Logits, double>> events_;
-};
-
 void keep_mean_p(const State& state, Revision& revision) {
   // Fewer would give the mean to no better than 10%.
   constexpr std::uint64_t enough = 100;
@@ -104,11 +54,14 @@ void keep_mean_p(const State& state, Revision& revision) {
   }
   const Level before(state.model, state.recent, state);
   const Level lanes(revision.model, revision.recent, state);
+  const std::size_t span = lanes.steady_span(before);
   for (std::size_t lane = 0; lane < lane_count; ++lane)
-    head.bias.w[lane] += static_cast<float>(lanes.gap_to(before, lane));
+    head.bias.w[lane] += static_cast<float>(lanes.gap_to(before, lane, span));
   // Twice, because the network of a model with interactions has the level as an input.
-  for (int round = 0; round < 2; ++round)
-    head.combiner.a += Level(revision.model, revision.recent, state).gap_to(before, Level::served);
+  for (int round = 0; round < 2; ++round) {
+    const Level mixed(revision.model, revision.recent, state);
+    head.combiner.a += mixed.gap_to(before, Level::served, span);
+  }
 }
 
 NameList names_of_both(NameList names, const NameList& more) {

@@ -27,7 +27,9 @@ def p_of(daemon, rows):
     return [
         p
         for start in range(0, len(items), 5000)
-        for p in daemon.call("POST", "/v1/predict/batch", {"items": items[start : start + 5000]})["p"]
+        for p in daemon.call("POST", "/v1/predict/batch", {"items": items[start : start + 5000]})[
+            "p"
+        ]
     ]
 
 
@@ -69,9 +71,13 @@ def added_cross(cross):
                 added.call("PUT", "/v1/features", {"cross": cross.split(",")})
                 after = p_of(added, probes)
                 moved = fmean(abs(a / b - 1) > 0.02 for a, b in zip(after, before, strict=True))
-                print(f"Adding {cross} moves the mean p by {fmean(after) / fmean(before) - 1:+.3%},")
+                print(
+                    f"Adding {cross} moves the mean p by {fmean(after) / fmean(before) - 1:+.3%},"
+                )
                 print(f"and {moved:.2%} of the p by over 2%.\n")
-            results.append([f"{end:,}", *(f"{ne(daemon):.4f}" for daemon in (never, added, always))])
+            results.append(
+                [f"{end:,}", *(f"{ne(daemon):.4f}" for daemon in (never, added, always))]
+            )
     table(["Events", "NE without", "Added", "From the start"], results)
 
 

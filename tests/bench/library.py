@@ -6,13 +6,14 @@ import os
 import threading
 import time
 from pathlib import Path
+from statistics import median
 
 from bidder import Bidder
 from figures import table
 from harness import Daemon, run
 
-SECONDS = 8
-PAUSE = 0.001  # Between queries, so that neither side has the cache to itself.
+SECONDS = 10
+PAUSE = 0.001  # Between queries, as in a bidder that has other work.
 
 
 def cpu_seconds(process):
@@ -20,16 +21,28 @@ def cpu_seconds(process):
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
-def over_http(daemon, body):
+def over_http(daemon, body, seconds):
     """The daemon's CPU time for one query. The client's is not counted."""
     connection = http.client.HTTPConnection(daemon.http)
-    before, queries, end = cpu_seconds(daemon.process), 0, time.monotonic() + SECONDS
+    before, queries, end = cpu_seconds(daemon.process), 0, time.monotonic() + seconds
     while time.monotonic() < end:
         connection.request("POST", "/v1/predict/batch", body)
         assert connection.getresponse().read().startswith(b'{"p"')
         queries += 1
         time.sleep(PAUSE)
     return (cpu_seconds(daemon.process) - before) / queries
+
+
+def side_by_side(daemon, bidder, body):
+    """Median CPU times, and their ratio. Both run at once, so that a busy machine slows both."""
+    rounds = []
+    for _ in range(2 * SECONDS):
+        bidder.report()
+        served = over_http(daemon, body, 0.5)
+        report = bidder.report()
+        own = report["cpu_seconds"] / report["queries"]
+        rounds.append((served, own, own / served))
+    return map(median, zip(*rounds, strict=True))
 
 
 def while_learning(daemon, bidder, lines):
@@ -64,16 +77,12 @@ def measure(lines, *flags):
     with Daemon(*flags) as daemon:
         daemon.send("".join(lines[:100_000]).encode())
         body = json.dumps({"shared": shared, "items": items}, separators=(",", ":")).encode()
-        served = over_http(daemon, body)
         with Bidder(f"http://{daemon.http}", shared, items, pause=int(PAUSE * 1e6)) as bidder:
-            bidder.report()
-            time.sleep(SECONDS)
-            quiet = bidder.report()
+            served, own, ratio = side_by_side(daemon, bidder, body)
             busy, staleness = while_learning(daemon, bidder, lines[100_000:])
     assert busy["failures"] == busy["allocations"] == 0
-    own = quiet["cpu_seconds"] / quiet["queries"]
     micros = (f"{1e6 * x:.0f} µs" for x in (served, own, busy["p50"], busy["p99"]))
-    return [" ".join(flags) or "Default", *micros, f"{own / served:.2f}", f"{staleness:.2f} s"]
+    return [" ".join(flags) or "Default", *micros, f"{ratio:.2f}", f"{staleness:.2f} s"]
 
 
 def main():

@@ -100,6 +100,26 @@ TEST_CASE("a dropped field does not come back through waiting events, nor when i
   CHECK(mean_p_of(state.model) == doctest::Approx(without).epsilon(0.001).scale(0));
 }
 
+TEST_CASE("dropping a field keeps the mean p of the traffic as it is now") {
+  State state = small_state({.guard = {.enabled = false}});
+  Intake intake(state);
+  Source source;
+  Batch batch;
+  Term day[] = {{"day", "calm"}};
+  for (int i = 0; i < 22'000; ++i) {
+    if (i == 20'000) day[0].value = "stormy";
+    const bool clicked = i % (i < 20'000 ? 10 : 4) == 0;
+    intake.add({.kind = clicked ? EventKind::positive : EventKind::negative, .terms = day}, source,
+               batch);
+  }
+  intake.seal(batch);
+  Learner(state).apply(batch);
+  const std::uint32_t stormy[] = {hash_of(single_key("day", "stormy"))};
+  const Revision revision = change_features(state, {.bits = 10, .ignore = {"day"}});
+  CHECK(logit_of(revision.model, {}) ==
+        doctest::Approx(logit_of(state.model, {stormy, {}, 1})).epsilon(0.02));
+}
+
 TEST_CASE("a value without a name leaves waiting events if it may be of the dropped field") {
   NameList names;
   names.add({single_key("site", "a"), "site", "a", false});
