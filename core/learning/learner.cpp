@@ -103,7 +103,7 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   Past& past = model.past;
   if (past.delay != state_.label_delay) past = {.delay = state_.label_delay};
   if (past.delay.length == 0) return nullptr;
-  past.pass(view.example.label() ? 1 : std::max(view.example.r, 1.0F),
+  past.pass(view.example.label() ? 1 : view.example.upstream_r * std::max(view.example.r, 1.0F),
             view.stamp != nullptr ? view.stamp->ts : past.last_time);
   if (past.has_work()) {
     courtesy_.aside([&] { past.catch_up(model.weights(), model.features(), model.trained()); });

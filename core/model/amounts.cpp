@@ -34,7 +34,8 @@ bool AmountHistory::take(float x, Range& range, std::uint64_t update) {
 
   // A mean over this many events is steady, and still follows a change within seconds.
   constexpr double most_events = 1024;
-  const auto gap = static_cast<double>(count == 1 ? 1 : update - last_update);
+  // Two features of one event may share a slot, and then no update lies between them.
+  const double gap = count == 1 ? 1 : std::max<double>(update - last_update, 1);
   const double events = std::min(static_cast<double>(count) * gap, most_events);
   last_update = update;
   mean += (range.bound(x) - mean * gap) / (events + gap);

@@ -40,6 +40,24 @@ constexpr Covariance share_drift = covariance_of({3e-8, 1e-9, 1e-8, 1e-9});
 
 }  // namespace
 
+// On steady traffic the quickest lane's share is 0, give or take its noise, and below 0 a burst of
+// clicks would lower p. So only what lies beyond that noise is served, with the other shares where
+// they are most likely then.
+Mix Combiner::mix(Lanes lane_bias) const {
+  constexpr std::size_t quick = lane_count - 1;
+  constexpr double deviations = 1.5;
+  Mix mix{share, a, lane_bias, m};
+  if (share[quick] < 0) {
+    const double* const with_quick = &covariance[quick * size];
+    const double noise = deviations * std::sqrt(with_quick[quick]);
+    const double step = std::min(-share[quick], noise) / with_quick[quick];
+    for (std::size_t i = 0; i < term_count; ++i) mix.share[i] += with_quick[i] * step;
+    mix.intercept += with_quick[size - 1] * step;
+  }
+  mix.intercept += m * (1 - mix.of_lanes({1, 1, 1, 1}));
+  return mix;
+}
+
 void Combiner::start_afresh() {
   share = {0.25, 0.25, 0.25, 0.25};
   a = 0;

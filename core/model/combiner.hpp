@@ -24,9 +24,8 @@ struct Combiner {
   double negatives = 0;
   std::array<double, size * size> covariance{};
 
-  [[nodiscard]] Mix mix(Lanes lane_bias) const {
-    return {share, a + m * (1 - (share[0] + share[1] + share[2] + share[3])), lane_bias, m};
-  }
+  /// What is served.
+  [[nodiscard]] Mix mix(Lanes lane_bias) const;
 
   /// Gives the lanes equal shares.
   void start_afresh();

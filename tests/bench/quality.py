@@ -44,13 +44,15 @@ def half_octave(text):
     return f"{math.trunc(4 * mantissa)}_{exponent}"
 
 
+def vw_features(log, features):
+    """The same features that we get, in Vowpal Wabbit's text."""
+    words = (f"{k}={half_octave(v) if k in log.counts else v}" for k, v in features.items() if v)
+    return " ".join(re.sub(r"[\s:|]", "_", word) for word in words)
+
+
 def vowpal_wabbit_entropies(log, python):
-    """Maps each setting to its progressive normalized entropy, given the features that we get."""
-    text = as_bytes(
-        f"{2 * label - 1} |f "
-        + " ".join(f"{k}={half_octave(v) if k in log.counts else v}" for k, v in features.items())
-        for label, features in log.rows
-    )
+    """Maps each setting to its progressive normalized entropy."""
+    text = as_bytes(f"{2 * label - 1} |f {vw_features(log, row)}" for label, row in log.rows)
     rate = fmean(label for label, _ in log.rows)
 
     def entropy(path, setting):
@@ -68,7 +70,7 @@ def vowpal_wabbit_entropies(log, python):
 def comparison_table(logs, python):
     rows = []
     for log in logs:
-        stats = streamed(event_lines(log), *log.flags)
+        stats = streamed(event_lines(log), *log.flags, "--label-delay", 0)
         ours, theirs = stats["normalized_entropy"], vowpal_wabbit_entropies(log, python)
         best = min(theirs, key=theirs.get)
         rows.append(

@@ -149,13 +149,20 @@ TEST_CASE_FIXTURE(WithInteractions, "a batch, a single query and an explanation 
   CHECK(scorer.answer().logits[0] == doctest::Approx(model.score(event).z).epsilon(1e-6));
 }
 
-TEST_CASE_FIXTURE(WithInteractions, "interactions that have gone wrong lose their share") {
+TEST_CASE_FIXTURE(WithInteractions, "when interactions have gone wrong, the linear model serves") {
   model.interactions->fields.output = model.interactions->fields.output * 1e4F;
   for (Embedding& row : model.interactions->rows()) row = {row * -30};
-  Learner(state).apply(
-      generated_batches(state, 1, 20'000, {.ctr = 0.3, .seed = 1, .price = true})[0]);
-  CHECK(std::abs(weights().mix.share[network_term]) < 0.1);
-  CHECK(state.quality.current.summary().normalized_entropy < 1);
+  State linear{.model = Model({.bits = 18, .numeric = {"price"}}, {})};
+  Learner(linear).apply(generated_batches(linear, 1, 3000, {.ctr = 0.3, .price = true})[0]);
+  for (State* one : {&state, &linear}) {
+    for (const Batch& batch :
+         generated_batches(*one, 2, 10'000, {.ctr = 0.3, .seed = 1, .price = true})) {
+      one->as_served = {};
+      Learner(*one).apply(batch);
+    }
+  }
+  CHECK(state.as_served.lifetime().summary().log_loss <
+        1.01 * linear.as_served.lifetime().summary().log_loss);
 }
 
 }  // namespace

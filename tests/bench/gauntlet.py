@@ -1,0 +1,42 @@
+"""Every kind of untidy feed, generated, against the daemon. Prints Markdown tables."""
+
+import argparse
+
+import feeds
+from figures import mean_and_range, table
+
+
+def labels_table(seeds, flags):
+    rows = []
+    for name, (feed, *arguments) in {
+        **feeds.SOUND,
+        "One click that weighs 1,000": (feeds.one_heavy_click,),
+        "One that weighs 100,000, and later no clicks": (feeds.heavy_click_and_dead_feed,),
+        "Steady traffic: the error over 50 looks": (feeds.steady,),
+    }.items():
+        figures, *counts = zip(*(feed(seed, flags, 1, *arguments) for seed in seeds), strict=True)
+        rows.append([name, mean_and_range(figures, ".3f"), *map(sum, counts)])
+    table(["Feed", "p/truth", "Dropped", "Holds", "Restarts"], rows)
+
+
+def numbers_table(seeds, flags):
+    rows = []
+    for outlier in 10_000, 1e9:
+        trials = zip(*(feeds.prices(seed, flags, 1, outlier) for seed in seeds), strict=True)
+        first, after, later, _, far, _ = (mean_and_range(x, ".2f") for x in trials)
+        rows.append([f"{outlier:,.0f}", first, after, later, far])
+    table(
+        ["Outlier", "Odds ratio", "Change in p", "Odds ratio later", "p at 400 over p at 4"], rows
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to the daemon.")
+    parser.add_argument("--seeds", type=int, default=5)
+    options, flags = parser.parse_known_args()
+    labels_table(range(options.seeds), flags)
+    numbers_table(range(options.seeds), flags)
+
+
+if __name__ == "__main__":
+    main()
