@@ -16,8 +16,16 @@ namespace clickodds {
 
 /// An event after hashing, less its features. Files hold these bytes as they are.
 struct Example {
-  /// What else a list holds for an example.
-  enum Part : std::uint8_t { values = 1, fields = 2, stamp = 4, forecast = 8 };
+  enum Part : std::uint8_t {
+    // What else a list holds for it:
+    values = 1,
+    fields = 2,
+    stamp = 4,
+    forecast = 8,
+    // Marks:
+    doubted = 16,      ///< Its time lay ahead of the others'.
+    provisional = 32,  ///< It will be learned again, once its label is final.
+  };
 
   std::uint32_t size = 0;
   std::uint32_t singles = 0;
@@ -32,6 +40,8 @@ struct Example {
   [[nodiscard]] bool label() const { return kind == EventKind::positive; }
   [[nodiscard]] bool labelled() const { return kind <= EventKind::positive; }
   [[nodiscard]] bool has(Part part) const { return (parts & part) != 0; }
+  /// The lines received that it is counted for.
+  [[nodiscard]] std::uint64_t lines() const { return has(provisional) ? 0 : 1; }
 };
 
 /// When an event happened, and what joins an impression to its click.
@@ -117,7 +127,7 @@ struct ExampleList {
     Example& example = add(view.features);
     const std::uint8_t parts = example.parts;
     example = view.example;
-    example.parts = parts;
+    example.parts = parts | (view.example.parts & (Example::doubted | Example::provisional));
     example.note_size = 0;
     if (view.stamp != nullptr) attach(*view.stamp);
     if (view.forecast != nullptr) attach(*view.forecast);

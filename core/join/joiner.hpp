@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "core/features/examples.hpp"
+#include "core/join/attribution.hpp"
 #include "core/join/horizon.hpp"
-#include "core/join/spool.hpp"
+#include "core/join/impression_queue.hpp"
 
 namespace clickodds {
 
@@ -36,7 +37,6 @@ struct Joiner {
     std::uint64_t arrived_after;  ///< So many impressions.
   };
 
-  static constexpr std::size_t chunk_bytes = 1 << 20;
   static constexpr std::size_t max_clicks = 1 << 23;
   static constexpr std::size_t finished_size = 1 << 22;
 
@@ -44,14 +44,12 @@ struct Joiner {
   double clock = 0;   ///< Seconds for which the daemon has been up and abreast of its senders.
   Horizon horizon;
   ClickCounts counts;
-  std::uint64_t arrived = 0;
-  std::uint64_t released = 0;
+  Attribution attribution;
 
-  // The waiting impressions, oldest first: the rest of `front`, then `spool`, then `back`.
-  ExampleList front;
-  ExampleList::Cursor cursor;
-  std::unique_ptr<Spool> spool = std::make_unique<MemorySpool>();
-  ExampleList back;
+  ImpressionQueue waiting{.chunk_bytes = 1 << 20};  ///< For the join window to end.
+  /// For the attribution window. One that has converted already is here without its features.
+  ImpressionQueue maturing{.chunk_bytes = 4 << 20};
+  std::uint64_t undecided = 0;  ///< Those that are maturing and have not converted.
 
   std::unordered_map<std::uint64_t, Click> clicks;
   std::deque<Click> click_order;  ///< Oldest first, with some that have been joined since.
@@ -59,21 +57,27 @@ struct Joiner {
   /// whether it was clicked. It tells a late click from a stray one.
   std::vector<std::uint32_t> finished;
 
-  [[nodiscard]] std::uint64_t pending() const { return arrived - released; }
+  static Joiner with(Spools spools);
 
-  void add_impression(const ExampleView& impression);
+  /// The impressions whose label is not final.
+  [[nodiscard]] std::uint64_t pending() const { return waiting.size() + undecided; }
+
+  void add_impression(ExampleView impression);
   void add_click(Stamp stamp);
 
-  /// The oldest impression, labelled, if its window has ended. `now` is the horizon. The view
-  /// expires at the next call. `close_all` ends every window.
-  std::optional<ExampleView> release(double now, bool close_all = false);
+  // Each gives the oldest impression, labelled, if its window has ended. The view expires at the
+  // next call. `close_all` ends every window.
+  std::optional<ExampleView> release(bool close_all = false);
+  std::optional<ExampleView> release_mature(bool close_all = false);
 
   /// Gives up on the clicks whose impression can no longer come.
-  void expire_clicks(double now);
+  void expire_clicks();
 
  private:
+  [[nodiscard]] double age(const Stamp& stamp) const;
+  [[nodiscard]] bool has_ended(const Example& example, const Stamp& stamp, double length) const;
   std::uint32_t& finished_entry(std::uint64_t id);
-  bool take_click(const Stamp& impression);
+  bool take_click(const Stamp& impression, bool first_look);
   void drop_oldest_click();
 };
 

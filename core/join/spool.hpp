@@ -3,11 +3,18 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "core/features/examples.hpp"
 
 namespace clickodds {
+
+/// The numbers of the files that hold a spool's chunks, one each.
+struct Shelf {
+  std::uint64_t first = 0;
+  std::uint64_t end = 0;
+};
 
 /// A first-in, first-out store of impressions that wait for their windows to end.
 class Spool {
@@ -23,6 +30,13 @@ class Spool {
   virtual void for_each(const Visit& visit) const = 0;
   /// An empty one of the same kind.
   [[nodiscard]] virtual std::unique_ptr<Spool> another() const = 0;
+
+  // For a spool whose files outlast the process, so that a checkpoint need only refer to them.
+
+  /// Makes every chunk durable. Empty for any other spool. Throws Failure.
+  virtual std::optional<Shelf> shelve() { return std::nullopt; }
+  /// Goes on from what `shelve` once returned. False if those files are not all there.
+  virtual bool resume(Shelf /*shelf*/) { return false; }
 };
 
 class MemorySpool final : public Spool {
@@ -57,6 +71,17 @@ class DiscardingSpool final : public Spool {
   void for_each(const Visit& /*visit*/) const override {}
   [[nodiscard]] std::unique_ptr<Spool> another() const override {
     return std::make_unique<DiscardingSpool>();
+  }
+  bool resume(Shelf /*shelf*/) override { return true; }
+};
+
+/// Where a joiner's impressions wait for each of its windows.
+struct Spools {
+  std::unique_ptr<Spool> waiting = std::make_unique<MemorySpool>();
+  std::unique_ptr<Spool> maturing = std::make_unique<MemorySpool>();
+
+  static Spools discarding() {
+    return {std::make_unique<DiscardingSpool>(), std::make_unique<DiscardingSpool>()};
   }
 };
 

@@ -30,8 +30,17 @@ void Learner::apply(const Batch& batch) {
   }
   state_.names.append(batch.names);
 
-  take_examples(batch);
-  if (state_.joiner.window > 0) release_impressions(batch);
+  Joiner& joiner = state_.joiner;
+  if (joiner.window > 0) {
+    joiner.clock = batch.clock;
+    const bool expected = batch.origin.kind == Origin::Kind::partition;  // It has a past to read.
+    joiner.horizon.listen(batch.origin.name, expected, joiner.clock, joiner.window);
+  }
+  take_examples(batch.examples);
+  if (joiner.window > 0) {
+    joiner.horizon.finish(batch.origin.ended);
+    release_impressions();
+  }
   if (batch.end_hold) state_.guard.accept_change();
   const bool undisputed = state_.guard.episode.began_as == Guard::Hold::none;
   if (undisputed || (batch.origin.ended && state_.guard.suspicion_is_slight()))
@@ -41,9 +50,7 @@ void Learner::apply(const Batch& batch) {
   state_.positions.advance(batch.origin);
 }
 
-void Learner::take_examples(const Batch& batch) {
-  const ExampleList& list = batch.examples;
-  Joiner& joiner = state_.joiner;
+void Learner::take_examples(const ExampleList& list) {
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     ExampleView view = list.next(cursor);
     ++state_.counts.received;
@@ -54,11 +61,11 @@ void Learner::take_examples(const Batch& batch) {
     }
     if (view.example.kind == EventKind::click) {
       ++state_.counts.click_lines;
-      joiner.add_click(*view.stamp);
+      state_.joiner.add_click(*view.stamp);
     } else {
       take_impression(view);
     }
-    if (view.stamp->ts > joiner.horizon.latest) joiner.horizon.latest = view.stamp->ts;
+    release_impressions();  // After each line, so that where batches end does not matter.
   }
 }
 
@@ -72,28 +79,47 @@ void Learner::take_impression(ExampleView view) {
   count_work(view.features);
 }
 
-void Learner::release_impressions(const Batch& batch) {
+void Learner::release_impressions(bool close_all) {
   Joiner& joiner = state_.joiner;
-  Horizon& horizon = joiner.horizon;
-  joiner.clock = batch.clock;
-  if (!batch.examples.stamps.empty() && horizon.latest > 0) {
-    const double ts = batch.examples.stamps.back().ts;
-    horizon.heard(batch.origin.name, std::isnan(ts) ? horizon.latest : ts, joiner.clock);
+  while (auto impression = joiner.release(close_all)) {
+    follow_early_share();
+    take_labelled(*impression);
   }
-  if (batch.origin.kind == Origin::Kind::partition &&
-      !horizon.sources.contains(batch.origin.name)) {
-    horizon.heard(batch.origin.name, horizon.latest, joiner.clock);  // Its records are yet to come.
+  while (auto impression = joiner.release_mature(close_all)) {
+    follow_early_share();
+    take_second_look(*impression);
   }
-  if (batch.origin.ended) horizon.sources.erase(batch.origin.name);
+  joiner.expire_clicks();
+}
 
-  const double now = horizon.advance(joiner.clock - joiner.window);
-  while (auto impression = joiner.release(now)) take_labelled(*impression);
-  joiner.expire_clicks(now);
+void Learner::follow_early_share() {
+  const double change = state_.joiner.attribution.adopt_share();
+  if (change != 0) state_.model.shift_level(change);
+}
+
+void Learner::end_input() {
+  state_.joiner.horizon.settle();
+  release_impressions();
 }
 
 void Learner::close_windows() {
-  while (auto impression = state_.joiner.release(0, true)) take_labelled(*impression);
+  release_impressions(true);
   if (state_.guard.suspicion_is_slight()) learn_all(state_.set_aside);
+}
+
+/// It is as old as the attribution window, so it says nothing of how the feed is now, or of how
+/// well the model serves. The lanes learn it, and the guard, the shares and the figures do not.
+void Learner::take_second_look(ExampleView& view) {
+  if (!sample(view)) return;
+  Example& example = view.example;
+  example.upstream_r *= static_cast<float>(state_.joiner.attribution.second_look_rate());
+  example.weight = state_.weigher.admit(example.label(), example.weight);
+  if (state_.guard.episode.began_as != Guard::Hold::none) {
+    set_aside(view);
+    return count_work(view.features);
+  }
+  learn(view, state_.model.score(view.features),
+        state_.weigher.target_of(example, state_.sampler.settings.correction));
 }
 
 /// What the model said of a labelled event a label delay ago. Null if there is no delay, or if the
@@ -115,12 +141,12 @@ const Forecast* Learner::look_back(const ExampleView& view) {
 }
 
 void Learner::take_labelled(ExampleView& view) {
-  if (view.example.r == 0 && !sample(view)) {
-    ++state_.counts.sampled_out;
-    return count_work(view.features);
-  }
+  if (view.example.r == 0 && !sample(view)) return;
   Example& example = view.example;
   const Score score = state_.model.score(view.features);
+  if (const Attribution& attribution = state_.joiner.attribution;
+      attribution.on() && was_joined(view))
+    example.upstream_r *= static_cast<float>(attribution.first_look_rate(score.p));
   judge(view, score, was_joined(view) || state_.model.past.warmed_up());
 
   example.weight = state_.weigher.admit(example.label(), example.weight);
@@ -155,7 +181,10 @@ bool Learner::sample(ExampleView& view) {
     if (!label) sampler.observe_negative(p);
   }
   view.example.r = static_cast<float>(r);
-  return sampler.keep(label, r);
+  if (sampler.keep(label, r)) return true;
+  state_.counts.sampled_out += view.example.lines();
+  count_work(view.features);
+  return false;
 }
 
 void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_served) {
@@ -186,16 +215,16 @@ void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_
 void Learner::set_aside(const ExampleView& view) {
   Pool& pool = state_.set_aside;
   Counts& counts = state_.counts;
-  const std::size_t offered = pool.size() + 1;
+  const std::uint64_t offered = pool.lines + view.example.lines();
   pool.add(view);
   if (pool.list.bytes() + state_.parked.list.bytes() > Pool::budget_bytes) {
-    counts.dropped_in_hold += state_.parked.size();
+    counts.dropped_in_hold += state_.parked.lines;
     state_.parked = {};
     state_.guard.parked = {};
     if (pool.list.bytes() > Pool::budget_bytes) courtesy_.aside([&] { pool.halve(); });
   }
-  counts.sampled_out += offered - pool.size();
-  counts.set_aside = pool.size() + state_.parked.size();
+  counts.sampled_out += offered - pool.lines;
+  counts.set_aside = pool.lines + state_.parked.lines;
 }
 
 void Learner::learn_all(Pool& pool) {
@@ -204,7 +233,7 @@ void Learner::learn_all(Pool& pool) {
   courtesy_.aside([&] { order = pool.shuffled(); });
   for (ExampleList::Cursor at : order) {
     const ExampleView view = pool.list.next(at);
-    --state_.counts.set_aside;
+    state_.counts.set_aside -= view.example.lines();
     learn(view, state_.model.score(view.features),
           state_.weigher.target_of(view.example, state_.sampler.settings.correction));
   }
@@ -225,7 +254,8 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
     model.start_afresh(*start);
     courtesy_.aside([&] { start.reset(); });
   }
-  state_.recent.offer(view, ++state_.counts.learned);
+  state_.recent.offer(view, model.head.updates);
+  state_.counts.learned += view.example.lines();
   state_.counts.positives += target.label ? 1 : 0;
   count_work(view.features);
 }

@@ -27,14 +27,18 @@ class Learner {
 
   void apply(const Batch& batch);
 
+  /// No more lines will come for now, so the time of the last ones stands.
+  void end_input();
   /// Labels every waiting impression now, for a log that is known to hold all of its clicks.
   void close_windows();
 
  private:
-  void take_examples(const Batch& batch);
-  void release_impressions(const Batch& batch);
+  void take_examples(const ExampleList& list);
+  void release_impressions(bool close_all = false);
+  void follow_early_share();
   void take_impression(ExampleView view);
   void take_labelled(ExampleView& view);
+  void take_second_look(ExampleView& view);
   bool sample(ExampleView& view);
   const Forecast* look_back(const ExampleView& view);
   void judge(const ExampleView& view, const Score& score, bool counts_as_served);

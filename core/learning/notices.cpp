@@ -53,7 +53,42 @@ std::vector<Notice> LearnerNotices::take(const State& state) {
                      "weights: check whether the fields or their ids have changed",
                      count)});
   }
+  watch_clicks(state.joiner, notices);
+  watch_clocks(state.joiner, notices);
   return notices;
+}
+
+void LearnerNotices::watch_clicks(const Joiner& joiner, std::vector<Notice>& notices) {
+  const ClickCounts& clicks = joiner.counts;
+  constexpr std::uint64_t enough = 20;
+  const bool late = clicks.late >= enough && clicks.late_ratio() > (clicks_are_late_ ? 0.05 : 0.1);
+  if (std::exchange(clicks_are_late_, late) || !late) return;
+  notices.push_back(
+      {Warning::late_clicks,
+       fmt::format("{:.0f}% of clicks come too late for {}, and p leaves them out: lengthen it",
+                   100 * clicks.late_ratio(),
+                   joiner.attribution.on() ? "--attribution-window" : "--join-window")});
+}
+
+void LearnerNotices::watch_clocks(const Joiner& joiner, std::vector<Notice>& notices) {
+  const auto name = [&](const std::string& source, double ahead, std::string_view consequence) {
+    constexpr std::size_t remembered = 1000;
+    if (named_sources_.size() >= remembered) named_sources_.clear();
+    if (!named_sources_.insert(source).second) return;
+    notices.push_back(
+        {Warning::wrong_clock,
+         fmt::format("{} has sent a ts that is {:.0f} s {} the others, {}: check its clock",
+                     excerpt(source), std::abs(ahead), ahead > 0 ? "ahead of" : "behind",
+                     consequence)});
+  };
+  const Horizon& horizon = joiner.horizon;
+  if (const auto& [source, ahead] = horizon.stray; ahead != 0)
+    name(source, ahead, "and windows do not go by it");
+  constexpr double many_windows = 10;
+  for (const auto& [source, progress] : horizon.sources) {
+    if (progress.ts > 0 && progress.ts < horizon.latest - many_windows * joiner.window)
+      name(source, progress.ts - horizon.latest, "and windows stay open for it");
+  }
 }
 
 }  // namespace clickodds

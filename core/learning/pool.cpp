@@ -18,11 +18,13 @@ void Pool::add(ExampleView view) {
   view.example.weight = heavier(view.example.weight, one_in);
   view.stamp = nullptr;
   view.note = {};
+  lines += view.example.lines();
   list.add(view);
 }
 
 void Pool::take_all(Pool& other) {
   for (ExampleList::Cursor at; other.list.has(at);) list.add(other.list.next(at));
+  lines += other.lines;
   other.clear();
 }
 
@@ -31,12 +33,14 @@ void Pool::halve() {
       2 * std::ranges::count_if(list.examples, &Example::label) > std::ssize(list.examples);
   thinning[label ? 1 : 0] *= 2;
   const ExampleList all = std::exchange(list, {});
+  lines = 0;
   for (ExampleList::Cursor at; all.has(at);) {
     ExampleView view = all.next(at);
     if (view.example.label() == label) {
       if (random.uniform() < 0.5) continue;
       view.example.weight = heavier(view.example.weight, 2);
     }
+    lines += view.example.lines();
     list.add(view);
   }
 }

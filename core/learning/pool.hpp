@@ -13,6 +13,7 @@ struct Pool {
   static constexpr std::size_t budget_bytes = 64 << 20;
 
   ExampleList list;
+  std::uint64_t lines = 0;               ///< Those received that its events are counted for.
   std::array<double, 2> thinning{1, 1};  ///< 1 in so many of each label is kept.
   Random random;
 
@@ -32,6 +33,7 @@ struct Pool {
 
   void clear() {
     list.clear();
+    lines = 0;
     thinning = {1, 1};
   }
 };

@@ -24,15 +24,24 @@ ExampleList rewritten(const ExampleList& list, const Rewrite& rewrite,
   return result;
 }
 
-void carry_waiting_events(const State& state, Revision& revision, const Rewrite& rewrite) {
-  const Joiner& joiner = state.joiner;
+ImpressionQueue rewritten(const ImpressionQueue& queue, const Rewrite& rewrite) {
+  ImpressionQueue result{.chunk_bytes = queue.chunk_bytes,
+                         .spool = queue.spool->another(),
+                         .front = rewritten(queue.front, rewrite, queue.cursor),
+                         .back = rewritten(queue.back, rewrite),
+                         .arrived = queue.arrived,
+                         .released = queue.released};
+  queue.spool->for_each(
+      [&](const ExampleList& chunk) { result.spool->push(rewritten(chunk, rewrite)); });
+  return result;
+}
+
+void carry_waiting_events(const State& state, Revision& revision, const Rewrite& rewrite,
+                          bool features_differ) {
   revision.set_aside = rewritten(state.set_aside.list, rewrite);
   revision.parked = rewritten(state.parked.list, rewrite);
-  revision.front = rewritten(joiner.front, rewrite, joiner.cursor);
-  revision.spool = joiner.spool->another();
-  joiner.spool->for_each(
-      [&](const ExampleList& chunk) { revision.spool->push(rewritten(chunk, rewrite)); });
-  revision.back = rewritten(joiner.back, rewrite);
+  revision.waiting = rewritten(state.joiner.waiting, rewrite);
+  if (features_differ) revision.maturing = rewritten(state.joiner.maturing, rewrite);
 }
 
 void check_monitored(const State& state, const FeatureSettings& settings) {
@@ -91,10 +100,8 @@ void Revision::swap_events(State& state) {
   std::swap(recent, state.recent);
   std::swap(set_aside, state.set_aside.list);
   std::swap(parked, state.parked.list);
-  std::swap(front, state.joiner.front);
-  std::swap(cursor, state.joiner.cursor);
-  std::swap(spool, state.joiner.spool);
-  std::swap(back, state.joiner.back);
+  std::swap(waiting, state.joiner.waiting);
+  if (maturing) std::swap(*maturing, state.joiner.maturing);
 }
 
 Revision change_features(const State& state, const FeatureSettings& settings) {
@@ -117,7 +124,7 @@ Revision change_features(const State& state, const FeatureSettings& settings) {
                           revision.recent.newer.bytes() != state.recent.newer.bytes() ||
                           (old.interactions && !settings.interactions);
   if (takes_away && state.model.trained()) keep_mean_p(state, revision);
-  carry_waiting_events(state, revision, strip);
+  carry_waiting_events(state, revision, strip, takes_away);
   revision.names = std::move(retirement.kept);
   return revision;
 }
@@ -136,7 +143,7 @@ Revision adopt_model(const State& state, State other) {
   const std::uint32_t stand_in = unused_hash(revision.model);
   FeatureStore store;
   Forecast forecast;
-  carry_waiting_events(state, revision, [&](ExampleView& view) {
+  const Rewrite adapt = [&](ExampleView& view) {
     view.features = retirement.strip(view.features);
     if (view.forecast != nullptr) {
       // It still says what was served, but nothing of this model's lanes.
@@ -150,7 +157,8 @@ Revision adopt_model(const State& state, State other) {
     store.hashes.push_back(stand_in);
     if (!store.values.empty()) store.values.push_back(1);
     view.features = {store.hashes, store.values, view.features.singles, store.fields};
-  });
+  };
+  carry_waiting_events(state, revision, adapt, may_lack);
   return revision;
 }
 

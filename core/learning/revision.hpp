@@ -14,11 +14,8 @@ struct Revision {
   RecentEvents recent;
   ExampleList set_aside;
   ExampleList parked;
-  // The waiting impressions, as the Joiner has them.
-  ExampleList front;
-  ExampleList::Cursor cursor;
-  std::unique_ptr<Spool> spool;
-  ExampleList back;
+  ImpressionQueue waiting;
+  std::optional<ImpressionQueue> maturing;  ///< It is large, and mostly needs no change.
 
   /// Swaps all but the model with the state's. A second call undoes the first.
   void swap_events(State& state);

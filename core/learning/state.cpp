@@ -25,7 +25,8 @@ std::uint64_t Positions::lines_of(std::string_view producer) const {
 }
 
 RunSettings State::settings() const {
-  RunSettings current{sampler.settings, guard.settings, joiner.window, {}, label_delay};
+  RunSettings current{sampler.settings,           guard.settings, joiner.window, {}, label_delay,
+                      joiner.attribution.settings};
   for (const FieldSlices& monitored : slices) current.monitor.push_back(monitored.field);
   return current;
 }
@@ -47,6 +48,15 @@ void State::check(const RunSettings& next) const {
     throw UsageError("--join-window cannot be 0 while {} impressions wait for their clicks",
                      joiner.pending());
   }
+  if (next.attribution.window == 0) {
+    if (joiner.maturing.size() == 0) return;
+    throw UsageError("--attribution-window cannot be 0 while {} impressions wait for it to end",
+                     joiner.maturing.size());
+  }
+  if (next.join_window == 0 || next.attribution.window <= next.join_window)
+    throw UsageError("--attribution-window needs a --join-window that is shorter than it");
+  if (next.sampling.correction == Correction::none)
+    throw UsageError("--attribution-window needs a --correction, since its labels are incomplete");
 }
 
 void State::configure(const RunSettings& next) {
@@ -57,6 +67,7 @@ void State::configure(const RunSettings& next) {
   }
   sampler.configure(next.sampling);
   joiner.window = next.join_window;
+  joiner.attribution.settings = next.attribution;
   label_delay = next.label_delay;
   guard.settings = next.guard;
   if (!next.guard.enabled && guard.episode.began_as != Guard::Hold::none) guard.accept_change();

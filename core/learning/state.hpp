@@ -66,6 +66,7 @@ struct RunSettings {
   double join_window = 0;
   std::vector<std::string> monitor;
   LabelDelay label_delay;
+  AttributionSettings attribution;
 
   bool operator==(const RunSettings&) const = default;
 };

@@ -276,6 +276,14 @@ void Model::widen_scale(Slot& slot, float factor, Lanes prior_variance) const {
   slot.state = variance;
 }
 
+void Model::shift_level(double change) {
+  head.bias.w += static_cast<float>(change);
+  ++head.version;
+  if (optimizer_.kind != Optimizer::automatic) return;
+  head.combiner.m += change;
+  head.combiner.negatives *= std::exp(-change);
+}
+
 /// Three lanes forget their weights. The last takes over what was served, so that the combiner can
 /// return to that if the change was only a passing one. It is the lane that expects change, and so
 /// the one that gets over it soonest if not.

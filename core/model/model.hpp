@@ -77,6 +77,9 @@ class Model {
   bool learn(const Features& features, const Score& score, const Target& target,
              const Logits* as_served);
 
+  /// Adds this to every logit.
+  void shift_level(double change);
+
   /// The slow half of starting afresh, which only reads, so that queries can go on meanwhile.
   /// `typical` is any recent event.
   [[nodiscard]] FreshStart prepare_fresh_start(const Features& typical) const;

@@ -27,7 +27,8 @@ bool is_event_line(const Line& line, std::span<const std::string_view> keys, Sch
   if (!options.label.empty() && options.label != "label") return false;
   if (is_among("_label", keys) && !is_among("label", keys)) return false;
   if (std::ranges::count(keys, "features") == 0) {
-    constexpr std::array<std::string_view, 3> click_keys = {"click", "ts", "upstream_r"};
+    constexpr std::array<std::string_view, 4> click_keys = {"click", "conversion", "ts",
+                                                            "upstream_r"};
     return std::ranges::all_of(keys, [&](auto key) { return is_among(key, click_keys); });
   }
   // It may have a label that only a file is allowed, such as "yes".

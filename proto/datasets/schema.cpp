@@ -56,6 +56,11 @@ void Schema::open(std::span<const std::string_view> names, bool complete, const 
   }
   if (label_.empty()) label_ = usual_labels[0];
   has_ids_ = is_among("id", names);
+  for (const std::string_view spelling : click_spellings) {
+    if (names.size() != 2 || !is_among("ts", names) || !is_among(spelling, names)) continue;
+    label_ = spelling;  // A file of nothing but clicks, whose impressions are in another.
+    has_ids_ = true;
+  }
   if (complete && !options_.labels_unused && !is_among(label_, names)) {
     throw UsageError(
         "no column is named {}; the columns are {}. Name the label with --label. If that row is "
@@ -144,9 +149,10 @@ Verdict Schema::finish(std::string_view label, Event& event) {
     has_impressions_ |= !event.id.empty();
     if (!may_be_click || std::ranges::count_if(event.terms, present) != 1) return {};
     const Term& only = *std::ranges::find_if(event.terms, present);
-    return same_word(only.field, "click") ? is_click_for(only.value) : Verdict{};
+    return is_among(only.field, click_spellings) ? is_click_for(only.value) : Verdict{};
   }
-  if (!may_be_click || !same_word(label_, "click") || std::ranges::any_of(event.terms, present)) {
+  if (!may_be_click || !is_among(label_, click_spellings) ||
+      std::ranges::any_of(event.terms, present)) {
     return read_label_word(label, event);
   }
   // Among impressions even 1 is an id.

@@ -46,6 +46,8 @@ struct Column {
 /// What a label is looked for under, in this order, unless the user names it.
 inline constexpr std::array<std::string_view, 3> usual_labels = {"label", "click", "clicked"};
 
+inline constexpr std::array<std::string_view, 2> click_spellings = {"click", "conversion"};
+
 /// Says what the columns of a command's logs mean. One serves all of its files, so that they agree
 /// on how a field is spelled and on which label is the negative one.
 class Schema {

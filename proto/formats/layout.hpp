@@ -109,7 +109,7 @@ void transfer(auto& io, Is<Guard> auto& g) {
 }
 
 void transfer(auto& io, Is<Pool> auto& p) {
-  io(p.list, p.thinning, p.random.state);
+  io(p.list, p.lines, p.thinning, p.random.state);
 }
 
 void transfer(auto& io, Is<RecentEvents> auto& r) {
@@ -145,7 +145,17 @@ void transfer(auto& io, Is<Landmark> auto& l) {
 }
 
 void transfer(auto& io, Is<Horizon::Progress> auto& p) {
-  io(p.ts, p.heard);
+  io(p.ts, p.heard, p.offset, p.last);
+}
+
+void transfer(auto& io, Is<Horizon> auto& h) {
+  io(h.sources, h.latest, h.lines, h.steps, h.leap.lines, h.leap.ts, h.leap.clock, h.leap.source);
+}
+
+void transfer(auto& io, Is<Attribution> auto& a) {
+  io(a.settings.window, a.settings.early_share, a.early, a.late, Counted{a.early_delays},
+     Counted{a.late_delays}, a.first_looks, a.second_looks, a.late_conversions, a.share_in_force);
+  io.require(a.share_in_force > 0 && a.share_in_force < 1, "an impossible early share");
 }
 
 void transfer(auto& io, Is<ClickCounts> auto& c) {

@@ -9,35 +9,85 @@
 
 namespace clickodds {
 
-void transfer(Writer& out, const Joiner& joiner) {
-  out(joiner.window, joiner.counts, joiner.clock, joiner.horizon.latest, joiner.horizon.sources,
-      joiner.released, joiner.click_order);
-  out(std::map(joiner.clicks.begin(), joiner.clicks.end()));  // Sorted: equal states, equal files.
-  out(Sparse{std::span(joiner.finished)});
+namespace {
 
+/// A queue that the data directory holds, but for its two ends.
+template <class Queue>
+struct Shelved {
+  Queue& queue;
+  Shelf shelf;
+  bool resumes = false;  ///< When it is read: whether to go on from those files.
+  bool left_behind = false;
+};
+
+ExampleList rest_of_front(const ImpressionQueue& queue) {
+  ExampleList rest;
+  for (auto at = queue.cursor; queue.front.has(at);) rest.add(queue.front.next(at));
+  return rest;
+}
+
+void require_stamps(Reader& in, const ExampleList& chunk) {
+  in.require(chunk.stamps.size() == chunk.examples.size(), "impressions without their times");
+}
+
+void transfer(Writer& out, const Shelved<const ImpressionQueue>& part) {
+  const ImpressionQueue& queue = part.queue;
+  out(queue.arrived, queue.released, rest_of_front(queue), queue.back, part.shelf.first,
+      part.shelf.end);
+}
+
+void transfer(Reader& in, Shelved<ImpressionQueue>& part) {
+  ImpressionQueue read{};
+  in(read.arrived, read.released, read.front, read.back, part.shelf.first, part.shelf.end);
+  require_stamps(in, read.front);
+  require_stamps(in, read.back);
+  part.left_behind = !part.resumes;
+  if (part.left_behind) return;
+  ImpressionQueue& queue = part.queue;
+  in.require(queue.spool->resume(part.shelf), "waiting impressions whose files are missing");
+  read.chunk_bytes = queue.chunk_bytes;
+  read.spool = std::move(queue.spool);
+  queue = std::move(read);
+}
+
+}  // namespace
+
+void transfer(Writer& out, const ImpressionQueue& queue) {
   const auto write_chunk = [&](const ExampleList& chunk) {
     if (!chunk.examples.empty()) out(chunk);
   };
-  ExampleList rest_of_front;
-  for (auto at = joiner.cursor; joiner.front.has(at);) rest_of_front.add(joiner.front.next(at));
-  write_chunk(rest_of_front);
-  joiner.spool->for_each(write_chunk);
-  write_chunk(joiner.back);
+  out(queue.released);
+  write_chunk(rest_of_front(queue));
+  queue.spool->for_each(write_chunk);
+  write_chunk(queue.back);
   out(ExampleList{});
 }
 
+void transfer(Reader& in, ImpressionQueue& queue) {
+  in(queue.released);
+  queue.arrived = queue.released;
+  for (ExampleList chunk; !(chunk = in.take<ExampleList>()).examples.empty();) {
+    require_stamps(in, chunk);
+    queue.arrived += chunk.examples.size();
+    queue.spool->push(std::move(chunk));
+  }
+}
+
+void transfer(Writer& out, const Joiner& joiner) {
+  out(joiner.window, joiner.counts, joiner.clock, joiner.horizon, joiner.undecided,
+      joiner.click_order);
+  out(std::map(joiner.clicks.begin(), joiner.clicks.end()));  // Sorted: equal states, equal files.
+  out(Sparse{std::span(joiner.finished)}, joiner.waiting);
+}
+
 void transfer(Reader& in, Joiner& joiner) {
-  in(joiner.window, joiner.counts, joiner.clock, joiner.horizon.latest, joiner.horizon.sources,
-     joiner.released, joiner.click_order, joiner.clicks);
+  in(joiner.window, joiner.counts, joiner.clock, joiner.horizon, joiner.undecided,
+     joiner.click_order, joiner.clicks);
   read_sparse<std::uint32_t>(in, Joiner::finished_size, [&](std::size_t i, std::uint32_t entry) {
     joiner.finished.resize(Joiner::finished_size);
     joiner.finished[i] = entry;
   });
-  joiner.arrived = joiner.released;
-  for (ExampleList chunk; !(chunk = in.take<ExampleList>()).examples.empty();) {
-    joiner.arrived += chunk.examples.size();
-    joiner.spool->push(std::move(chunk));
-  }
+  in(joiner.waiting);
 }
 
 namespace {
@@ -55,6 +105,7 @@ void list_learned(auto& section, Is<State> auto& state, Is<Model> auto& model) {
   section("quality", optional, state.quality);
   section("slices", optional, state.slices);
   section("health", optional, state.record, state.pace);
+  section.when(state.joiner.attribution.on(), "attribution", required, state.joiner.attribution);
 }
 
 void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner) {
@@ -64,12 +115,18 @@ void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner)
   section("join", Need::required, joiner);
 }
 
-State read_current_state(Reader& in, std::unique_ptr<Spool> spool) {
+State read_current_state(Reader& in, Spools spools, Contents contents) {
   std::optional<State> state;
+  bool left_behind = false;
   read_sections(in, [&](SectionReader& section) {
     if (state) {
       list_learned(section, *state, state->model);
       list_streams(section, state->counts, state->positions, state->joiner);
+      section("maturing", Need::required, state->joiner.maturing);
+      Shelved<ImpressionQueue> shelved{
+          state->joiner.maturing, {}, contents == Contents::checkpoint};
+      section("shelved", Need::required, shelved);
+      left_behind |= shelved.left_behind;
       return;
     }
     FeatureSettings features;
@@ -77,9 +134,10 @@ State read_current_state(Reader& in, std::unique_ptr<Spool> spool) {
     section("settings", Need::required, features, optimizer);
     if (!section.known()) return;
     state = State{.model = Model(std::move(features), optimizer),
-                  .joiner = {.spool = std::move(spool)}};
+                  .joiner = Joiner::with(std::move(spools))};
   });
   in.require(state.has_value(), "no settings");
+  if (left_behind) state->counts.received -= std::exchange(state->joiner.undecided, 0);
   return std::move(*state);
 }
 
@@ -89,8 +147,14 @@ void write_state(const State& state, const Model& model, const ByteSink& sink, C
   const auto list = [&](SectionWriter& section) {
     section("settings", Need::required, model.features(), model.optimizer());
     list_learned(section, state, model);
-    if (contents == Contents::everything) {
-      return list_streams(section, state.counts, state.positions, state.joiner);
+    if (contents != Contents::model_only) {
+      list_streams(section, state.counts, state.positions, state.joiner);
+      const ImpressionQueue& maturing = state.joiner.maturing;
+      if (maturing.size() == 0) return;
+      const auto shelf = contents == Contents::checkpoint ? maturing.spool->shelve() : std::nullopt;
+      return shelf ? section("shelved", Need::required,
+                             Shelved<const ImpressionQueue>{maturing, *shelf})
+                   : section("maturing", Need::required, maturing);
     }
     Counts counts = state.counts;
     counts.received -= state.joiner.pending();
@@ -100,11 +164,12 @@ void write_state(const State& state, const Model& model, const ByteSink& sink, C
   write_framed(model_format, sink, [&](Writer& out) { write_sections(out, list); });
 }
 
-State read_state(const ByteSource& source, std::unique_ptr<Spool> spool) {
+State read_state(const ByteSource& source, Spools spools, Contents contents) {
   std::optional<State> state;
   try {
     read_framed(model_format, source, [&](Reader& in, std::uint32_t version) {
-      state = (version == 1 ? v1::read_state : read_current_state)(in, std::move(spool));
+      state = version == 1 ? v1::read_state(in, std::move(spools))
+                           : read_current_state(in, std::move(spools), contents);
       in.require(std::isfinite(state->model.bias()), "a bias that is not finite");
     });
     state->check(state->settings());

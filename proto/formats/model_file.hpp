@@ -8,10 +8,14 @@
 namespace clickodds {
 
 inline constexpr Format model_format{"clickodds model\n", 2};
+/// One ExampleList of impressions, in a data directory.
+inline constexpr Format waiting_format{"clickodds waiting\n", 2};
 
 /// How much of a state goes into a model file. The format is the same.
 enum class Contents : std::uint8_t {
   everything,
+  /// The same, but it only refers to the impressions that are in a data directory's own files.
+  checkpoint,
   /// Without what belongs to one daemon's streams: resume points, and impressions and clicks that
   /// are still waiting. Those count as never received.
   model_only,
@@ -26,8 +30,9 @@ inline void write_state(const State& state, const ByteSink& sink,
   write_state(state, state.model, sink, contents);
 }
 
-/// Waiting impressions go into `spool`. Throws Damage.
-State read_state(const ByteSource& source,
-                 std::unique_ptr<Spool> spool = std::make_unique<MemorySpool>());
+/// Waiting impressions go into `spools`. Those that a checkpoint refers to are left behind, and
+/// count as never received, unless it is read as a `checkpoint`. Throws Damage.
+State read_state(const ByteSource& source, Spools spools = {},
+                 Contents contents = Contents::everything);
 
 }  // namespace clickodds

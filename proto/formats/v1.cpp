@@ -165,7 +165,7 @@ void read_joiner(Reader& in, Joiner& joiner) {
   for (const auto& [name, at] : in.take<std::map<std::string, std::array<double, 2>>>()) {
     joiner.horizon.sources[name] = {.ts = at[0], .heard = at[1]};
   }
-  in(joiner.released);
+  in(joiner.waiting.released);
   for (const Click& click : in.take<std::vector<Click>>())
     joiner.click_order.push_back(migrate(click));
   for (const auto& [id, click] : in.take<std::map<std::uint64_t, Click>>())
@@ -174,23 +174,25 @@ void read_joiner(Reader& in, Joiner& joiner) {
     joiner.finished.resize(finished_impressions);
     joiner.finished[i] = entry;
   });
-  joiner.arrived = joiner.released;
+  joiner.waiting.arrived = joiner.waiting.released;
   for (ExampleList chunk; !(chunk = read_examples(in)).examples.empty();) {
-    joiner.arrived += chunk.examples.size();
-    joiner.spool->push(std::move(chunk));
+    in.require(chunk.stamps.size() == chunk.examples.size(), "impressions without their times");
+    joiner.waiting.arrived += chunk.examples.size();
+    joiner.waiting.spool->push(std::move(chunk));
   }
 }
 
 }  // namespace
 
-State read_state(Reader& in, std::unique_ptr<Spool> spool) {
-  State state{.model = read_model(in), .joiner = {.spool = std::move(spool)}};
+State read_state(Reader& in, Spools spools) {
+  State state{.model = read_model(in), .joiner = Joiner::with(std::move(spools))};
   read_names(in, state.names);
   state.sampler = migrate(in.take<Sampler>());
   for (const Slices& slices : in.take<std::vector<Slices>>())
     state.slices.push_back(migrate(slices));
   state.guard = migrate(in.take<Guard>());
   state.set_aside.list = read_examples(in);
+  state.set_aside.lines = state.set_aside.size();
   read_quality(in, state.quality);
   const now::Tally life = state.quality.lifetime().total;
   if (state.model.optimizer().kind == Optimizer::automatic)

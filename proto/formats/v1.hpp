@@ -9,7 +9,7 @@
 /// Reads version 1 of the stored formats into today's values. Each throws Damage.
 namespace clickodds::v1 {
 
-clickodds::State read_state(Reader& in, std::unique_ptr<Spool> spool);
+clickodds::State read_state(Reader& in, Spools spools);
 /// Into a cleared batch.
 void read_batch(Reader& in, clickodds::Batch& batch);
 WeightUpdate read_update(Reader& in);

@@ -16,6 +16,7 @@ void read_batches(LogReader& reader, const State& state, std::function<void(Batc
     return verdict;
   };
 
+  if (state.joiner.window > 0) reader.merge_by_time(state.joiner.window / 4);
   Source source{.name = "the input"};
   Origin origin{.name = source.name};
   while (reader.next()) {

@@ -45,6 +45,16 @@ void add_watch_flags(CLI::App& command, ModelOptions& options) {
                   "How long an impression waits for its click, such as 10m; 0 is off")
       ->transform(as_seconds())
       ->type_name("DURATION");
+  command
+      .add_option("--attribution-window", options.attribution_window,
+                  "p is the chance of a conversion within this longer time, such as 7d; 0 is off")
+      ->transform(as_seconds())
+      ->type_name("DURATION");
+  command
+      .add_option("--early-share", options.early_share,
+                  "The share of conversions within the join window, until it has been learned")
+      ->check(between(0.001, 0.999))
+      ->default_str(fmt::to_string(AttributionSettings{}.early_share));
   add_label_delay_flag(command, options);
   command.add_flag_function(
       "--guard,!--no-guard", [&options](std::int64_t votes) { options.guard = votes > 0; },

@@ -96,7 +96,7 @@ void run_train(TrainOptions options) {
   LearnerNotices notices(state);
   Learner learner(state);
   read_batches(reader, state, [&](const Batch& batch) { learner.apply(batch); });
-  if (options.close_windows) learner.close_windows();
+  options.close_windows ? learner.close_windows() : learner.end_input();
   for (const Notice& notice : notices.take(state)) tell("warning: " + notice.message);
   warn_of_unlearned(state, dropped_before);
   Json stats = stats_json(state);

@@ -136,7 +136,7 @@ void Engine::replace_model(std::string file, Done<Saved> done) {
   run_in_turn(std::move(done), [this, file = std::move(file)] {
     const Saved saved = swap_in([&](const State& state) {
       try {
-        State other = read_state(source_of(file), std::make_unique<DiscardingSpool>());
+        State other = read_state(source_of(file), Spools::discarding());
         other.model.head.pretrained = true;
         return adopt_model(state, std::move(other));
       } catch (const Damage& damage) {

@@ -65,6 +65,10 @@ RunSettings run_settings_over(RunSettings base, const ModelOptions& options) {
   base.guard.enabled = options.guard.value_or(base.guard.enabled);
   base.guard.patience = options.guard_patience.value_or(base.guard.patience);
   base.join_window = options.join_window.value_or(base.join_window);
+  base.attribution = {options.attribution_window.value_or(base.attribution.window),
+                      options.early_share.value_or(base.attribution.early_share)};
+  if (options.early_share && base.attribution.window == 0)
+    throw UsageError("--early-share needs --attribution-window");
   base.label_delay = options.label_delay.value_or(base.label_delay);
   base.monitor = options.monitor.value_or(base.monitor);
   if (options.negatives_per_click && !sampling.auto_r) {
@@ -150,15 +154,15 @@ RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
   return next;
 }
 
-State open_state(const ModelOptions& options, std::unique_ptr<Spool> spool) {
+State open_state(const ModelOptions& options, Spools spools) {
   if (options.model.empty()) {
     State state{.model = Model(options.features.over(), optimizer_over({}, options)),
-                .joiner = {.spool = std::move(spool)}};
+                .joiner = Joiner::with(std::move(spools))};
     state.configure(run_settings_over({}, options));
     return state;
   }
   // A model file may have been learned from other streams, which these need not be thinned like.
-  State state = load_model(options.model, std::move(spool));
+  State state = load_model(options.model, std::move(spools));
   state.positions = {};
   state.sampler.settings = {.seed = state.sampler.settings.seed};
   state.configure(settings_to_resume(state, options, options.model));

@@ -45,6 +45,8 @@ struct ModelOptions {
   std::optional<bool> guard;
   std::optional<double> guard_patience;
   std::optional<double> join_window;
+  std::optional<double> attribution_window;
+  std::optional<double> early_share;
   std::optional<LabelDelay> label_delay;
   std::optional<std::vector<std::string>> monitor;
 
@@ -61,8 +63,7 @@ std::string describe_change(const FeatureSettings& from, const FeatureSettings& 
 Revision checked_change(const State& state, const FeatureSettings& settings);
 
 /// An untrained state, or the one in `options.model`, with the options in force.
-State open_state(const ModelOptions& options,
-                 std::unique_ptr<Spool> spool = std::make_unique<MemorySpool>());
+State open_state(const ModelOptions& options, Spools spools = {});
 
 /// The run settings for going on from `saved`. Throws a UsageError, with both values, when the
 /// options contradict what the model was learned under. `where` names it in that message.

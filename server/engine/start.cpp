@@ -1,5 +1,7 @@
 #include "server/engine/start.hpp"
 
+#include "server/storage/shelf_spool.hpp"
+
 namespace clickodds {
 
 State starting_state(const EngineOptions& options, Store* store, const Restore& restore,
@@ -7,7 +9,13 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
   const MakeSpool make_spool = [&] {
     const std::filesystem::path directory =
         store != nullptr ? options.data_dir : std::filesystem::temp_directory_path().string();
-    return std::make_unique<DiskSpool>(directory, options.join_memory, wait);
+    Spools spools{std::make_unique<DiskSpool>(directory, options.join_memory, wait)};
+    if (store != nullptr) {
+      spools.maturing = std::make_unique<ShelfSpool>(store->directory(), wait);
+    } else {
+      spools.maturing = std::make_unique<DiskSpool>(directory, 0, wait);
+    }
+    return spools;
   };
   std::optional<State> state = store != nullptr ? store->recover(make_spool) : std::nullopt;
   const bool untouched = state && state->counts.received == 0 && !state->model.head.pretrained;

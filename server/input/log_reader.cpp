@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include "core/base/failure.hpp"
-#include "proto/datasets/open_log.hpp"
-#include "proto/datasets/sheet_reader.hpp"
 #include "server/input/input_paths.hpp"
+#include "server/input/merged_rows.hpp"
+#include "server/input/open_file.hpp"
 
 namespace clickodds {
 namespace {
@@ -55,6 +55,13 @@ auto LogReader::naming_file(auto read) {
   }
 }
 
+void LogReader::merge_by_time(double longest_step) {
+  if (files_.size() < 2) return;
+  rows_ = naming_file(
+      [&] { return std::make_unique<MergedRows>(files_, schema_, longest_step, file_name_); });
+  file_count_ = files_.size();
+}
+
 bool LogReader::next() {
   if (!naming_file([&] { return advance(); })) return false;
   constexpr std::uint64_t rows_between_looks = 1024;
@@ -73,9 +80,7 @@ bool LogReader::advance() {
     const auto note = [this](const std::string& remark) {
       tell(fmt::format("{}: note: {}", file_name_, remark));
     };
-    auto parquet = file_->as_parquet();
-    rows_ = parquet ? std::make_unique<SheetReader>(std::move(parquet), schema_, note)
-                    : open_log(file_->content(while_waiting_), schema_, note);
+    rows_ = rows_of(*file_, schema_, note, while_waiting_);
   }
   return true;
 }
@@ -101,7 +106,7 @@ void LogReader::finish() {
 }
 
 void LogReader::show_progress() {
-  const std::uint64_t bytes = earlier_bytes_ + file_->bytes_read();
+  const std::uint64_t bytes = file_ ? earlier_bytes_ + file_->bytes_read() : 0;
   std::string share;  // Parquet is read past the InputFile, which then counts no bytes.
   if (bytes > 0) {
     share = total_bytes_ == 0 ? fmt::format("{} MiB read, ", bytes >> 20)

@@ -67,6 +67,8 @@ class LogReader {
   /// Throws Failure if the bad rows fail the command.
   void finish();
 
+  /// Reads the files side by side, in order of time: see MergedRows. Call before `next`.
+  void merge_by_time(double longest_step);
   /// Sets what to call while waiting for more from a pipe. Call before `next`.
   void while_waiting(std::function<void()> call) { while_waiting_ = std::move(call); }
 

@@ -6,10 +6,10 @@
 
 namespace clickodds {
 
-State load_model(const std::string& path, std::unique_ptr<Spool> spool) {
+State load_model(const std::string& path, Spools spools) {
   File file(path == "-" ? "/dev/stdin" : path, O_RDONLY);
   try {
-    return read_state([&](std::span<char> out) { return file.read(out); }, std::move(spool));
+    return read_state([&](std::span<char> out) { return file.read(out); }, std::move(spools));
   } catch (const Damage& damage) {
     throw Failure("cannot load {}: {}", path, damage.what());
   }

@@ -9,8 +9,7 @@
 namespace clickodds {
 
 /// Throws a Failure that names the file and what is wrong with it.
-State load_model(const std::string& path,
-                 std::unique_ptr<Spool> spool = std::make_unique<MemorySpool>());
+State load_model(const std::string& path, Spools spools = {});
 
 /// Writes the state and commits the file.
 void save_model(const State& state, OutputFile& out);

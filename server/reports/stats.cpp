@@ -47,6 +47,19 @@ Json join_json(const Joiner& joiner) {
           {"late_click_ratio", clicks.late_ratio()}};
 }
 
+Json attribution_json(const Joiner& joiner) {
+  const Attribution& attribution = joiner.attribution;
+  Json delays = Json::object();
+  for (const double share : {0.1, 0.5, 0.9})
+    delays[fmt::to_string(share)] = attribution.delay_quantile(share);
+  return {{"window_seconds", attribution.settings.window},
+          {"waiting", joiner.undecided},
+          {"early_share", attribution.early_share()},
+          {"early_share_learned", attribution.learned()},
+          {"late_conversions", attribution.late_conversions},
+          {"delay_seconds", std::move(delays)}};
+}
+
 /// Only what never falls, which leaves out the lines that are still waiting for their fate.
 Json events_json(const Counts& counts) {
   return {{"learned",
@@ -114,6 +127,7 @@ Json stats_json(const State& state) {
   json["table"] = {{"slots", state.model.slots().size()}, {"used", state.model.slots_used()}};
   json["slices"] = slices_json(state.slices);
   json["join"] = join_json(state.joiner);
+  if (state.joiner.attribution.on()) json["attribution"] = attribution_json(state.joiner);
   json["guard"] = guard_json(state);
   return json;
 }

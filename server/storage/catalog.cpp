@@ -18,6 +18,10 @@ std::string witness_name(std::uint64_t number) {
   return fmt::format("begun-{:012}", number);
 }
 
+std::string waiting_name(std::uint64_t number) {
+  return fmt::format("waiting-{:012}", number);
+}
+
 Catalog Catalog::of(Directory& directory) {
   Catalog catalog;
   for (const Directory::Entry& entry : directory.list()) {
@@ -27,6 +31,7 @@ Catalog Catalog::of(Directory& directory) {
     if (entry.name == checkpoint_name(number)) catalog.checkpoints.emplace(number, entry);
     if (entry.name == journal_name(number)) catalog.journals.emplace(number, entry);
     if (entry.name == witness_name(number)) catalog.witnesses.emplace(number, entry);
+    if (entry.name == waiting_name(number)) catalog.waiting.emplace(number, entry);
   }
   return catalog;
 }

@@ -74,9 +74,10 @@ Recovered load_newest_whole(Directory& directory, const Catalog& catalog,
 
 }  // namespace
 
-State read_checkpoint(Directory& directory, std::uint64_t number, std::unique_ptr<Spool> spool) {
+State read_checkpoint(Directory& directory, std::uint64_t number, Spools spools) {
   const auto file = directory.open(checkpoint_name(number));
-  return read_state([&](std::span<char> out) { return file->read(out); }, std::move(spool));
+  return read_state([&](std::span<char> out) { return file->read(out); }, std::move(spools),
+                    Contents::checkpoint);
 }
 
 std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spool) {

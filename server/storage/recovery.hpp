@@ -10,7 +10,7 @@
 
 namespace clickodds {
 
-using MakeSpool = std::function<std::unique_ptr<Spool>()>;
+using MakeSpool = std::function<Spools()>;
 
 struct Recovered {
   State state;
@@ -24,6 +24,6 @@ struct Recovered {
 std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spool);
 
 /// Throws Damage.
-State read_checkpoint(Directory& directory, std::uint64_t number, std::unique_ptr<Spool> spool);
+State read_checkpoint(Directory& directory, std::uint64_t number, Spools spools);
 
 }  // namespace clickodds

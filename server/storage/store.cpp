@@ -100,9 +100,11 @@ void Store::revoke_failed_amendment() {
 
 void Store::write_checkpoint(std::uint64_t number, const State& state, const Model& model) {
   journal_.reset();  // Even if this fails, since recovery begins with a file's first record.
+  const Shelf shelf = state.joiner.maturing.spool->shelve().value_or(Shelf{});
   try {
     const auto file = directory_->create(unfinished_checkpoint);
-    write_state(state, model, [&](std::string_view bytes) { file->append(bytes); });
+    write_state(
+        state, model, [&](std::string_view bytes) { file->append(bytes); }, Contents::checkpoint);
     file->sync();
     directory_->rename(unfinished_checkpoint, checkpoint_name(number));
     directory_->sync();
@@ -114,12 +116,13 @@ void Store::write_checkpoint(std::uint64_t number, const State& state, const Mod
   unsaved_bytes_ = 0;
   attempt([&] { witness(number - 1); });
   delete_old_files();
+  first_needed_chunk_ = shelf.first;
 }
 
 /// The journal goes back to the second newest checkpoint, which then stands in for a damaged
 /// newest.
 void Store::delete_old_files() try {
-  const auto [checkpoints, journals, witnesses] = catalog();
+  const auto [checkpoints, journals, witnesses, waiting] = catalog();
   std::uint64_t fallback = saved_;
   for (std::size_t age = 0; const auto& [number, file] : checkpoints | std::views::reverse) {
     if (age >= keep_ && number != recalled_) directory_->remove(file.name);
@@ -131,12 +134,15 @@ void Store::delete_old_files() try {
   for (const auto& [record, file] : witnesses) {
     if (record < Catalog::newest(witnesses)) directory_->remove(file.name);
   }
+  for (const auto& [number, file] : waiting) {
+    if (number < first_needed_chunk_) directory_->remove(file.name);
+  }
 } catch (const Failure& failure) {
   announce(Severity::warning, "old files are left for now: {}", failure.what());
 }
 
 State Store::recall(std::uint64_t checkpoint) {
-  State state = read_checkpoint(*directory_, checkpoint, std::make_unique<DiscardingSpool>());
+  State state = read_checkpoint(*directory_, checkpoint, Spools::discarding());
   recalled_ = checkpoint;
   return state;
 }

@@ -63,8 +63,8 @@ def test_as_served_shows_what_progressive_figures_hide(tmp_path):
         return results("train", "-", *flags, stdin="\n".join(lines))
 
     prompt, late = train(0), train(1000)
-    assert prompt["as_served"]["normalized_entropy"] == prompt["normalized_entropy"] < 0.97
-    assert late["as_served"]["normalized_entropy"] == approx(1, abs=0.02)
+    assert prompt["as_served"]["normalized_entropy"] == prompt["normalized_entropy"] < 0.99
+    assert 0.995 < late["as_served"]["normalized_entropy"] < 1.02
 
 
 def test_a_label_delay_in_time_needs_times_in_a_replay(tmp_path):

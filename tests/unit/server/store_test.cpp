@@ -18,7 +18,7 @@ const std::vector<Batch>& stored_batches() {
 /// What a daemon does with a store, one step at a time.
 struct StoreUser {
   explicit StoreUser(FakeDisk& disk) : store(std::make_unique<FakeDirectory>(disk), 2) {
-    state = store.recover([] { return std::make_unique<MemorySpool>(); });
+    state = store.recover([] { return Spools{}; });
     if (state) return;
     state = small_state();
     store.amend(*state, state->model);
@@ -189,7 +189,7 @@ TEST_CASE("old checkpoints and their log are deleted") {
   FakeDisk disk;
   use_store(disk);
   FakeDirectory directory(disk);
-  const auto [checkpoints, logs, witnesses] = Catalog::of(directory);
+  const auto [checkpoints, logs, witnesses, waiting] = Catalog::of(directory);
   CHECK(witnesses.size() <= 2);
   CHECK(checkpoints.size() == 2);
   CHECK(logs.begin()->first == checkpoints.begin()->first);

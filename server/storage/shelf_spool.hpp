@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "server/storage/directory.hpp"
+#include "server/storage/disk_spool.hpp"
+
+namespace clickodds {
+
+/// A spool for days of impressions. Each chunk is written once, to a file of the data directory,
+/// and checkpoints refer to it. Files that no checkpoint has seen are made again from the journal
+/// after a crash, so they are synced only for one. The Store deletes them.
+class ShelfSpool final : public Spool {
+ public:
+  ShelfSpool(Directory& directory, DiskSpool::Wait wait, std::uint64_t lowest = 1);
+
+  [[nodiscard]] bool empty() const override;
+  void push(ExampleList chunk) override;
+  ExampleList pop() override;
+  void for_each(const Visit& visit) const override;
+  [[nodiscard]] std::unique_ptr<Spool> another() const override;
+  std::optional<Shelf> shelve() override;
+  bool resume(Shelf shelf) override;
+
+ private:
+  void write_unwritten();
+  [[nodiscard]] ExampleList read(std::uint64_t number) const;
+
+  Directory& directory_;
+  DiskSpool::Wait wait_;
+  mutable std::mutex mutex_;  ///< A checkpoint and a snapshot may be taken at once.
+  Shelf shelf_;
+  std::uint64_t synced_end_;
+  std::deque<ExampleList> unwritten_;  ///< They follow the files, while the disk refuses them.
+  ThrottledDiagnostics failures_{Severity::error};
+};
+
+}  // namespace clickodds
