@@ -9,6 +9,9 @@
 namespace clickodds {
 namespace {
 
+constexpr std::size_t quick = lane_count - 1;
+constexpr double noise_deviations = 1.5;  // Chance goes further than this 1 time in 15.
+
 using Covariance = decltype(Combiner::covariance);
 
 struct Doubt {
@@ -44,12 +47,10 @@ constexpr Covariance share_drift = covariance_of({3e-8, 1e-9, 1e-8, 1e-9});
 // clicks would lower p. So only what lies beyond that noise is served, with the other shares where
 // they are most likely then.
 Mix Combiner::mix(Lanes lane_bias) const {
-  constexpr std::size_t quick = lane_count - 1;
-  constexpr double deviations = 1.5;
   Mix mix{share, a, lane_bias, m};
   if (share[quick] < 0) {
     const double* const with_quick = &covariance[quick * size];
-    const double noise = deviations * std::sqrt(with_quick[quick]);
+    const double noise = noise_deviations * std::sqrt(with_quick[quick]);
     const double step = std::min(-share[quick], noise) / with_quick[quick];
     for (std::size_t i = 0; i < term_count; ++i) mix.share[i] += with_quick[i] * step;
     mix.intercept += with_quick[size - 1] * step;
@@ -61,11 +62,20 @@ Mix Combiner::mix(Lanes lane_bias) const {
 void Combiner::start_afresh() {
   share = {0.25, 0.25, 0.25, 0.25};
   a = 0;
-  doubt_everything();
+  covariance = first_covariance;
 }
 
 void Combiner::doubt_everything() {
+  const Mix served = mix({});
+  share = served.share;
   covariance = first_covariance;
+  if (share[quick] < -1e-9) {
+    // `mix` will take the new noise off, so that much is put on.
+    const double* const with_quick = &covariance[quick * size];
+    const double step = noise_deviations / std::sqrt(with_quick[quick]);
+    for (std::size_t i = 0; i < term_count; ++i) share[i] -= with_quick[i] * step;
+  }
+  a += served.intercept - mix({}).intercept;
 }
 
 void Combiner::recentre(double all_clicks, double all_negatives) {

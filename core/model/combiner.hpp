@@ -29,7 +29,7 @@ struct Combiner {
 
   /// Gives the lanes equal shares.
   void start_afresh();
-  /// Keeps the shares, and lets them move as freely as a new model's.
+  /// Keeps what is served, and lets the shares move as freely as a new model's.
   void doubt_everything();
 
   /// Takes the usual click rate from these counts, and moves no logit.
