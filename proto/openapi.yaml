@@ -280,6 +280,7 @@ paths:
                 properties:
                   model_version: {$ref: "#/components/schemas/Version"}
                   bias: {type: number}
+                  whole_model: {description: False with --interactions., type: boolean}
                   named: {type: integer}
                   colliding: {description: Named features that share a slot., type: integer}
                   unnamed_slots: {description: Weights whose names were not kept., type: integer}
@@ -557,7 +558,7 @@ components:
         normalized_entropy: {$ref: "#/components/schemas/Figure"}
         auc: {$ref: "#/components/schemas/Figure"}
         calibration: {$ref: "#/components/schemas/Figure"}
-        recent:
+        recent: &recent
           description: Over the last 2,000 to 4,000 clicks.
           type: object
           properties:
@@ -571,6 +572,20 @@ components:
             mean_p: {$ref: "#/components/schemas/Figure"}
             click_rate: {$ref: "#/components/schemas/Figure"}
             reliability: {type: array, items: {$ref: "#/components/schemas/Tally"}}
+        as_served:
+          description: Of the model as it stood a label delay earlier, or of the events' served_p.
+          type: object
+          properties:
+            log_loss: {$ref: "#/components/schemas/Figure"}
+            normalized_entropy: {$ref: "#/components/schemas/Figure"}
+            auc: {$ref: "#/components/schemas/Figure"}
+            calibration: {$ref: "#/components/schemas/Figure"}
+            recent: *recent
+        label_delay:
+          description: One of the two.
+          type: object
+          properties: {events: {type: number}, seconds: {type: number}}
+        model_restarts: {description: Times that the learner started afresh., type: integer}
         events:
           description: By outcome and label.
           type: object
@@ -595,6 +610,19 @@ components:
             late: {type: integer}
             unmatched: {type: integer}
             late_click_ratio: {$ref: "#/components/schemas/Figure"}
+        attribution:
+          description: With --attribution-window.
+          type: object
+          properties:
+            window_seconds: {type: number}
+            waiting: {description: The pending impressions that have been learned once., type: integer}
+            early_share: {description: Of conversions within the join window., type: number}
+            early_share_learned: {description: False while it rests on --early-share., type: boolean}
+            late_conversions: {type: integer}
+            delay_seconds:
+              description: The delay within which 0.1, 0.5 and 0.9 of conversions come.
+              type: object
+              additionalProperties: {$ref: "#/components/schemas/Figure"}
         guard:
           type: object
           properties:
@@ -655,6 +683,7 @@ components:
           additionalProperties: {$ref: "#/components/schemas/Counts"}
         predictions: {type: integer}
         unknown_query_fields: {type: integer}
+        out_of_range_amounts: {type: integer}
         warnings: {$ref: "#/components/schemas/Counts"}
         recent_warnings:
           description: Up to 20, newest first. The commonest kind makes room for a new one.

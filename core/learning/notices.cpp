@@ -53,21 +53,8 @@ std::vector<Notice> LearnerNotices::take(const State& state) {
                      "weights: check whether the fields or their ids have changed",
                      count)});
   }
-  watch_clicks(state.joiner, notices);
   watch_clocks(state.joiner, notices);
   return notices;
-}
-
-void LearnerNotices::watch_clicks(const Joiner& joiner, std::vector<Notice>& notices) {
-  const ClickCounts& clicks = joiner.counts;
-  constexpr std::uint64_t enough = 20;
-  const bool late = clicks.late >= enough && clicks.late_ratio() > (clicks_are_late_ ? 0.05 : 0.1);
-  if (std::exchange(clicks_are_late_, late) || !late) return;
-  notices.push_back(
-      {Warning::late_clicks,
-       fmt::format("{:.0f}% of clicks come too late for {}, and p leaves them out: lengthen it",
-                   100 * clicks.late_ratio(),
-                   joiner.attribution.on() ? "--attribution-window" : "--join-window")});
 }
 
 void LearnerNotices::watch_clocks(const Joiner& joiner, std::vector<Notice>& notices) {

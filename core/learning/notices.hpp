@@ -16,10 +16,8 @@ class LearnerNotices {
   std::vector<Notice> take(const State& state);
 
  private:
-  void watch_clicks(const Joiner& joiner, std::vector<Notice>& notices);
   void watch_clocks(const Joiner& joiner, std::vector<Notice>& notices);
 
-  bool clicks_are_late_ = false;
   NameSet named_sources_;
   std::uint64_t outliers_;
   std::uint64_t cut_weights_;

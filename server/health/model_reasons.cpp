@@ -134,6 +134,14 @@ void check_model(const State& state, bool ready, Reasons& reasons) {
   if (unfit) reasons.push_back(*unfit);
   if (feed) reasons.push_back(*feed);
   if (!unfit && !feed) check_served_p(state, reasons);
+  if (const Attribution& late = state.joiner.attribution; late.on() && !late.learned()) {
+    reasons.push_back(
+        {Trouble::early_share_assumed,
+         fmt::format("Too few impressions have seen the attribution window out, so p assumes that "
+                     "{:.0f}% of conversions come within the join window, and is as far off as "
+                     "that is. Check --early-share against your past data.",
+                     100 * late.early_share())});
+  }
 
   const std::size_t slots = state.model.slots().size();
   if (state.model.slots_used() > slots / 2) {
@@ -152,8 +160,9 @@ void check_late_clicks(const ClickCounts& before, const ClickCounts& now, Reason
                            .late = now.late - before.late};
   if (clicks.late < enough || clicks.late_ratio() <= tolerance) return;
   reasons.push_back({Trouble::late_clicks,
-                     fmt::format("{:.0f}% of clicks come too late for --join-window, and p leaves "
-                                 "them out. Lengthen it, or find what delays the click feed.",
+                     fmt::format("{:.0f}% of clicks come too late for --join-window, or for any "
+                                 "--attribution-window, and p leaves them out. Lengthen it, or "
+                                 "find what delays the click feed.",
                                  100 * clicks.late_ratio())});
 }
 

@@ -37,7 +37,7 @@ Json join_json(const Joiner& joiner) {
   const auto slowest =
       std::ranges::min_element(sources, {}, [](const auto& source) { return source.second.ts; });
   return {{"window_seconds", joiner.window},
-          {"released", joiner.released},
+          {"released", joiner.waiting.released},
           {"slowest_source", slowest == sources.end() ? "" : slowest->first},
           {"joined", clicks.joined},
           {"early", clicks.early},

@@ -18,6 +18,15 @@ function checkpointTile(storage) {
   return tile("Checkpoint", age, `${compact(storage.log_bytes / 1e6)} MB of log`);
 }
 
+function attributionTile(stats) {
+  const { early_share, early_share_learned, delay_seconds: delays } = stats.attribution;
+  const spread = [["half", delays["0.5"]], ["90%", delays["0.9"]]]
+    .filter(([, seconds]) => seconds !== null)
+    .map(([share, seconds]) => `${share} in ${duration(seconds)}`);
+  return tile("Early conversions", roughPercent(early_share),
+    early_share_learned ? spread.join(", ") : "assumed", toneFor(stats, "early_share_assumed"));
+}
+
 function learnerTiles(stats) {
   const { as_served: served, join, sampling } = stats;
   const figure = (name, key, tone) =>
@@ -34,6 +43,7 @@ function learnerTiles(stats) {
     join.window_seconds > 0 &&
       tile("Late clicks", roughPercent(join.late_click_ratio), `${compact(stats.pending)} pending`,
         toneFor(stats, "learning_stopped", "late_clicks")),
+    stats.attribution && attributionTile(stats),
     guardTile(stats.guard),
     checkpointTile(stats.storage),
   ];

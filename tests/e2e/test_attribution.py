@@ -31,6 +31,7 @@ def test_young_campaigns_are_calibrated(traffic, flags):
     calibration, _, stats = serve(traffic, (*BOTH_WINDOWS, *flags), 10)
     assert calibration == approx(1, abs=0.07)
     assert accounted(stats) and stats["guard"]["holds"] == stats["model_restarts"] == 0
+    assert stats["health"]["level"] == "ok"
     attribution = stats["attribution"]
     assert attribution["early_share"] == approx(EARLY_SHARE, abs=0.03)
     assert attribution["delay_seconds"]["0.1"] == approx(HOUR / 4, rel=0.2)
@@ -49,6 +50,7 @@ def test_the_given_share_serves_the_first_week_and_a_wrong_one_does_no_lasting_h
     first_week = serve(traffic[:26], (*BOTH_WINDOWS, "--early-share", EARLY_SHARE), 3)
     assert first_week.calibration == approx(1, abs=0.1)
     assert not first_week.stats["attribution"]["early_share_learned"]
+    assert [r["kind"] for r in first_week.stats["health"]["reasons"]] == ["early_share_assumed"]
     later = serve(traffic, (*BOTH_WINDOWS, "--early-share", 0.15), 9)
     assert later.calibration == approx(1, abs=0.1)
     assert later.stats["guard"]["holds"] == 0

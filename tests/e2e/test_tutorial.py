@@ -1,4 +1,4 @@
-"""The commands of docs/tutorial.md work, and give what it says."""
+"""The commands of the manual work, and give what it says."""
 
 import contextlib
 import os
@@ -12,9 +12,9 @@ from harness import PROGRAM, ROOT, SANITIZED, free_port
 from logs import results
 
 
-def blocks(language):
-    tutorial = (ROOT / "docs" / "tutorial.md").read_text()
-    return re.findall(f"^```{language}\n(.*?)^```", tutorial, re.MULTILINE | re.DOTALL)
+def blocks(language, page="tutorial.md"):
+    text = (ROOT / "docs" / page).read_text()
+    return re.findall(f"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
 def words(text):
@@ -22,10 +22,11 @@ def words(text):
     return " ".join(re.findall("[A-Za-z_]{2,}", text))
 
 
-@pytest.mark.skipif(SANITIZED, reason="too long, and other tests run each of its commands")
-def test_the_tutorial(tmp_path):
-    events, http = (f"127.0.0.1:{free_port()}" for _ in range(2))
-    script = "".join(blocks("sh")).replace("127.0.0.1:7600", events).replace("127.0.0.1:7601", http)
+def run_page(page, tmp_path):
+    """Runs a page's commands on free ports, and gives their output."""
+    ports = {str(port): str(free_port()) for port in (7600, 7601, 7610, 7611)}
+    script = re.sub("|".join(ports), lambda port: ports[port[0]], "".join(blocks("sh", page)))
+    events, http = (f"127.0.0.1:{ports[port]}" for port in ("7600", "7601"))
     path = f"{Path(PROGRAM).resolve().parent}:{os.environ['PATH']}"
     with subprocess.Popen(
         ["bash", "-euc", script],
@@ -40,8 +41,17 @@ def test_the_tutorial(tmp_path):
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(shell.pid, signal.SIGKILL)  # A failure would leave the daemon running.
-        output = shell.stdout.read()
+        return shell.stdout.read()
 
+
+def test_a_click_model_and_a_conversion_model_run_side_by_side(tmp_path):
+    output = run_page("joining.md", tmp_path)
+    assert output.count('"accepted":2') == output.count('"p":') == 2
+
+
+@pytest.mark.skipif(SANITIZED, reason="too long, and other tests run each of its commands")
+def test_the_tutorial(tmp_path):
+    output = run_page("tutorial.md", tmp_path)
     for shown in blocks("text"):
         assert words(shown) in words(output)
     days, both = [tmp_path / "monday.csv", tmp_path / "tuesday.csv"], tmp_path / "both.model"
