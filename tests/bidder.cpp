@@ -14,6 +14,7 @@
 #include <deque>
 #include <iostream>
 #include <mutex>
+#include <set>
 #include <sstream>
 #include <thread>
 #include <utility>
@@ -62,13 +63,15 @@ class Batch {
   void add(const std::string& line, std::vector<clickodds_term>& terms) {
     std::istringstream words(line);
     for (std::string word; words >> word;) {
-      const std::string& kept = text_.emplace_back(word);
-      const std::size_t at = kept.find('=');
-      terms.push_back({kept.data(), at, &kept[at + 1], kept.size() - at - 1, 1});
+      const std::size_t at = word.find('=');
+      const std::string& field = *fields_.insert(word.substr(0, at)).first;
+      const std::string& value = values_.emplace_back(word.substr(at + 1));
+      terms.push_back({field.data(), field.size(), value.data(), value.size(), 1});
     }
   }
 
-  std::deque<std::string> text_;
+  std::set<std::string> fields_;
+  std::deque<std::string> values_;
   std::vector<clickodds_term> shared_;
   std::vector<clickodds_term> terms_;
   std::vector<std::size_t> ends_;

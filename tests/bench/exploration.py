@@ -57,7 +57,7 @@ def auction(seed, thompson, rounds, covered):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--rounds", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=500)
     options = parser.parse_args()
     covered = {name: [] for name, _ in AGES}
     seeds = range(1, options.seeds + 1)
@@ -66,10 +66,10 @@ def main():
         for explores in (False, True)
     )
     table(["Seed", "Greedy", "Thompson"], zip(seeds, greedy, thompson, strict=True))
-    gains = [t / g - 1 for g, t in zip(greedy, thompson, strict=True)]
+    gains = [t - g for g, t in zip(greedy, thompson, strict=True)]
     error = stdev(gains) / math.sqrt(len(gains))
     print(f"Clicks: {fmean(greedy):.0f} and {fmean(thompson):.0f}")
-    print(f"Gain: {fmean(gains):.1%}, with a standard error of {error:.1%}\n")
+    print(f"Gain: {fmean(gains):.0f}, with a standard error of {error:.0f}\n")
     rows = [(age, f"{fmean(hits):.1%}") for age, hits in covered.items()]
     table(["The ad's impressions so far", "±2 sd covers the true logit"], rows)
 

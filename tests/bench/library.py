@@ -10,10 +10,9 @@ from statistics import median
 
 from bidder import Bidder
 from figures import table
-from harness import Daemon, run
+from harness import Daemon, run, wait_for
 
-SECONDS = 10
-PAUSE = 0.001  # Between queries, as in a bidder that has other work.
+SECONDS = 8
 
 
 def cpu_seconds(process):
@@ -21,7 +20,7 @@ def cpu_seconds(process):
     return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
 
-def over_http(daemon, body, seconds):
+def over_http(daemon, body, pause, seconds):
     """The daemon's CPU time for one query. The client's is not counted."""
     connection = http.client.HTTPConnection(daemon.http)
     before, queries, end = cpu_seconds(daemon.process), 0, time.monotonic() + seconds
@@ -29,16 +28,16 @@ def over_http(daemon, body, seconds):
         connection.request("POST", "/v1/predict/batch", body)
         assert connection.getresponse().read().startswith(b'{"p"')
         queries += 1
-        time.sleep(PAUSE)
+        time.sleep(pause)
     return (cpu_seconds(daemon.process) - before) / queries
 
 
-def side_by_side(daemon, bidder, body):
+def side_by_side(daemon, bidder, body, pause):
     """Median CPU times, and their ratio. Both run at once, so that a busy machine slows both."""
     rounds = []
     for _ in range(2 * SECONDS):
         bidder.report()
-        served = over_http(daemon, body, 0.5)
+        served = over_http(daemon, body, pause, 0.5)
         report = bidder.report()
         own = report["cpu_seconds"] / report["queries"]
         rounds.append((served, own, own / served))
@@ -57,8 +56,9 @@ def while_learning(daemon, bidder, lines):
                     return
 
     sender = threading.Thread(target=send)
-    sender.start()
     with Bidder(f"http://{daemon.http}", {"a": 1}, [{"b": 1}], pause=100_000) as watcher:
+        wait_for(lambda: watcher.report()["staleness"] < 0.3)  # It is past its snapshot.
+        sender.start()
         bidder.report()
         stalenesses = []
         for _ in range(20 * SECONDS):
@@ -70,27 +70,44 @@ def while_learning(daemon, bidder, lines):
     return report, max(stalenesses)
 
 
-def measure(lines, *flags):
+def measure(lines, pause, *flags):
+    """A pause between queries leaves the caches cold, as other work in a bidder would."""
     events = [list(json.loads(line)["features"].items()) for line in lines[:200]]
     shared, items = dict(events[0][:30]), [dict(fields[30:]) for fields in events]
     assert len(shared) == 30 and len(items[0]) == 9
     with Daemon(*flags) as daemon:
         daemon.send("".join(lines[:100_000]).encode())
         body = json.dumps({"shared": shared, "items": items}, separators=(",", ":")).encode()
-        with Bidder(f"http://{daemon.http}", shared, items, pause=int(PAUSE * 1e6)) as bidder:
-            served, own, ratio = side_by_side(daemon, bidder, body)
+        with Bidder(f"http://{daemon.http}", shared, items, pause=int(pause * 1e6)) as bidder:
+            served, own, ratio = side_by_side(daemon, bidder, body, pause)
             busy, staleness = while_learning(daemon, bidder, lines[100_000:])
     assert busy["failures"] == busy["allocations"] == 0
     micros = (f"{1e6 * x:.0f} µs" for x in (served, own, busy["p50"], busy["p99"]))
-    return [" ".join(flags) or "Default", *micros, f"{ratio:.2f}", f"{staleness:.2f} s"]
+    return [
+        " ".join(flags) or "Default",
+        f"{1000 * pause:g} ms",
+        *micros,
+        f"{ratio:.2f}",
+        f"{staleness:.2f} s",
+    ]
 
 
 def main():
     lines = run("generate", "--shape", "criteo", "--count", 300_000, "--ctr", 0.05).stdout
     lines = lines.splitlines(keepends=True)
     print(f"Load average: {os.getloadavg()[0]:.1f}\n")
-    headings = ["Model", "Daemon's CPU", "Library's CPU", "p50", "p99", "CPU ratio", "Most stale"]
-    table(headings, [measure(lines), measure(lines, "--interactions")])
+    headings = [
+        "Model",
+        "Pause",
+        "Daemon's CPU",
+        "Library's CPU",
+        "p50",
+        "p99",
+        "CPU ratio",
+        "Most stale",
+    ]
+    models = [], ["--interactions"]
+    table(headings, [measure(lines, pause, *flags) for flags in models for pause in (0, 0.001)])
 
 
 if __name__ == "__main__":
