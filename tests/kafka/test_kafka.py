@@ -237,6 +237,18 @@ def test_nested_records_and_a_replicas_queries_are_flattened(broker, serve):
     assert p == pytest.approx(learner.predict(**{"geo.zip": 10002})) and p > 0.8
 
 
+def test_a_replica_gets_changes_of_features_and_uncertainty(broker, serve):
+    query = {"features": {"site": "site1.example", "ad": "ad1"}, "uncertainty": True}
+    topic = ["--kafka-model-topic", "changing"]
+    learner, replica = serve("--bits", 14, *topic), serve("--replica", *topic)
+    for change in {}, {"bits": 15, "cross": ["site:ad"]}, {"ignore": ["city"]}:
+        learner.call("PUT", "/v1/features", change)
+        learner.send(traffic(2000))
+        await_version(replica, learner)
+        theirs = replica.call("POST", "/v1/predict", query)
+        assert theirs == learner.call("POST", "/v1/predict", query) and theirs["logit_sd"] > 0
+
+
 def test_settings_pass_through_and_are_checked(broker, tmp_path):
     broker.create("private", 1)
     broker.send("private", ["1 |a b"])
