@@ -13,7 +13,7 @@ FileModel::FileModel(const std::string& path) try {
   const auto source = [&](std::span<char> out) -> std::size_t {
     return file.read(out.data(), std::ssize(out)).gcount();
   };
-  const State state = read_state(source, std::make_unique<DiscardingSpool>());
+  const State state = read_state(source, Spools::discarding());
   const Model& model = state.model;
   Changes none;
   copy_.emplace(model.features())
