@@ -50,7 +50,7 @@ void TrackRecord::add(double p, bool label, double weight, double share) {
   (label ? open.click_rows : open.negative_rows) += 1;
   open.expected_rows += p * share;
   if (std::max(open.click_rows, open.expected_rows) < clicks_per_stretch) return;
-  if (stretches.size() > max_stretches) stretches.erase(stretches.begin());
+  if (full()) stretches.erase(stretches.begin());
   stretches.emplace_back();
 }
 
@@ -97,7 +97,7 @@ bool TrackRecord::without_clicks() const {
 }
 
 bool TrackRecord::only_clicks() const {
-  return stretches.size() > max_stretches && total().negative_rows == 0;
+  return full() && total().negative_rows == 0;
 }
 
 }  // namespace clickodds

@@ -36,6 +36,7 @@ struct TrackRecord {
   void add(double p, bool label, double weight, double share);
 
   [[nodiscard]] Stretch total() const;
+  [[nodiscard]] bool full() const { return stretches.size() > max_stretches; }
 
   /// Whether p has been over 10% too high or too low, beyond chance, and still is.
   [[nodiscard]] bool miscalibrated() const;

@@ -112,7 +112,7 @@ void check_served_p(const State& state, Reasons& reasons) {
                      clicks_against(recent.tally.clicks, recent.tally.expected),
                      first_remedy(state),
                      slice ? fmt::format(" The worst slice is {}.", describe_slice(*slice)) : "")});
-  } else if (slice) {
+  } else if (slice && state.record.full()) {  // Until then, a model's first guesses weigh on it.
     reasons.push_back({Trouble::slice_miscalibrated,
                        fmt::format("The worst slice is {}. Check that its clicks are tracked like "
                                    "the others', and what changed in its traffic.",
