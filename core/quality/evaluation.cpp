@@ -24,6 +24,7 @@ void Sample::add(const Scored& event) {
   const double w = event.weight * event.share;
   const double y = event.label ? 1 : 0;
   tally_.add(event.p, event.label, w);
+  if (event.baseline_p) comparison_.add(event.p, *event.baseline_p, event.label, w);
   click_rows_ += y;
   own_weights_ += w * event.weight;
   wwy_ += w * w * y;
@@ -33,6 +34,7 @@ void Sample::add(const Scored& event) {
 
 Sample& Sample::operator+=(const Sample& other) {
   tally_ += other.tally_;
+  comparison_ += other.comparison_;
   click_rows_ += other.click_rows_;
   own_weights_ += other.own_weights_;
   wwy_ += other.wwy_;
@@ -83,9 +85,11 @@ Sample& Evaluation::FieldSamples::sample_for(std::string_view value) {
   return values[std::string(value)];
 }
 
-void Evaluation::add(const Event& event, double z) {
+void Evaluation::add(const Event& event, double z, std::optional<double> baseline_z) {
   const bool label = event.kind == EventKind::positive;
-  const Scored scored{sigmoid(z), label, event.weight, label ? 1 : event.upstream_r.value_or(1)};
+  Scored scored{sigmoid(z), label, event.weight, label ? 1 : event.upstream_r.value_or(1)};
+  if (baseline_z) scored.baseline_p = sigmoid(*baseline_z);
+  compared_ |= baseline_z.has_value();
   ++rows_;
   quality_.add(z, scored.p, label, scored.weight * scored.share);
   total_.add(scored);
@@ -116,7 +120,7 @@ std::vector<Sample> Evaluation::reliability() const {
 }
 
 EvaluationReport Evaluation::report(std::size_t slices_per_field) const {
-  EvaluationReport report{rows_, quality_.summary(), total_, reliability()};
+  EvaluationReport report{rows_, quality_.summary(), total_, reliability(), {}, compared_};
   for (const FieldSamples& samples : fields_) {
     std::vector<NamedSample> slices;
     slices.reserve(samples.values.size());

@@ -4,20 +4,17 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/features/event.hpp"
 #include "core/features/settings.hpp"
+#include "core/quality/comparison.hpp"
 #include "core/quality/quality.hpp"
 
 namespace clickodds {
-
-struct Interval {
-  double low;
-  double high;
-};
 
 /// An event and what a model made of it.
 struct Scored {
@@ -25,6 +22,7 @@ struct Scored {
   bool label;
   double weight = 1;  ///< Its own.
   double share = 1;   ///< How many events it stands for because of sampling.
+  std::optional<double> baseline_p;
 };
 
 /// A Tally that also knows how far chance could have moved it.
@@ -34,6 +32,8 @@ class Sample {
   Sample& operator+=(const Sample& other);
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
+  /// Of the events that had a baseline.
+  [[nodiscard]] const Comparison& comparison() const { return comparison_; }
   [[nodiscard]] double mean_p() const { return tally_.expected / tally_.events; }
   [[nodiscard]] double click_rate() const { return tally_.clicks / tally_.events; }
 
@@ -45,6 +45,7 @@ class Sample {
   [[nodiscard]] Interval clicks_interval() const;
 
   Tally tally_;
+  Comparison comparison_;
   double click_rows_ = 0;
   double own_weights_ = 0;  ///< The sum of w times the event's own weight, w being weight * share.
   double wwy_ = 0;          ///< The sums of w^2 y, w^2 p y and w^2 p^2.
@@ -68,6 +69,7 @@ struct EvaluationReport {
   Sample total;
   std::vector<Sample> reliability;  ///< By rising p, each expecting about as many clicks.
   std::vector<Breakdown> breakdowns;
+  bool compared = false;  ///< With a baseline.
 };
 
 /// Judges a fixed model's predictions, overall and by the values of some fields, in bounded memory.
@@ -81,7 +83,7 @@ class Evaluation {
   Evaluation(const std::vector<std::string>& fields, const FeatureSettings& settings);
 
   /// `z` is the model's logit for the event, which must have a label.
-  void add(const Event& event, double z);
+  void add(const Event& event, double z, std::optional<double> baseline_z = {});
 
   [[nodiscard]] EvaluationReport report(std::size_t slices_per_field) const;
 
@@ -98,6 +100,7 @@ class Evaluation {
   [[nodiscard]] std::vector<Sample> reliability() const;
 
   std::uint64_t rows_ = 0;
+  bool compared_ = false;
   Quality quality_;
   Sample total_;
   std::vector<Sample> bins_ = std::vector<Sample>(Quality::bin_count);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -7,9 +8,11 @@
 #include <fmt/ranges.h>
 
 #include "core/base/failure.hpp"
+#include "server/commands/baseline.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
+#include "server/commands/labelled_log.hpp"
 #include "server/commands/saved_model.hpp"
 #include "server/input/log_reader.hpp"
 #include "server/io/output_file.hpp"
@@ -20,16 +23,53 @@ namespace {
 
 struct EvaluateOptions {
   InputOptions input;
+  JoinOptions join;
   std::string model;
+  std::string baseline;
   std::vector<std::string> by;
   std::size_t top = 20;  ///< Values shown for each of those fields.
   std::string html;
   bool json = false;
 };
 
+/// Each row is scored as it is read. What then waits for a click is only the terms that `--by`
+/// needs, and the two logits as terms without a field.
+void evaluate_rows(LogReader& reader, const EvaluateOptions& options, SavedModel& model,
+                   std::optional<Baseline>& baseline, Evaluation& evaluation) {
+  double z = 0;
+  double baseline_z = 0;
+  std::vector<Term> waiting;
+  const auto score = [&](Event& event) -> Verdict {
+    if (auto rejection =
+            baseline ? baseline->score(event, reader.row_count(), baseline_z) : Verdict{})
+      return rejection;
+    if (event.kind == EventKind::click) return {};
+    if (auto rejection = model.score(event, z)) return rejection;
+    if (options.join.window == 0) return {};
+    waiting = {{.x = static_cast<float>(z)}, {.x = static_cast<float>(baseline_z)}};
+    for (const Term& term : event.terms) {
+      if (std::ranges::count(options.by, term.field) > 0) waiting.push_back(term);
+    }
+    event.terms = waiting;
+    return {};
+  };
+  read_labelled(reader, options.join, score, [&](const Event& event) {
+    if (options.join.window > 0) {
+      z = event.terms[0].x;
+      baseline_z = event.terms[1].x;
+    }
+    evaluation.add(event, z, baseline ? std::optional(baseline_z) : std::nullopt);
+    return Verdict{};
+  });
+  if (baseline) baseline->finish(reader.row_count());
+}
+
 void run_evaluate(const EvaluateOptions& options) {
   SavedModel model(options.model);
   ExpectedFields fields = model.expected_fields();
+  std::optional<Baseline> baseline;
+  if (options.baseline == "-") throw UsageError("--baseline must name a file");
+  if (!options.baseline.empty()) baseline.emplace(options.baseline).widen(fields);
   for (const std::string& field : options.by) {  // Read even if the model ignores it.
     fields.ignored.erase(field);
     fields.used.insert(field);
@@ -39,14 +79,7 @@ void run_evaluate(const EvaluateOptions& options) {
   if (!options.html.empty()) page.emplace(options.html);
 
   Evaluation evaluation(options.by, model.settings());
-  reader.for_each([&](const Event& event) {
-    double z = 0;
-    Verdict verdict = require_label(event);
-    if (!verdict) verdict = model.score(event, z);
-    if (!verdict) evaluation.add(event, z);
-    return verdict;
-  });
-  if (reader.row_count() == 0) throw Failure("the input has no events");
+  evaluate_rows(reader, options, model, baseline, evaluation);
 
   const EvaluationReport report = evaluation.report(options.top);
   for (const auto& [field, slices] : report.breakdowns) {
@@ -55,8 +88,9 @@ void run_evaluate(const EvaluateOptions& options) {
     }
   }
   if (page) {
-    page->write(evaluation_page(
-        report, fmt::format("{} on {}", options.model, fmt::join(options.input.files, ", "))));
+    const std::string against = baseline ? " against " + options.baseline : "";
+    page->write(evaluation_page(report, fmt::format("{}{} on {}", options.model, against,
+                                                    fmt::join(options.input.files, ", "))));
     page->commit();
   }
   fmt::print("{}", options.json ? evaluation_json(report) : evaluation_text(report));
@@ -69,6 +103,10 @@ void add_evaluate_command(CLI::App& app) {
       app, "evaluate", "Measure a model's loss, ranking and calibration on labelled logs",
       "tuesday.csv --model ctr.model --by site --html report.html", run_evaluate);
   add_model_file_flag(command, options.model);
+  command
+      .add_option("--baseline", options.baseline,
+                  "Compare with this model, or with this file of one p a line")
+      ->type_name("FILE");
   command.add_option("--by", options.by, "Give calibration by the values of these fields")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -77,6 +115,7 @@ void add_evaluate_command(CLI::App& app) {
   command.add_option("--top", options.top, "How many of a field's commonest values to show")
       ->check(between(1, max_multiplier));
   command.add_option("--html", options.html, "Also write a page with plots")->type_name("FILE");
+  add_join_flags(command, options.join);
   add_json_flag(command, options.json);
   add_input_flags(command, options.input);
 }

@@ -5,15 +5,12 @@
 
 namespace clickodds {
 
-void read_batches(LogReader& reader, const State& state, std::function<void(Batch&)> take,
-                  Verdict (*vet)(const Event&)) {
+void read_batches(LogReader& reader, const State& state, std::function<void(Batch&)> take) {
   constexpr std::size_t batch_bytes = 64 << 10;  // It is taken while it is still in the cache.
   const auto warn = [](const Notice& notice) { tell("warning: " + notice.message); };
   Batcher batcher(state, {batch_bytes, std::move(take), warn});
   const auto decode = [&](Event& event, bool skim_negative) {
-    Verdict verdict = reader.decode(event, skim_negative);
-    if (!verdict && vet != nullptr) verdict = vet(event);
-    return verdict;
+    return reader.decode(event, skim_negative);
   };
 
   if (state.joiner.window > 0) reader.merge_by_time(state.joiner.window / 4);

@@ -9,8 +9,7 @@
 namespace clickodds {
 
 /// Reads logs to their end, and hands over the batches that a daemon with this state would make of
-/// them. `vet`, if there is one, may refuse an event first. Throws Failure, also for no events.
-void read_batches(LogReader& reader, const State& state, std::function<void(Batch&)> take,
-                  Verdict (*vet)(const Event&) = nullptr);
+/// them. Throws Failure, also for no events.
+void read_batches(LogReader& reader, const State& state, std::function<void(Batch&)> take);
 
 }  // namespace clickodds

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdint>
-#include <ctime>
 #include <set>
 #include <vector>
 
@@ -8,53 +7,114 @@
 
 #include "core/base/failure.hpp"
 #include "core/base/logistic.hpp"
-#include "core/learning/learner.hpp"
+#include "core/base/text.hpp"
+#include "core/features/packed_event.hpp"
+#include "core/features/spelling.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
+#include "server/commands/hashed_log.hpp"
 #include "server/commands/input_flags.hpp"
-#include "server/commands/log_batches.hpp"
+#include "server/commands/labelled_log.hpp"
 #include "server/commands/model_flags.hpp"
-#include "server/engine/model_options.hpp"
-#include "server/input/log_reader.hpp"
-#include "server/io/example_file.hpp"
-#include "server/reports/sweep.hpp"
 
 namespace clickodds {
 namespace {
 
 struct SweepOptions {
   InputOptions input;
+  JoinOptions join;
   ModelOptions model;
   std::vector<double> rates;  ///< Empty: chosen by how rare the clicks are.
   std::uint32_t seeds = 3;
   double max_loss = 1;  ///< The percentage by which normalized entropy may pass that of r = 1.
+  std::vector<std::string> leave_out;
+  std::vector<std::string> try_cross;
   bool json = false;
+
+  [[nodiscard]] bool tries_features() const { return !leave_out.empty() || !try_cross.empty(); }
 };
 
-double cpu_seconds() {
-  return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+/// Hashes the logs for the flags' features. If others are to be tried, `unhashed` gets the events.
+void read_logs(const SweepOptions& options, HashedLog& log, ExampleFile& unhashed) {
+  const FeatureSettings settings = options.model.features.over();
+  LogReader reader(options.input, ExpectedFields::of(settings));
+  Encoder encoder(settings);
+  EventPacker packer;
+  ExampleList list;
+  const auto vet = [&](const Event& event) {  // While its row is still known.
+    return event.kind == EventKind::impression ? encoder.resolve(event.terms) : Verdict{};
+  };
+  read_labelled(reader, options.join, vet, [&](const Event& event) -> Verdict {
+    if (!options.tries_features()) return log.add(event);
+    ExampleView packed;
+    if (auto rejection = packer.pack(event, packed)) return rejection;
+    if (auto rejection = log.add(event)) return rejection;
+    list.add(packed);
+    constexpr std::size_t list_bytes = 1 << 20;
+    if (list.bytes() >= list_bytes) unhashed.append(std::exchange(list, {}));
+    return {};
+  });
+  unhashed.append(list);
+  log.close();
 }
 
-struct HashedLog {
-  ExampleFile file;
-  std::uint64_t events = 0;
-  std::uint64_t clicks = 0;
-};
-
-void hash_logs(const SweepOptions& options, HashedLog& log) {
-  const State state = open_state(options.model);
-  LogReader reader(options.input, ExpectedFields::of(state.model.features()));
-  const auto keep = [&](const Batch& batch) {
-    log.file.append(batch.examples);
-    log.events += batch.examples.examples.size();
-    log.clicks += std::ranges::count_if(batch.examples.examples, &Example::label);
+/// The changes that the flags ask for, each of which must make sense for these fields.
+std::vector<FeatureTrial> changes_to_try(const SweepOptions& options, const NameSet& fields) {
+  const auto require_field = [&](std::string_view flag, const std::string& name) {
+    if (fields.contains(name)) return;
+    throw UsageError(R"({} names {}, which is no feature of these logs; the nearest is "{}")", flag,
+                     name, nearest_name(name, fields));
   };
-  read_batches(reader, state, keep, require_label);
+  std::vector<FeatureTrial> trials;
+  for (const std::string& name : options.leave_out) {
+    if (name != "each") require_field("--leave-out", name);
+    for (const std::string& field : name == "each" ? fields : NameSet{name}) {
+      trials.push_back({"ignore", field});
+    }
+  }
+  for (const std::string& cross : options.try_cross) {
+    for (const auto& [a, b] : FeatureOptions{.cross = {cross}}.over().crosses) {
+      require_field("--try-cross", a);
+      require_field("--try-cross", b);
+    }
+    trials.push_back({"cross", cross});
+  }
+  return trials;
+}
+
+/// A field that is left out takes its crosses with it.
+ModelOptions options_for(const FeatureTrial& trial, ModelOptions options) {
+  FeatureOptions& features = options.features;
+  const std::string& name = trial.value;
+  if (trial.flag == "cross") {
+    features.cross.push_back(name);
+    return options;
+  }
+  features.ignore.push_back(name);
+  std::erase_if(features.cross, [&](const std::string& cross) {
+    return cross.starts_with(name + ':') || cross.ends_with(':' + name);
+  });
+  return options;
+}
+
+/// `served` has the logits that the flags' own features gave the events that are judged.
+void try_features(FeatureTrial& trial, const ModelOptions& options, ExampleFile& unhashed,
+                  std::span<const float> served) {
+  HashedLog log(options_for(trial, options), [](const Notice&) {});
+  EventPacker packer;
+  unhashed.for_each([&](const ExampleView& packed) {
+    if (const Verdict wrong = log.add(packer.unpack(packed)))
+      throw Failure("with --{} {}, {}", trial.flag, trial.value, wrong->message);
+  });
+  log.close();
+  log.learn(1, 0, [&, next = served.begin()](double z, bool label, double weight) mutable {
+    trial.comparison.add(sigmoid(z), sigmoid(*next++), label, weight);
+  });
 }
 
 /// 1, 2, 5, 10, ..., until clicks would outnumber the kept non-clicks.
 std::set<double> usual_rates(const HashedLog& log) {
-  const double balance = static_cast<double>(log.events) / std::max<double>(log.clicks, 1) - 1;
+  const double balance = static_cast<double>(log.events()) / std::max<double>(log.clicks(), 1) - 1;
   std::set<double> rates = {1, 2, 5};
   for (std::uint64_t decade = 10; decade <= 1000; decade *= 10) {
     for (const double step : {1, 2, 5}) {
@@ -64,71 +124,49 @@ std::set<double> usual_rates(const HashedLog& log) {
   return rates;
 }
 
-/// Learns the log at one r, and scores each event of its second half before learning it. Dropped
-/// events are scored too, so that every trial is judged on the same ones.
-SweepTrial run_trial(HashedLog& log, const ModelOptions& options, double r, std::uint64_t seed) {
-  State state = open_state(options);
-  state.sampler.configure({.r = r, .seed = seed});
-  // Pages are zeroed when first written, which is no part of the time that r saves.
-  constexpr std::size_t slots_per_page = 4096 / sizeof(Slot);
-  for (std::size_t i = 0; i < state.model.slots().size(); i += slots_per_page) {
-    state.model.put_slot(i, Slot{});
-  }
-
-  Sampler sampler = state.sampler;
-  Learner learner(state);
-  Quality quality;
-  Batch batch;
-  double seconds = 0;
-  std::uint64_t seen = 0;
-  const std::uint64_t batch_events = std::clamp<std::uint64_t>(log.events / 1000, 1, 4096);
-  log.file.for_each([&](ExampleView view) {
-    Example& example = view.example;
-    if (seen++ >= log.events / 2) {
-      const double z = state.model.score(view.features).z;
-      const double share = example.label() ? 1 : example.upstream_r;
-      quality.add(z, sigmoid(z), example.label(), example.weight * share);
-    }
-    example.r = static_cast<float>(r);
-    if (sampler.keep(example.label(), r)) batch.examples.add(view);
-    if (seen % batch_events != 0 && seen != log.events) return;
-    const double start = cpu_seconds();
-    learner.apply(batch);
-    seconds += cpu_seconds() - start;
-    batch.clear();
-  });
-  const QualitySummary summary = quality.summary();
-  return {static_cast<double>(state.counts.learned), summary.normalized_entropy,
-          summary.calibration, seconds};
-}
-
-/// Hashes the logs once into a temporary file, and learns from that for each r and seed in turn.
+/// Reads the logs once into temporary files, and learns from those for each trial in turn.
 void run_sweep(SweepOptions options) {
   for (const double r : options.rates) SamplingSettings{.r = r}.validate();
+  FeatureOptions{.cross = options.try_cross}.over().validate();
   apply_format_defaults(options.input.log.format, options.model.features);
-  options.model.guard = false;  // Trials must differ only in r.
+  options.model.guard = false;  // Trials must differ only in what is tried.
+  if (options.join.window > 0 && !options.model.label_delay)
+    options.model.label_delay = {options.join.window, /*in_seconds=*/true};
 
-  HashedLog log;
+  HashedLog log(options.model, [](const Notice& notice) { tell("warning: " + notice.message); });
+  ExampleFile unhashed;
   const double start = cpu_seconds();
-  hash_logs(options, log);
-  SweepReport report{log.events, log.clicks, cpu_seconds() - start, options.max_loss};
+  read_logs(options, log, unhashed);
+  SweepReport report{log.events(), log.clicks(), cpu_seconds() - start, options.max_loss};
+  report.features = changes_to_try(options, log.fields());
 
+  std::vector<float> served;
+  report.rows.push_back({1, {log.learn(1, 0, [&](double z, bool, double) {
+                           if (options.tries_features()) served.push_back(static_cast<float>(z));
+                         })}});
+  if (log.too_short()) {
+    tell(
+        "warning: half of the input is about as short as the label delay, so some of it is judged "
+        "by weights too new to have been served");
+  }
   std::set<double> rates(options.rates.begin(), options.rates.end());
-  if (rates.empty()) rates = usual_rates(log);
-  rates.insert(1);
+  if (rates.empty() && !options.tries_features()) rates = usual_rates(log);
+  rates.erase(1);
   ProgressLine progress;
   for (const double r : rates) {
     SweepRow& row = report.rows.emplace_back(SweepRow{r});
-    for (std::uint32_t seed = 0; seed < (r == 1 ? 1 : options.seeds); ++seed) {
+    for (std::uint32_t seed = 0; seed < options.seeds; ++seed) {
       if (progress.due()) {
         progress.show(fmt::format("learning at r = {} ({} of {}), seed {}", r, report.rows.size(),
-                                  rates.size(), seed));
+                                  rates.size() + 1, seed));
       }
-      row.trials.push_back(run_trial(log, options.model, r, seed));
+      row.trials.push_back(log.learn(r, seed));
     }
-    if (std::isnan(row.trials[0].normalized_entropy)) {
-      throw Failure("the second half of the input must have both clicks and non-clicks");
-    }
+  }
+  for (FeatureTrial& trial : report.features) {
+    if (progress.due())
+      progress.show(fmt::format("trying --{} {}", trial.flag, excerpt(trial.value)));
+    try_features(trial, options.model, unhashed, served);
   }
   progress.clear();
   fmt::print("{}", options.json ? sweep_json(report) : sweep_text(report));
@@ -138,7 +176,7 @@ void run_sweep(SweepOptions options) {
 
 void add_sweep_command(CLI::App& app) {
   const auto [command, options] = add_command<SweepOptions>(
-      app, "sweep", "Show what each r costs in quality and saves in time, and recommend one",
+      app, "sweep", "Show what each r costs and saves, or what each field and cross is worth",
       "monday.csv.gz --bucket price -r 10,30,100 --max-loss 0.5", run_sweep);
   command
       .add_option("-r,--r", options.rates,
@@ -154,10 +192,16 @@ void add_sweep_command(CLI::App& app) {
                   "By how much normalized entropy may exceed that of r = 1")
       ->check(between(0, 100))
       ->type_name("PERCENT");
+  add_list(command, "--leave-out", options.leave_out, "FIELD,...|each",
+           "Try doing without each of these fields in turn");
+  add_list(command, "--try-cross", options.try_cross, "A:B,...|all",
+           "Try adding each of these crosses in turn");
+  add_join_flags(command, options.join);
   add_json_flag(command, options.json);
   command.option_defaults()->group("Model");
   add_feature_flags(command, options.model.features);
   add_interactions_flag(command, options.model.features);
+  add_label_delay_flag(command, options.model);
   add_optimizer_flags(command, options.model);
   add_input_flags(command, options.input);
 }

@@ -18,19 +18,17 @@ void check_temporary(bool succeeded) {
                 std::generic_category().message(errno));
 }
 
-template <class T>
-void write_vector(std::FILE* file, const std::vector<T>& items) {
+void write_vector(std::FILE* file, const auto& items) {
   const std::size_t size = items.size();
   check_temporary(std::fwrite(&size, sizeof size, 1, file) == 1);
-  check_temporary(size == 0 || std::fwrite(items.data(), sizeof(T), size, file) == size);
+  check_temporary(size == 0 || std::fwrite(items.data(), sizeof items[0], size, file) == size);
 }
 
-template <class T>
-void read_vector(std::FILE* file, std::vector<T>& items) {
+void read_vector(std::FILE* file, auto& items) {
   std::size_t size = 0;
   check_temporary(std::fread(&size, sizeof size, 1, file) == 1);
   items.resize(size);
-  check_temporary(size == 0 || std::fread(items.data(), sizeof(T), size, file) == size);
+  check_temporary(size == 0 || std::fread(items.data(), sizeof items[0], size, file) == size);
 }
 
 }  // namespace
@@ -49,6 +47,8 @@ void ExampleFile::append(const ExampleList& list) {
   write_vector(file_.get(), list.features.hashes);
   write_vector(file_.get(), list.features.values);
   write_vector(file_.get(), list.features.fields);
+  write_vector(file_.get(), list.stamps);
+  write_vector(file_.get(), list.notes);
   ++lists_;
 }
 
@@ -61,6 +61,8 @@ void ExampleFile::read(ExampleList& list) {
   read_vector(file_.get(), list.features.hashes);
   read_vector(file_.get(), list.features.values);
   read_vector(file_.get(), list.features.fields);
+  read_vector(file_.get(), list.stamps);
+  read_vector(file_.get(), list.notes);
 }
 
 }  // namespace clickodds

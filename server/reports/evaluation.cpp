@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"
+#include "server/reports/comparison.hpp"
 #include "server/reports/stats.hpp"
 
 namespace clickodds {
@@ -56,16 +57,30 @@ std::vector<std::string> sample_row(std::string name, const Sample& sample) {
           interval_text(sample.calibration_interval())};
 }
 
+TextRows comparison_rows(const EvaluationReport& report) {
+  TextRows rows = {comparison_headings("against the baseline"),
+                   comparison_row("all", report.total.comparison())};
+  for (const auto& [field, slices] : report.breakdowns) {
+    for (const auto& [value, sample] : slices) {
+      rows.push_back(
+          comparison_row(fmt::format("{}={}", field, excerpt(value)), sample.comparison()));
+    }
+  }
+  return rows;
+}
+
 std::string evaluation_json(const EvaluationReport& report) {
   Json json = quality_json(report.summary);
   json["nllh"] = 1 - report.summary.normalized_entropy;
   json["rows"] = report.rows;
   json = sample_json(report.total, std::move(json));
+  if (report.compared) json["comparison"] = comparison_json(report.total.comparison());
   for (const Sample& group : report.reliability) json["reliability"].push_back(sample_json(group));
   json["by"] = Json::object();
   for (const auto& [field, slices] : report.breakdowns) {
     for (const auto& [value, sample] : slices) {
-      json["by"][field].push_back(sample_json(sample, {{"value", value}}));
+      Json& slice = json["by"][field].emplace_back(sample_json(sample, {{"value", value}}));
+      if (report.compared) slice["comparison"] = comparison_json(sample.comparison());
     }
   }
   return json_text(json) + '\n';
@@ -93,6 +108,7 @@ std::string evaluation_text(const EvaluationReport& report) {
     for (const auto& [value, sample] : slices) rows.push_back(judged_row(excerpt(value), sample));
     text += '\n' + aligned_text(rows);
   }
+  if (report.compared) text += '\n' + aligned_text(comparison_rows(report));
   return text;
 }
 

@@ -18,6 +18,9 @@ std::string evaluation_page(const EvaluationReport& report, std::string_view sub
 std::vector<std::string> sample_row(std::string name, const Sample& sample);
 std::vector<std::string> sample_headings(std::string name);
 
+/// The headings, and then a row for the whole and for each slice.
+TextRows comparison_rows(const EvaluationReport& report);
+
 /// 1 or -1 when the sample's interval shows that p is too high or too low, and otherwise 0.
 int miscalibration(const Sample& sample);
 

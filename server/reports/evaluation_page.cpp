@@ -27,9 +27,11 @@ th, td { padding: .25rem .6rem; border-bottom: 1px solid var(--rule); text-align
   white-space: nowrap; font-variant-numeric: tabular-nums; font-weight: normal; }
 tr > :first-child { text-align: left; white-space: normal; overflow-wrap: anywhere; }
 p, h2 { overflow-wrap: anywhere; }
-@media (max-width: 52rem) { tr > :is(:nth-child(2), :nth-child(4), :nth-child(8)) { display: none; } }
-@media (max-width: 36rem) { tr > :nth-child(5) { display: none; }
-  th, td { padding: .25rem .3rem; font-size: 13px; } }
+@media (max-width: 52rem) {
+  .samples tr > :is(:nth-child(2), :nth-child(4), :nth-child(8)) { display: none; } }
+@media (max-width: 36rem) { th, td { padding: .25rem .3rem; font-size: 13px; }
+  .samples tr > :nth-child(5), .compared tr > :is(:nth-child(2), :nth-child(3)) { display: none; }
+  .compared tr > :nth-child(5) { white-space: normal; } }
 svg { display: block; overflow: visible; } .plot { width: 100%; max-width: 30rem; margin: 1rem 0; }
 text { fill: var(--faint); font-size: 12px; text-anchor: middle; } line { stroke: var(--rule); }
 .ideal { stroke: var(--faint); stroke-dasharray: 3 3; }
@@ -127,7 +129,7 @@ std::string calibration_plot(const Sample& sample) {
 }
 
 std::string html_table(std::string heading, const std::vector<NamedSample>& slices) {
-  std::string html = R"(<div class="scroll"><table><tr>)";
+  std::string html = R"(<div class="scroll"><table class="samples"><tr>)";
   for (const std::string& cell : sample_headings(std::move(heading))) {
     html += "<th>" + html_text(cell);
   }
@@ -137,6 +139,19 @@ std::string html_table(std::string heading, const std::vector<NamedSample>& slic
     html += "\n<tr>";
     for (const std::string& cell : sample_row(value, sample)) html += "<td>" + html_text(cell);
     html += "<td>" + calibration_plot(sample);
+  }
+  return html + "</table></div>\n";
+}
+
+std::string comparison_section(const EvaluationReport& report) {
+  std::string html = R"(<h2>Against the baseline</h2>
+<p>The model's normalized entropy (NE) less the baseline's on the same events, so below 0 is
+better.</p>
+<div class="scroll"><table class="compared">)";
+  for (std::string_view tag = "<th>"; const auto& row : comparison_rows(report)) {
+    html += "\n<tr>";
+    for (const std::string& cell : row) html.append(tag) += html_text(cell);
+    tag = "<td>";
   }
   return html + "</table></div>\n";
 }
@@ -157,8 +172,9 @@ std::string evaluation_page(const EvaluationReport& report, std::string_view sub
   add_figure("AUC", fixed_text(summary.auc, 4));
   add_figure("Log loss", fixed_text(summary.log_loss, 5));
 
-  html += R"(</dl>
-<h2>Reliability</h2>
+  html += "</dl>\n";
+  if (report.compared) html += comparison_section(report);
+  html += R"(<h2>Reliability</h2>
 <p>Events in groups by p. Calibration is expected clicks over real ones, so above 1 means
 overbidding. Bars are 95% intervals, and <span class="off">orange</span> ones leave out perfect
 calibration, as 1 in 20 will by chance. An arrowhead is off the scale.</p>

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/base/text.hpp"
+#include "server/reports/comparison.hpp"
 #include "server/reports/stats.hpp"
 #include "server/reports/text.hpp"
 
@@ -42,9 +44,7 @@ const SweepRow& recommended_row(const SweepReport& report) {
   });
 }
 
-}  // namespace
-
-std::string sweep_text(const SweepReport& report) {
+std::string rates_text(const SweepReport& report) {
   TextRows rows = {{"r", "kept", "NE", "sd", "loss", "calibration", "sd", "learning"}};
   for (const SweepRow& row : report.rows) {
     rows.push_back({fmt::to_string(row.r), count_text(mean_of(row, &SweepTrial::kept)),
@@ -57,15 +57,33 @@ std::string sweep_text(const SweepReport& report) {
   }
   const SweepRow& best = recommended_row(report);
   std::string text = fmt::format(
-      "{} events, {} clicks, read in {:.2f} s. Quality is that of the second half.\n\n{}\n"
+      "\n{}\n"
       "Recommended: -r {}, the largest whose normalized entropy (NE) is within {}% of r = 1.\n",
-      count_text(report.events), count_text(report.clicks), report.reading_seconds,
       aligned_text(rows), best.r, report.max_loss);
   constexpr double notable_percent = 5;
   const double shift = change_from_full(report, best, &SweepTrial::calibration);
   if (std::abs(shift) > notable_percent) {
     text += fmt::format("Its calibration differs from that of r = 1 by {:+.0f}%.\n", shift);
   }
+  return text;
+}
+
+std::string features_text(const SweepReport& report) {
+  TextRows rows = {comparison_headings("with")};
+  for (const auto& [flag, value, comparison] : report.features) {
+    rows.push_back(comparison_row(fmt::format("--{} {}", flag, excerpt(value)), comparison));
+  }
+  return '\n' + aligned_text(rows);
+}
+
+}  // namespace
+
+std::string sweep_text(const SweepReport& report) {
+  std::string text = fmt::format(
+      "{} events, {} clicks, read in {:.2f} s. Quality is that of the second half, as served.\n",
+      count_text(report.events), count_text(report.clicks), report.reading_seconds);
+  if (report.rows.size() > 1 || report.features.empty()) text += rates_text(report);
+  if (!report.features.empty()) text += features_text(report);
   return text;
 }
 
@@ -86,6 +104,9 @@ std::string sweep_json(const SweepReport& report) {
          {"calibration", mean_of(row, &SweepTrial::calibration)},
          {"calibration_sd", spread_of(row, &SweepTrial::calibration)},
          {"learning_seconds", mean_of(row, &SweepTrial::seconds)}});
+  }
+  for (const auto& [flag, value, comparison] : report.features) {
+    json["features"].emplace_back(Json{{flag, value}}).update(comparison_json(comparison));
   }
   return json_text(json) + '\n';
 }

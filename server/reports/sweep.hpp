@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/quality/comparison.hpp"
+
 namespace clickodds {
 
 struct SweepTrial {
@@ -18,12 +20,20 @@ struct SweepRow {
   std::vector<SweepTrial> trials;  ///< One for each seed.
 };
 
+/// Other features, at r = 1, against those that the flags give.
+struct FeatureTrial {
+  std::string flag;  ///< `ignore` or `cross`, which would make the change.
+  std::string value;
+  Comparison comparison;
+};
+
 struct SweepReport {
   std::uint64_t events;
   std::uint64_t clicks;
   double reading_seconds;
   double max_loss;             ///< In percent of the normalized entropy at r = 1.
   std::vector<SweepRow> rows;  ///< By rising r, from 1.
+  std::vector<FeatureTrial> features;
 };
 
 // Each recommends the largest r whose mean loss is within `max_loss`.

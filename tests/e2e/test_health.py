@@ -97,7 +97,7 @@ def test_the_worst_slice_is_named():
         one = json.loads(line)
         one["features"]["exchange"] = exchange = "lossy" if number % 5 == 0 else f"e{number % 4}"
         lines.append(json.dumps({**one, "served_p": 0.02 if exchange == "lossy" else 0.055}))
-    with Daemon(*SMALL, "--monitor", "device,exchange") as daemon:
+    with Daemon(*SMALL, "--monitor", "exchange") as daemon:
         daemon.send(lines * 2)
         assert re.search(
             r"worst slice is exchange=lossy, where p is", reasons_of(daemon)["slice_miscalibrated"]
