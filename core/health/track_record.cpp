@@ -58,17 +58,20 @@ Stretch TrackRecord::total() const {
   return sum_of_stretches(stretches);
 }
 
+// With g each stretch's gap and n their number, Student's t is  (sum of g) / sqrt(n var g).
 bool TrackRecord::miscalibrated() const {
   constexpr double tolerance = 0.1;  // Bids are off by as much as p is.
-  // This covers a flush or a blind start of up to 1,000 clicks.
-  constexpr std::size_t excused = max_stretches / 4;
-  const Tally all = total().tally;
-  const double sign = all.expected > all.clicks ? 1 : -1;
+  constexpr double least_t = 4;      // An even error must fill half of the record to reach this.
+  constexpr std::size_t enough_stretches = 5;  // More than a flush of 1,000 clicks fills.
+  if (stretches.size() < enough_stretches) return false;
+  const Stretch all = total();
+  const double sign = all.tally.expected > all.tally.clicks ? 1 : -1;
   const auto gap = [&](const Stretch& s) { return sign * (s.tally.expected - s.tally.clicks); };
-  const Stretch rest = without_the_worst(stretches, excused, gap);
-  const std::span latest = std::span(stretches).last(std::min(excused + 1, stretches.size()));
-  return std::abs(all.expected - all.clicks) > tolerance * all.clicks && gap(rest) > 0 &&
-         beyond_chance(rest.tally, rest.variance) && gap(without_the_worst(latest, 1, gap)) > 0;
+  const auto n = static_cast<double>(stretches.size());
+  double squares = 0;
+  for (const Stretch& stretch : stretches) squares += std::pow(gap(stretch) - gap(all) / n, 2);
+  return gap(all) > tolerance * all.tally.clicks && beyond_chance(all.tally, all.variance) &&
+         gap(all) > least_t * std::sqrt(n * squares / (n - 1));
 }
 
 bool TrackRecord::worse_than_constant(double flush) const {

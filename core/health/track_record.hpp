@@ -10,8 +10,7 @@ namespace clickodds {
 /// How the served p has fared over the last 4,000 clicks or so, and whether it is wrong.
 ///
 /// Sound traffic is lumpy: clicks come in flushes, and a new campaign is served blind for a while.
-/// So the record is kept in stretches, and a fault counts only if it still shows when the worst
-/// stretches are left out.
+/// So the record is kept in stretches, and a fault counts only if they agree on it.
 struct TrackRecord {
   static constexpr double clicks_per_stretch = 250;
   static constexpr std::size_t max_stretches = 16;
@@ -38,7 +37,7 @@ struct TrackRecord {
   [[nodiscard]] Stretch total() const;
   [[nodiscard]] bool full() const { return stretches.size() > max_stretches; }
 
-  /// Whether p has been over 10% too high or too low, beyond chance, and still is.
+  /// Whether p has been over 10% too high or too low, beyond chance.
   [[nodiscard]] bool miscalibrated() const;
   /// Whether giving every event the click rate would have been clearly better. `flush` is how many
   /// clicks the feed sends at once.

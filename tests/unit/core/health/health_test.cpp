@@ -76,13 +76,13 @@ TEST_CASE("a true p is never faulted, however hard its non-clicks are sampled") 
   }
 }
 
-TEST_CASE("a p that is a fifth off is found, and cleared soon after it is mended") {
+TEST_CASE("a p that is a fifth off is found, and cleared after it is mended") {
   for (const double factor : {0.8, 1.2}) {
     JudgedStream stream;
     stream.run(200'000, factor);
     CHECK(stream.record.miscalibrated());
     CHECK_FALSE(stream.record.worse_than_constant(stream.pace.flush()));
-    stream.run(80'000);
+    stream.run(120'000);
     CHECK_FALSE(stream.record.miscalibrated());
   }
 }
