@@ -81,6 +81,13 @@ groups:
         annotations:
           summary: Over 10% of clicks miss the join window, and p leaves them out.
 
+      - alert: ClickoddsEarlyShareAssumed
+        expr: clickodds_health{kind="early_share_assumed"} == 1
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: The level of p rests on --early-share, which has not been learned yet.
+
       - alert: ClickoddsRejections
         expr: clickodds_health{kind="rejections"} == 1
         for: 10m
