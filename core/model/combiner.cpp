@@ -66,7 +66,7 @@ void Combiner::start_afresh() {
 }
 
 void Combiner::doubt_everything() {
-  const Mix served = mix({});
+  const Mix served = mix(Lanes{});
   share = served.share;
   covariance = first_covariance;
   if (share[quick] < -1e-9) {
@@ -75,7 +75,7 @@ void Combiner::doubt_everything() {
     const double step = noise_deviations / std::sqrt(with_quick[quick]);
     for (std::size_t i = 0; i < term_count; ++i) share[i] -= with_quick[i] * step;
   }
-  a += served.intercept - mix({}).intercept;
+  a += served.intercept - mix(Lanes{}).intercept;
 }
 
 void Combiner::recentre(double all_clicks, double all_negatives) {
