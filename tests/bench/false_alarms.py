@@ -13,6 +13,7 @@ FEEDS = [
     *((f"--ctr 0.005 --flush {clicks}", "-r 10", 2_000_000) for clicks in (70, 140, 350)),
     ("--campaign-events 20000", "", 1_200_000),
     ("--campaign-events 20000 --world 1", "-r 10", 1_200_000),
+    ("--campaign-events 20000 --world 2", "", 1_200_000),
     *((f"--upstream-r {r} --weighted", "", 200_000) for r in (300, 1000)),
     ("--counted 1000", "", 100_000),
     *((f"--ctr 0.024 --upstream-r {r}", "", 100_000) for r in (3000, 10_000)),
