@@ -122,11 +122,13 @@ struct ExampleList {
     examples.back().note_size += note.size();
   }
 
-  /// Copies an example of another list.
+  /// Copies an example of another list, with the view's features, which need not be those it had.
   void add(const ExampleView& view) {
     Example& example = add(view.features);
     const std::uint8_t parts = example.parts;
     example = view.example;
+    example.size = static_cast<std::uint32_t>(view.features.hashes.size());
+    example.singles = static_cast<std::uint32_t>(view.features.singles);
     example.parts = parts | (view.example.parts & (Example::doubted | Example::provisional));
     example.note_size = 0;
     if (view.stamp != nullptr) attach(*view.stamp);

@@ -17,8 +17,6 @@ ExampleList rewritten(const ExampleList& list, const Rewrite& rewrite,
   while (list.has(at)) {
     ExampleView view = list.next(at);
     rewrite(view);
-    view.example.size = view.features.hashes.size();
-    view.example.singles = view.features.singles;
     result.add(view);
   }
   return result;

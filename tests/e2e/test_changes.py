@@ -154,6 +154,32 @@ def test_the_flags_change_a_saved_model_only_when_told_to(traffic, items, tmp_pa
         assert answer(daemon, items) == served
 
 
+def test_a_change_reaches_impressions_that_wait_for_conversions(items, tmp_path):
+    def lines(start, end):
+        for i in range(start, end):
+            yield json.dumps({"id": i, "ts": 1000 + i, "features": items[i]})
+            if i % 10 == 0:
+                yield json.dumps({"click": i, "ts": 1000 + i})
+
+    def outcome(name, killed):
+        flags = ["--data-dir", tmp_path / name, "--join-window", "1m"]
+        flags += ["--attribution-window", "30m"]
+        daemon = Daemon("--bits", 20, *flags)
+        daemon.send(lines(0, 1500))
+        change(daemon, ignore=["ad"])
+        used = daemon.stats()["table"]["used"]
+        if killed:
+            daemon.kill()
+            daemon = Daemon(*flags)
+        with daemon:
+            daemon.send(lines(1500, 3000))
+            values = {pair for item in items for pair in item.items() if pair[0] != "ad"}
+            assert used <= daemon.stats()["table"]["used"] <= len(values)
+            return answer(daemon, items[:50])
+
+    assert outcome("killed", True) == outcome("unbroken", False)
+
+
 @contextmanager
 def queried(daemon, items):
     """Gives a map from each version that answered to its p. No query may fail or disagree."""
