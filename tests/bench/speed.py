@@ -15,6 +15,8 @@ from figures import table
 from harness import PROGRAM, Daemon
 from load import generate, ingest_cost, program_cost, requests_per_cpu_second, stream
 
+TRAIN = "`train`, per second of wall time"
+
 
 def vowpal_wabbit(path, *flags):
     """CPU-seconds, less those that Python takes to start it."""
@@ -34,14 +36,17 @@ def vowpal_wabbit(path, *flags):
     )
 
 
-def fwumious_wabbit(binary, path, crossed=False):
+def fwumious_wabbit(binary, path, log):
     with open(path) as file:
         fields = [word[1:] for word in file.readline().split() if word[0] == "|"]
     path.with_name("vw_namespace_map.csv").write_text("".join(f"{f},{f}\n" for f in fields))
-    pairs = map(",".join, itertools.combinations(fields, 2)) if crossed else []
+    pairs = map(",".join, itertools.combinations(fields, 2)) if log == "crossed" else []
     features = [word for term in [*fields, *pairs] for word in ("--linear", term)]
+    if log == "pairs":
+        features += [word for field in fields for word in ("--ffm_field_verbose", field)]
+        features += ["--ffm_k", 4, "--ffm_bit_precision", 24]
     flags = "-b 22 -l 0.1 --adaptive --sgd --loss_function logistic --link logistic --hash all"
-    return program_cost([binary, "--data", path, *flags.split(), *features]).cpu
+    return program_cost([binary, "--data", path, *flags.split(), *features])
 
 
 def with_gaps(source, path):
@@ -70,6 +75,7 @@ def compare_ingest(folder, options):
         "plain": (text, count),
         "gaps": (with_gaps(text, folder / "gaps.vw"), count),
         "crossed": (short, few),
+        "pairs": (short, few),
     }
     cases = {  # What the daemon is sent, its flags, and the peers' log.
         "Text, r = 1": (text, [], "plain"),
@@ -78,17 +84,26 @@ def compare_ingest(folder, options):
         "JSON, r = 100": (lines, ["-r", 100], "plain"),
         "Text with gaps, r = 1": (logs["gaps"][0], [], "gaps"),
         "Text, `--cross all`": (short, ["--cross", "all"], "crossed"),
+        "Text, `--interactions`": (short, ["--interactions"], "pairs"),
     }
     rates = defaultdict(list)
     for _, (log, (path, events)) in itertools.product(range(options.rounds), logs.items()):
         crossed = log == "crossed"
-        rates["vw", log].append(events / vowpal_wabbit(path, *["-q", "::"] * crossed))
+        if log != "pairs":
+            rates["vw", log].append(events / vowpal_wabbit(path, *["-q", "::"] * crossed))
         for name, (sent, flags, peers_log) in cases.items():
             if peers_log == log:
                 rates[name].append(events / ingest_cost(sent, *flags).cpu)
         if options.fwumious:
-            rates["fw", log].append(events / fwumious_wabbit(options.fwumious, path, crossed))
+            cost = fwumious_wabbit(options.fwumious, path, log)
+            rates["fw", log].append(events / cost.cpu)
+            if log == "plain":
+                train = program_cost([PROGRAM, "train", path, "--out", folder / "model"])
+                rates["fw", "wall"].append(events / cost.wall)
+                rates[TRAIN].append(events / train.wall)
 
+    if options.fwumious:
+        cases[TRAIN] = (text, [], "wall")
     rows = []
     for name, (_, _, log) in cases.items():
         peers = rates["vw", log], rates["fw", log]
