@@ -24,6 +24,8 @@ bool ExampleList::consistent() const {
   return end.hash == features.hashes.size() && end.value == features.values.size() &&
          end.field == features.fields.size() && end.stamp == stamps.size() &&
          end.forecast == forecasts.size() && end.note == notes.size() &&
+         std::ranges::all_of(
+             forecasts, [&](float r) { return is_multiplier(r, 1); }, &Forecast::r) &&
          std::ranges::all_of(features.values, [](float x) { return std::isfinite(x); });
 }
 

@@ -56,6 +56,7 @@ struct Forecast {
   std::array<float, 6> terms{};  ///< The logit of each lane, and the terms for interactions.
   float z = 0;                   ///< The logit that it served.
   std::uint32_t restarts = 0;    ///< The model's. After another, the lanes mean something else.
+  float r = 1;                   ///< 1 in so many non-clicks has a forecast.
 };
 
 struct ExampleView {

@@ -17,8 +17,8 @@ struct NamedValues {
 };
 
 /// Picks out the features that have not been named yet, within fixed bounds. Each field has its
-/// own quota, so that user ids cannot crowd out tomorrow's campaigns, and a field that has used
-/// its quota costs nothing more.
+/// own quota, so that user ids cannot crowd out tomorrow's campaigns. Clicks have as much again, so
+/// that values which came and went without one cannot crowd out those that matter.
 class Namer {
  public:
   static constexpr std::size_t max_fields = 4096;
@@ -29,14 +29,14 @@ class Namer {
   explicit Namer(const NameList& known);
 
   /// Adds the new names among the features that `encoder` last hashed. Always the same encoder.
-  void add_new(const Encoder& encoder, NameList& names);
+  void add_new(const Encoder& encoder, const Features& features, bool click, NameList& names);
 
   /// Undeclared fields whose values look continuous. Each is returned once.
   std::vector<std::string> take_continuous_fields() { return std::exchange(continuous_, {}); }
 
  private:
   NamedValues& values_of(std::uint64_t field_seed);
-  void add_single(const Single& single, NameList& names);
+  void add_single(const Single& single, bool click, NameList& names);
   void add_crosses(const Encoder& encoder, NameList& names);
   void count_bytes(const NameList::Name& name);
 

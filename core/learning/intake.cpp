@@ -53,7 +53,8 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   ExampleList& list = batch.examples;
   const bool click = event.kind == EventKind::click;
   const auto hash = [&] { return known ? encoder_.hash_known(event.terms) : encoder_.hash(); };
-  Example& example = list.add(click ? Features{} : hash());
+  const Features features = click ? Features{} : hash();
+  Example& example = list.add(features);
   example.weight = static_cast<float>(event.weight);
   example.upstream_r = static_cast<float>(upstream_r);
   example.r = static_cast<float>(r);
@@ -71,7 +72,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   }
   if (click) return {};
   if (!monitored_.empty()) note_monitored(list);
-  namer_.add_new(encoder_, batch.names);
+  namer_.add_new(encoder_, features, label, batch.names);
   return {};
 }
 

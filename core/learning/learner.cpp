@@ -13,6 +13,17 @@ double thinning(const Example& example) {
   return double{example.upstream_r} * example.r;
 }
 
+/// A second score for every non-click would cost much and tell little. 24 for each click say all
+/// but 4% as much, so 1 in this many is judged, once there are enough clicks to go by.
+std::uint64_t judging_r(const Counts& counts) {
+  constexpr std::uint64_t negatives_per_click = 24;
+  constexpr std::uint64_t enough_clicks = 500;
+  constexpr std::uint64_t most = 16;
+  if (counts.positives < enough_clicks) return 1;
+  const std::uint64_t negatives = counts.learned - counts.positives;
+  return std::clamp<std::uint64_t>(negatives / (negatives_per_click * counts.positives), 1, most);
+}
+
 /// Whether the event is an impression whose window has ended.
 bool was_joined(const ExampleView& view) {
   return view.stamp != nullptr && view.stamp->id != 0;
@@ -122,8 +133,8 @@ void Learner::take_second_look(ExampleView& view) {
         state_.weigher.target_of(example, state_.sampler.settings.correction));
 }
 
-/// What the model said of a labelled event a label delay ago. Null if there is no delay, or if the
-/// model knew nothing then.
+/// What the model said of a labelled event a label delay ago. Null if there is no delay, if the
+/// model knew nothing then, or if the event is not among those that are judged.
 const Forecast* Learner::look_back(const ExampleView& view) {
   Model& model = state_.model;
   Past& past = model.past;
@@ -136,7 +147,12 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   }
   const WeightCopy* const then = past.known();
   if (then == nullptr) return nullptr;
+  const std::uint64_t r = judging_r(state_.counts);
+  // A Weyl sequence, with which no period in the traffic can keep step.
+  const std::uint64_t draw = state_.weigher.by_label[0].count * 0x9e3779b97f4a7c15;
+  if (!view.example.label() && draw > UINT64_MAX / r) return nullptr;
   forecast_ = then->weights().forecast(view.features, *pass_);
+  forecast_.r = static_cast<float>(r);
   return &forecast_;
 }
 
@@ -196,17 +212,19 @@ void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_
 
   double z = score.z;
   double p = score.p;
+  double r = 1;
   if (example.served_p != 0) {
     z = logit(p = example.served_p);
   } else if (view.forecast != nullptr) {
     p = sigmoid(z = view.forecast->z);
+    r = label ? 1 : view.forecast->r;
   } else {
     counts_as_served = !was_joined(view) && state_.label_delay.length == 0;
   }
   if (counts_as_served || example.served_p != 0) {
-    state_.as_served.add(z, p, label, weight, share);
+    state_.as_served.add(z, p, label, r * weight, r * share);
     // In a hold it is the feed that is wrong, which must not count against the model afterwards.
-    if (state_.guard.hold == Guard::Hold::none) state_.record.add(p, label, weight, share);
+    if (state_.guard.hold == Guard::Hold::none) state_.record.add(p, label, r * weight, r * share);
   }
   state_.pace.add(label, share);
   if (!view.note.empty()) add_by_note(state_.slices, view.note, p, label, weight);
@@ -242,8 +260,14 @@ void Learner::learn_all(Pool& pool) {
 
 void Learner::learn(const ExampleView& view, const Score& score, const Target& target) {
   Model& model = state_.model;
-  Logits as_served = score.terms;
-  if (view.forecast != nullptr) std::ranges::copy(view.forecast->terms, as_served.begin());
+  AsServed as_served{score.terms, target};
+  if (view.forecast != nullptr) {
+    std::ranges::copy(view.forecast->terms, as_served.terms.begin());
+    if (const double r = view.forecast->r; r != 1) {
+      as_served.target.odds *= r;
+      as_served.target.offset += std::log(r);
+    }
+  }
   const bool can_judge =
       view.forecast != nullptr
           ? view.forecast->restarts == static_cast<std::uint32_t>(model.head.restarts)

@@ -160,7 +160,7 @@ Score Model::score(const Features& features) {
 }
 
 bool Model::learn(const Features& features, const Score& given, const Target& target,
-                  const Logits* as_served) {
+                  const AsServed* as_served) {
   Score score = given;
   if (!trained()) {
     // Start at q = 1/2, as a learner that knew nothing of the sampling would.
@@ -183,9 +183,10 @@ bool Model::learn(const Features& features, const Score& given, const Target& ta
 
   head.combiner.count(target);
   if (as_served == nullptr) return false;
-  const Claim served = head.combiner.learn(*as_served, target);
-  const Claim now{score.z, rescale(score.p, 1 / target.odds)};
-  const ChangeDetector::Change change = head.detector.observe(now, served, target);
+  const Target& judged = as_served->target;
+  const Claim served = head.combiner.learn(as_served->terms, judged);
+  const Claim now{score.z, rescale(score.p, 1 / judged.odds)};
+  const ChangeDetector::Change change = head.detector.observe(now, served, judged);
   // With this much doubt, the bias follows a jump in the rate within a few hundred clicks.
   if (change == ChangeDetector::Change::level) head.bias.state += 0.01F;
   // A model that has seen fewer clicks than this is as quick to change as a new one.
@@ -291,7 +292,8 @@ FreshStart Model::prepare_fresh_start(const Features& typical) const {
   constexpr std::size_t heir = lane_count - 1;
   constexpr std::size_t middling = 1;
   const Mix mix = weights().mix;
-  const auto renewed = [&](const Slot& old, Slot slot) {
+  const auto renewed = [&](const Slot& old, const Slot& blank) {
+    Slot slot = blank;
     slot.w[heir] = static_cast<float>(mix.of_lanes(widen(old.w)));
     slot.state[heir] = old.state[middling];
     return slot;

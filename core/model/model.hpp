@@ -44,6 +44,12 @@ struct Score {
   Lanes variance{};  ///< Of each lane's logit, if every x is 1.
 };
 
+/// What the terms said of an event when it was bid on, and its target among the judged events.
+struct AsServed {
+  Logits terms;
+  Target target;
+};
+
 /// A model's table as it is to be once it has started afresh.
 struct FreshStart {
   HugeArray<Slot> slots;
@@ -75,7 +81,7 @@ class Model {
   /// `as_served`, if that is not null. True when the traffic has changed so much that the model
   /// should start afresh.
   bool learn(const Features& features, const Score& score, const Target& target,
-             const Logits* as_served);
+             const AsServed* as_served);
 
   /// Adds this to every logit.
   void shift_level(double change);

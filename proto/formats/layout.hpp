@@ -26,7 +26,7 @@ inline constexpr bool is_stored_raw<Example> = raw_with_size<Example, 28>;
 template <>
 inline constexpr bool is_stored_raw<Stamp> = raw_with_size<Stamp, 24>;
 template <>
-inline constexpr bool is_stored_raw<Forecast> = raw_with_size<Forecast, 32>;
+inline constexpr bool is_stored_raw<Forecast> = raw_with_size<Forecast, 36>;
 template <>
 inline constexpr bool is_stored_raw<Guard::Span> = raw_with_size<Guard::Span, 24>;
 template <>
