@@ -168,6 +168,7 @@ bool Model::learn(const Features& features, const Score& given, const Target& ta
     score = this->score(features);
     as_served = nullptr;
   }
+  if (past.changes.kept()) past.changes.prefetch(features.hashes, shift_);
   // An event that has waited since before there were interactions does not have its fields.
   if (interactions && !features.fields.empty())
     interactions_rule->learn(*interactions, *pass_, features, target);

@@ -5,6 +5,11 @@
 #include <cmath>
 
 namespace clickodds {
+namespace {
+
+constexpr std::size_t slots_ahead = 48;  // About as many as memory can fetch at once.
+
+}  // namespace
 
 LaneSums Weights::lane_sums(const Features& features) const {
   if (all_ones(features)) {
@@ -50,7 +55,10 @@ void WeightUpdate::fill(const Weights& from, std::vector<std::uint32_t> changed)
   bounded = from.bounded;
   slots = std::move(changed);
   weights.resize(slots.size());
-  for (std::size_t i = 0; i < slots.size(); ++i) weights[i] = from.at(slots[i]);
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (i + slots_ahead < slots.size()) __builtin_prefetch(&from.at(slots[i + slots_ahead]));
+    weights[i] = from.at(slots[i]);
+  }
   ranges.resize(from.ranges.empty() ? 0 : slots.size());
   for (std::size_t i = 0; i < ranges.size(); ++i) ranges[i] = from.ranges[slots[i]];
   if (from.interactions != nullptr) interactions = from.interactions->update_for(slots);
@@ -113,8 +121,7 @@ void WeightCopy::apply(const WeightUpdate& update) {
   const std::span slots = update.slots;
   const auto scatter = [slots](std::span<const Lanes> from, HugeArray<Lanes>& table) {
     for (std::size_t i = 0; i < slots.size(); ++i) {
-      constexpr std::size_t lead = 16;
-      if (i + lead < slots.size()) __builtin_prefetch(&table[slots[i + lead]], 1);
+      if (i + slots_ahead < slots.size()) __builtin_prefetch(&table[slots[i + slots_ahead]], 1);
       table[slots[i]] = from[i];
     }
   };

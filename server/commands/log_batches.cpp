@@ -6,7 +6,7 @@
 namespace clickodds {
 
 void read_batches(LogReader& reader, const State& state, std::function<void(Batch&)> take) {
-  constexpr std::size_t batch_bytes = 64 << 10;  // It is taken while it is still in the cache.
+  constexpr std::size_t batch_bytes = 256 << 10;  // Worth a thread, and still within the cache.
   const auto warn = [](const Notice& notice) { tell("warning: " + notice.message); };
   Batcher batcher(state, {batch_bytes, std::move(take), warn});
   const auto decode = [&](Event& event, bool skim_negative) {

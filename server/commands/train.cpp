@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 #include <string>
 
 #include <fmt/format.h>
@@ -79,6 +80,18 @@ std::string training_text(const State& state) {
   return aligned_text(rows);
 }
 
+/// Learns each batch on another thread while it reads the next.
+void learn_logs(LogReader& reader, const State& state, Learner& learner) {
+  Batch in_hand;
+  std::future<void> learning;
+  read_batches(reader, state, [&](Batch& next) {
+    if (learning.valid()) learning.get();
+    std::swap(in_hand, next);
+    learning = std::async(std::launch::async, [&] { learner.apply(in_hand); });
+  });
+  learning.get();
+}
+
 void run_train(TrainOptions options) {
   if (options.out == "-") throw UsageError("--out must name a file: the results go to stdout");
   if (options.model.model.empty()) {
@@ -95,7 +108,7 @@ void run_train(TrainOptions options) {
   const ClickCounts clicks_before = state.joiner.counts;
   LearnerNotices notices(state);
   Learner learner(state);
-  read_batches(reader, state, [&](const Batch& batch) { learner.apply(batch); });
+  learn_logs(reader, state, learner);
   options.close_windows ? learner.close_windows() : learner.end_input();
   for (const Notice& notice : notices.take(state)) tell("warning: " + notice.message);
   warn_of_unlearned(state, dropped_before);

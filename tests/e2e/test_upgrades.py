@@ -1,9 +1,11 @@
 """Stored state that another release wrote, or that was written under other flags."""
 
+import json
+import shutil
 import struct
 
 import pytest
-from harness import Daemon, run
+from harness import ROOT, Daemon, Producer, run
 
 PORTS = ["--events", "127.0.0.1:0", "--http", "127.0.0.1:0"]
 
@@ -23,3 +25,20 @@ def test_a_file_of_a_later_version_stops_the_start_and_changes_nothing(tmp_path,
     error = run("serve", *PORTS, "--data-dir", tmp_path, status=1).stderr
     assert newest.name in error and "version 3" in error and "damaged" not in error
     assert files == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
+def test_a_data_directory_of_format_2_opens_whole(tmp_path):
+    shutil.copytree(ROOT / "tests" / "formats" / "data-v2", tmp_path, dirs_exist_ok=True)
+    query = {"site": "a", "ad": 1, "price": 0.5, "age": 30}
+    with Daemon("--model", max(tmp_path.glob("checkpoint-*"))) as daemon:
+        assert daemon.predict(**query) == pytest.approx(0.34265710688691625, rel=1e-9)
+    with Daemon("--data-dir", tmp_path) as daemon, Producer(daemon, producer="v2") as producer:
+        stats = daemon.stats()
+        assert [stats[key] for key in ("received", "pending", "positives")] == [141, 20, 29]
+        assert producer.resume == 20
+        assert daemon.predict(**query) == pytest.approx(
+            0.32371, rel=0.1
+        )  # The log is learned anew.
+        daemon.send([json.dumps({"conversion": "none", "ts": 1_601_000_000})])
+        stats = daemon.stats()
+        assert (stats["pending"], stats["positives"]) == (0, 30)

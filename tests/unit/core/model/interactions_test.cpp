@@ -102,7 +102,7 @@ TEST_CASE_FIXTURE(WithInteractions,
 
   const auto before = std::make_unique<FieldParameters>(known);
   const Embedding row_before = row;
-  FieldParameters& squares = model.interactions_rule->squares = {};
+  FieldParameters& squares = model.interactions_rule->squares = FieldParameters{};
   model.learn(event, model.score(event), {.label = true}, nullptr);
 
   const auto check = [](double from, double to, double square, double wanted) {

@@ -107,7 +107,7 @@ TEST_CASE("the combiner's step is the covariance that it leaves, times the gradi
   const Combiner before = combiner;
   const Logits z = {-2, -1.5, -2.5, -1, 0.3, -0.2};
   const Claim claim = combiner.learn(z, {.label = true});
-  CHECK(claim.z == doctest::Approx(before.mix({}).of(z)));
+  CHECK(claim.z == doctest::Approx(before.mix(Lanes{}).of(z)));
   for (std::size_t i = 0; i < Combiner::size; ++i) {
     double step = combiner.covariance[i * Combiner::size + term_count];
     for (std::size_t j = 0; j < term_count; ++j) {

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fcntl.h>
 
+#include "core/base/logistic.hpp"
 #include "core/learning/learner.hpp"
 #include "proto/formats/model_topic.hpp"
 #include "proto/formats/sections.hpp"
@@ -48,6 +49,18 @@ TEST_CASE("a model topic of format 1 opens whole") {
   weights.apply(delta);
   CHECK(saved_logit(*snapshot.features, weights.weights()) ==
         doctest::Approx(logit_when_saved).epsilon(1e-9));
+}
+
+TEST_CASE("a model file and an update of format 2 open whole") {
+  const doctest::Approx logit_of_both = doctest::Approx(logit(0.302885461346058)).epsilon(1e-9);
+  const State state = read_state(source_of(saved_file("model-v2")));
+  CHECK(saved_logit(state.model.features(), state.model.weights()) == logit_of_both);
+
+  const std::string record = saved_file("updates-v2").substr(sizeof(std::uint64_t));
+  const WeightUpdate snapshot = read_update(read_piece(record).bytes);
+  WeightCopy weights(*snapshot.features);
+  weights.apply(snapshot);
+  CHECK(saved_logit(*snapshot.features, weights.weights()) == logit_of_both);
 }
 
 TEST_CASE("a model file that is cut short, changed or from a later release is refused") {
