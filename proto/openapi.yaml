@@ -256,9 +256,19 @@ paths:
           content:
             application/json:
               schema:
-                allOf:
-                  - $ref: "#/components/schemas/FeatureSettings"
-                  - $ref: "#/components/schemas/NewVersion"
+                description: The keys of FeatureSettings and of NewVersion.
+                type: object
+                required: [model_version]
+                properties:
+                  cross: {type: array, items: {type: string}}
+                  bucket: {type: array, items: {type: string}}
+                  numeric: {type: array, items: {type: string}}
+                  ignore: {type: array, items: {type: string}}
+                  interactions: {type: boolean}
+                  bits: {type: integer}
+                  model_version: {$ref: "#/components/schemas/Version"}
+                  checkpoint: {type: integer}
+                  undo: {type: integer}
         default: {$ref: "#/components/responses/Problem"}
   /v1/coefficients:
     get:

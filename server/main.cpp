@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -43,6 +44,8 @@ int run(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // Each arena reserves 64 MiB, which counts against `ulimit -v`, and busy threads seldom allocate.
+  mallopt(M_ARENA_MAX, 2);
   std::signal(SIGXFSZ, SIG_IGN);  // So that a file-size limit is an error like a full disk.
   if (::getpid() == 1) clickodds::exit_on_stop_signals<failed>();
   try {

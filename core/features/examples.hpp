@@ -53,6 +53,9 @@ struct Stamp {
 
 /// What a model said of an event before it could have known the label.
 struct Forecast {
+  /// For `restarts`: it says what was served, but must not teach the combiner.
+  static constexpr std::uint32_t of_other_lanes = UINT32_MAX;
+
   std::array<float, 6> terms{};  ///< The logit of each lane, and the terms for interactions.
   float z = 0;                   ///< The logit that it served.
   std::uint32_t restarts = 0;    ///< The model's. After another, the lanes mean something else.

@@ -32,16 +32,14 @@ void Namer::count_bytes(const NameList::Name& name) {
 
 CLICKODDS_CLONED void Namer::add_new(const Encoder& encoder, const Features& features, bool click,
                                      NameList& names) {
-  // Past some 100,000 names, looking them up misses the cache, and what is new is mostly rare. Then
-  // only 1 in 8 other events is looked at, which soon names any value that is in use.
-  constexpr std::size_t many_bytes = 4 << 20;
   const std::span singles = features.hashes.first(features.singles);
-  if (bytes_ > many_bytes && !click && std::reduce(singles.begin(), singles.end()) % 8 != 0) return;
+  if (bytes_ > complete_bytes && !click && std::reduce(singles.begin(), singles.end()) % 8 != 0)
+    return;
   for (const Single& single : encoder.singles()) {
     const Field& field = *single.field;
-    if (field.fully_named && !click) continue;
+    if (field.fully_named) continue;
     if (field.named == nullptr || !field.named->keys.contains(single.key)) [[unlikely]]
-      add_single(single, click, names);
+      add_single(single, names);
   }
   if (encoder.settings().crossed()) add_crosses(encoder, names);
 }
@@ -59,15 +57,15 @@ CLICKODDS_CLONED void Namer::add_new(const Encoder& encoder, const Features& fea
   });
 }
 
-[[gnu::noinline]] void Namer::add_single(const Single& single, bool click, NameList& names) {
+[[gnu::noinline]] void Namer::add_single(const Single& single, NameList& names) {
   Field& field = *single.field;
   if (field.named == nullptr) field.named = &values_of(field.seed);
   NamedValues& named = *field.named;
   if (named.keys.contains(single.key)) return;
   // A field's first value is named whatever the room, since names tell which fields were trained.
-  const bool full = &named == &no_room_ || (bytes_ >= max_bytes && named.keys.size() > 0);
-  field.fully_named = full || named.keys.size() >= max_per_field;
-  if (full || named.keys.size() >= (click ? 2 : 1) * max_per_field) return;
+  field.fully_named = &named == &no_room_ || named.keys.size() >= max_per_field ||
+                      (bytes_ >= max_bytes && named.keys.size() > 0);
+  if (field.fully_named) return;
   named.keys.add(single.key);
   const NameList::Name name{single.key, single.field->name, single.value, false};
   names.add(name);

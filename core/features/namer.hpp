@@ -17,14 +17,18 @@ struct NamedValues {
 };
 
 /// Picks out the features that have not been named yet, within fixed bounds. Each field has its
-/// own quota, so that user ids cannot crowd out tomorrow's campaigns. Clicks have as much again, so
-/// that values which came and went without one cannot crowd out those that matter.
+/// own quota, so that user ids cannot crowd out tomorrow's campaigns. A field that has used
+/// its quota costs nothing more.
 class Namer {
  public:
   static constexpr std::size_t max_fields = 4096;
   static constexpr std::size_t max_per_field = 1 << 16;
   static constexpr std::size_t max_crosses = 1 << 19;
   static constexpr std::size_t max_bytes = 64 << 20;
+  /// Past some 100,000 names, looking them up misses the cache, and what is new is mostly rare.
+  /// Then only clicks and 1 in 8 other events are looked at, which soon names any value that is in
+  /// use.
+  static constexpr std::size_t complete_bytes = 4 << 20;
 
   explicit Namer(const NameList& known);
 
@@ -36,7 +40,7 @@ class Namer {
 
  private:
   NamedValues& values_of(std::uint64_t field_seed);
-  void add_single(const Single& single, bool click, NameList& names);
+  void add_single(const Single& single, NameList& names);
   void add_crosses(const Encoder& encoder, NameList& names);
   void count_bytes(const NameList::Name& name);
 

@@ -47,7 +47,7 @@ Retirement::Retirement(const FeatureSettings& from, const FeatureSettings& to,
   });
 
   const bool had_room =
-      std::span(names.entries).size_bytes() + names.text.size() < Namer::max_bytes &&
+      std::span(names.entries).size_bytes() + names.text.size() < Namer::complete_bytes &&
       values.size() < Namer::max_fields;
   const auto is_named = [&](std::string_view field) {
     return had_room && values.at(field) < Namer::max_per_field;

@@ -153,6 +153,7 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   if (!view.example.label() && draw > UINT64_MAX / r) return nullptr;
   forecast_ = then->weights().forecast(view.features, *pass_);
   forecast_.r = static_cast<float>(r);
+  if (!past.has_met_the_feed()) forecast_.restarts = Forecast::of_other_lanes;
   return &forecast_;
 }
 

@@ -146,7 +146,7 @@ Revision adopt_model(const State& state, State other) {
     if (view.forecast != nullptr) {
       // It still says what was served, but nothing of this model's lanes.
       forecast = *view.forecast;
-      forecast.restarts = UINT32_MAX;
+      forecast.restarts = Forecast::of_other_lanes;
       view.forecast = &forecast;
     }
     if (!may_lack) return;

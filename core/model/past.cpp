@@ -35,8 +35,7 @@ void Past::catch_up(const Weights& present, const FeatureSettings& settings, boo
     copy.emplace(settings);
     if (trained) copy->apply(take_update(present, settings, changes));
     changes.restart(present.size());
-    // A model of version 1 may have a journal to replay, which its own shares served best.
-    trained_from = trained && present.bounded ? 0 : now + between_updates + wait;
+    trained_from = trained ? 0 : now + between_updates + wait;
     next_update = now + between_updates;
   }
   if (now >= next_update) {

@@ -44,6 +44,9 @@ struct Past {
 
   /// Null while the copy knows nothing.
   [[nodiscard]] const WeightCopy* known() const { return now >= trained_from ? &*copy : nullptr; }
+  /// Whether it has learned from these events. A loaded model's first errors on them are no guide
+  /// to how it will serve.
+  [[nodiscard]] bool has_met_the_feed() const { return now >= 1.25 * delay.length; }
   /// Whether it knows enough to say how the model serves: as much as a delay's worth of events.
   [[nodiscard]] bool warmed_up() const { return trained_from == 0 || now >= 2 * delay.length; }
 };

@@ -169,6 +169,8 @@ KafkaClient KafkaClient::consumer(const KafkaConfig& config, Health& health,
       {"auto.offset.reset", offset_reset}, {"enable.auto.commit", "false"},
       {"enable.partition.eof", "true"},    {"isolation.level", "read_committed"}};
   tuning.insert(own.begin(), own.end());
+  // It joins no group, so this only bounds how long a commit holds up its end without brokers.
+  tuning.emplace("session.timeout.ms", "2000");
   return {RD_KAFKA_CONSUMER, with_defaults(config, tuning), health};
 }
 

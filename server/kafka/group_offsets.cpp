@@ -5,11 +5,8 @@ namespace {
 
 rd_kafka_resp_err_t first_error_in(rd_kafka_event_t* event) {
   if (const auto error = rd_kafka_event_error(event)) return error;
-  std::size_t count = 0;
-  const rd_kafka_group_result_t* group = *rd_kafka_AlterConsumerGroupOffsets_result_groups(
-      rd_kafka_event_AlterConsumerGroupOffsets_result(event), &count);
-  if (const auto* error = rd_kafka_group_result_error(group)) return rd_kafka_error_code(error);
-  const auto* partitions = rd_kafka_group_result_partitions(group);
+  const auto* partitions = rd_kafka_event_topic_partition_list(event);
+  if (partitions == nullptr) return RD_KAFKA_RESP_ERR_NO_ERROR;
   for (const auto& partition : std::span(partitions->elems, partitions->cnt)) {
     if (partition.err != RD_KAFKA_RESP_ERR_NO_ERROR) return partition.err;
   }
@@ -18,15 +15,13 @@ rd_kafka_resp_err_t first_error_in(rd_kafka_event_t* event) {
 
 }  // namespace
 
-/// A consumer's own commit would make it wait for absent brokers when it closes.
+/// It is a consumer's commit, because the admin call for this aborts the process in
+/// librdkafka 2.0.2 when it times out while the group's coordinator is away.
 void GroupOffsets::show(const Partitions& offsets) {
   if (offsets->cnt == 0 || !settle(0)) return;
-  const Owned<rd_kafka_AlterConsumerGroupOffsets_t, rd_kafka_AlterConsumerGroupOffsets_destroy>
-      change(rd_kafka_AlterConsumerGroupOffsets_new(group_.c_str(), offsets.get()));
-  result_ = client_.administer([&](auto* options, auto* queue) {
-    rd_kafka_AlterConsumerGroupOffsets_t* list = change.get();
-    rd_kafka_AlterConsumerGroupOffsets(client_.get(), &list, 1, options, queue);
-  });
+  result_.reset(rd_kafka_queue_new(client_.get()));
+  if (rd_kafka_commit_queue(client_.get(), offsets.get(), result_.get(), nullptr, nullptr))
+    result_.reset();
 }
 
 bool GroupOffsets::settle(int milliseconds) {

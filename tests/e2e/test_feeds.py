@@ -1,6 +1,7 @@
 """The p that is served on untidy feeds: shorter runs of the benchmark `gauntlet`."""
 
 import json
+import random
 
 import feeds
 import pytest
@@ -55,8 +56,10 @@ def test_an_amount_far_above_the_only_one_seen_does_not_make_a_click_certain():
 
 
 def test_as_served_shows_what_progressive_figures_hide(tmp_path):
-    """The rate swings every 1,000 events, so what was learned last is stale when it is bid on."""
-    lines = [event(int(i % (2 if i // 1000 % 2 else 5) == 0), a=1) for i in range(30_000)]
+    """The rate changes every 500 events, so what was learned last is stale when it is bid on."""
+    rng = random.Random(1)
+    rates = [rng.choice([0.2, 0.5]) for _ in range(60)]
+    lines = [event(int(rng.random() < rate), a=1) for rate in rates for _ in range(500)]
 
     def train(delay):
         flags = ("--label-delay", delay, "--out", tmp_path / "model", *SMALL)
@@ -64,7 +67,7 @@ def test_as_served_shows_what_progressive_figures_hide(tmp_path):
 
     prompt, late = train(0), train(1000)
     assert prompt["as_served"]["normalized_entropy"] == prompt["normalized_entropy"] < 0.99
-    assert 0.995 < late["as_served"]["normalized_entropy"] < 1.02
+    assert late["as_served"]["normalized_entropy"] == approx(1.01, abs=0.02)
 
 
 def test_a_label_delay_in_time_needs_times_in_a_replay(tmp_path):
