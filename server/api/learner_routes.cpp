@@ -39,7 +39,7 @@ template <class T>
 Done<T> reply_later(const Engine& engine, Exchange& exchange, std::function<Json(const T&)> reply) {
   const std::string error = engine.journal_error();
   if (!error.empty()) throw HttpError(503, "nothing is taken while the log is failing: {}", error);
-  return [&exchange, reply, done = exchange.defer()](std::future<T> outcome) {
+  return [&exchange, reply = std::move(reply), done = exchange.defer()](std::future<T> outcome) {
     try {
       respond_with(exchange, reply(outcome.get()));
     } catch (const UsageError& wrong) {
@@ -241,7 +241,9 @@ void get_features(Engine& engine, Exchange& exchange) {
 std::vector<std::string> names_in(const Json& body, const char* key) {
   const auto list = body.find(key);
   if (list == body.end()) return {};
-  const auto is_name = [](const Json& name) { return name.is_string() && name != ""; };
+  const auto is_name = [](const Json& name) {
+    return name.is_string() && !name.get<std::string>().empty();
+  };
   if (!list->is_array() || !std::all_of(list->begin(), list->end(), is_name))
     throw HttpError(400, "{} must be a list of names", key);
   return list->empty() ? std::vector<std::string>{""} : list->get<std::vector<std::string>>();

@@ -92,7 +92,7 @@ void learn_logs(LogReader& reader, const State& state, Learner& learner) {
   learning.get();
 }
 
-void run_train(TrainOptions options) {
+void run_train(TrainOptions& options) {
   if (options.out == "-") throw UsageError("--out must name a file: the results go to stdout");
   if (options.model.model.empty()) {
     apply_format_defaults(options.input.log.format, options.model.features);
