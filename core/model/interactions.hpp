@@ -28,7 +28,10 @@ struct alignas(64) Sixteen {
   Eight high;
 
   float operator[](std::size_t i) const { return i < 8 ? low[i] : high[i - 8]; }
-  void set(std::size_t i, float x) { (i < 8 ? low : high)[i % 8] = x; }
+  void set(std::size_t i, float x) {
+    Eight& half = i < 8 ? low : high;
+    half[i % 8] = x;
+  }
 
   Sixteen& operator+=(const Sixteen& b) { return *this = {low + b.low, high + b.high}; }
   Sixteen& operator-=(const Sixteen& b) { return *this = {low - b.low, high - b.high}; }
