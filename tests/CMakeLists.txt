@@ -26,6 +26,9 @@ foreach(script ${scripts})
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${script} PROPERTIES LABELS ${label} TIMEOUT 600 ENVIRONMENT
                        "${environment}")
+  if(label STREQUAL kafka)
+    set_tests_properties(${script} PROPERTIES COST 100)  # They mostly wait, so they start first.
+  endif()
 endforeach()
 
 # Built on request, by `./dev fuzz` with Clang and by `./dev bench`.

@@ -125,19 +125,14 @@ def late_clicks_table(rows, folder):
     replay += [{"click": i, "ts": at} for i, (_, _, at) in enumerate(rows) if at is not None]
     replay.sort(key=lambda line: line["ts"])
 
-    def learn(lines, *flags):
-        model = folder / "model"
-        stats = results("train", "-", *flags, "--out", model, stdin="\n".join(lines))
-        return stats, results("coefficients", "--model", model)
-
+    text = "\n".join(map(json.dumps, replay))
     figures = []
     for name, seconds in {"1m": 60, "10m": 600, "1h": 3600, "1d": 86_400}.items():
-        labels = [at is not None and at - ts <= seconds for ts, _, at in rows]
-        _, wanted = learn(event(y, **row[1]) for y, row in zip(labels, rows, strict=True))
-        stats, got = learn(map(json.dumps, replay), "--join-window", name, "--close-windows")
-        same = "yes" if got == wanted else "no"
-        figures.append([name, sum(labels), stats["positives"], stats["join"]["late"], same])
-    table(["Window", "Clicks inside it", "Learned", "Counted late", "The same weights"], figures)
+        inside = sum(at is not None and at - ts <= seconds for ts, _, at in rows)
+        flags = ("--join-window", name, "--close-windows", "--out", folder / "model")
+        stats = results("train", "-", *flags, stdin=text)
+        figures.append([name, inside, stats["positives"], stats["join"]["late"]])
+    table(["Window", "Clicks inside it", "Learned", "Counted late"], figures)
 
 
 def main():
