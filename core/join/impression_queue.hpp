@@ -24,6 +24,10 @@ struct ImpressionQueue {
   void push(const ExampleView& impression) {
     back.add(impression);
     ++arrived;
+  }
+
+  /// Hands a full chunk to the spool, which may let others read while it waits for the disk.
+  void spill() {
     if (back.bytes() >= chunk_bytes) spool->push(std::exchange(back, {}));
   }
 

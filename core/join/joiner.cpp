@@ -33,6 +33,7 @@ void Joiner::add_impression(ExampleView impression) {
   if (!horizon.see(impression.stamp->ts, true, waiting.size() > 0))
     impression.example.parts |= Example::doubted;
   waiting.push(impression);
+  waiting.spill();
 }
 
 void Joiner::add_click(Stamp stamp) {
@@ -69,6 +70,7 @@ bool Joiner::has_ended(const Example& example, const Stamp& stamp, double length
 }
 
 std::optional<ExampleView> Joiner::release(bool close_all) {
+  maturing.spill();  // Here no impression is between one count and the next.
   std::optional<ExampleView> impression =
       waiting.pop_if([&](const Example& example, const Stamp& stamp) {
         return close_all || has_ended(example, stamp, window);

@@ -64,9 +64,9 @@ void Learner::apply(const Batch& batch) {
 void Learner::take_examples(const ExampleList& list) {
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     ExampleView view = list.next(cursor);
-    ++state_.counts.received;
+    if (view.example.labelled()) view.forecast = look_back(view);
+    ++state_.counts.received;  // No reader may come in between this and the count of its outcome.
     if (view.example.labelled()) {
-      view.forecast = look_back(view);
       take_labelled(view);
       continue;
     }
@@ -234,16 +234,21 @@ void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_
 void Learner::set_aside(const ExampleView& view) {
   Pool& pool = state_.set_aside;
   Counts& counts = state_.counts;
-  const std::uint64_t offered = pool.lines + view.example.lines();
+  std::uint64_t offered = pool.lines + view.example.lines();
+  const auto count = [&] {
+    counts.sampled_out += std::exchange(offered, pool.lines) - pool.lines;
+    counts.set_aside = pool.lines + state_.parked.lines;
+  };
   pool.add(view);
   if (pool.list.bytes() + state_.parked.list.bytes() > Pool::budget_bytes) {
     counts.dropped_in_hold += state_.parked.lines;
     state_.parked = {};
     state_.guard.parked = {};
-    if (pool.list.bytes() > Pool::budget_bytes) courtesy_.aside([&] { pool.halve(); });
   }
-  counts.sampled_out += offered - pool.lines;
-  counts.set_aside = pool.lines + state_.parked.lines;
+  count();
+  if (pool.list.bytes() <= Pool::budget_bytes) return;
+  courtesy_.aside([&] { pool.halve(); });
+  count();
 }
 
 void Learner::learn_all(Pool& pool) {
@@ -273,6 +278,8 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
       view.forecast != nullptr
           ? view.forecast->restarts == static_cast<std::uint32_t>(model.head.restarts)
           : state_.label_delay.length == 0;
+  state_.counts.learned += view.example.lines();
+  state_.counts.positives += target.label ? 1 : 0;
   if (model.learn(view.features, score, target, can_judge ? &as_served : nullptr)) {
     std::optional<FreshStart> start;
     courtesy_.aside([&] { start = model.prepare_fresh_start(view.features); });
@@ -280,8 +287,6 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
     courtesy_.aside([&] { start.reset(); });
   }
   state_.recent.offer(view, model.head.updates);
-  state_.counts.learned += view.example.lines();
-  state_.counts.positives += target.label ? 1 : 0;
   count_work(view.features);
 }
 
