@@ -1,5 +1,6 @@
 # The daemon judges itself, and these rules only say how long each trouble may last. Its status page
 # has the figures, and docs/deployment.md says what to do. alerts_test.yml tests each rule.
+# Where a rule reads other series too, they give it the labels of the slice or client in trouble.
 groups:
   - name: clickodds-model
     rules:
@@ -38,8 +39,13 @@ groups:
         annotations:
           summary: Queries and events have different fields.
 
+      # A slice without any click has no calibration, and then only the verdict's message names it.
       - alert: ClickoddsSliceMiscalibrated
-        expr: clickodds_health{kind="slice_miscalibrated"} == 1
+        expr: |
+          abs(clickodds_slice_calibration - 1) > 0.2
+            and (clickodds_slice_clicks >= 500 or clickodds_slice_clicks * clickodds_slice_calibration >= 500)
+            and on (job, instance) clickodds_health{kind=~"miscalibrated|slice_miscalibrated"} == 1
+          or on (job, instance) clickodds_health{kind="slice_miscalibrated"} == 1
         for: 30m
         labels: {severity: warning}
         annotations:
@@ -53,6 +59,13 @@ groups:
 
   - name: clickodds-events
     rules:
+      # For your own rules and dashboards.
+      - record: instance:clickodds_positives:total
+        expr: sum without (outcome, label) (clickodds_events_total{label="positive"})
+
+      - record: instance:clickodds_negatives:total
+        expr: sum without (outcome, label) (clickodds_events_total{label="negative"})
+
       - alert: ClickoddsClicksStalled
         expr: clickodds_health{kind="clicks_stalled"} == 1
         for: 2m
@@ -156,7 +169,9 @@ groups:
           summary: The learner is over a minute behind the topic.
 
       - alert: ClickoddsKafkaFailing
-        expr: clickodds_health{kind="kafka_failing"} == 1
+        expr: |
+          clickodds_kafka_failing == 1
+          and on (job, instance) clickodds_health{kind="kafka_failing"} == 1
         for: 5m
         labels: {severity: warning}
         annotations:

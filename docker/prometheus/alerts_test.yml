@@ -1,6 +1,6 @@
 # promtool test rules docker/prometheus/alerts_test.yml
 #
-# Each instance is named for the one trouble that it has.
+# In the first test, each instance is named for the one trouble that it has.
 rule_files: [alerts.yml]
 
 tests:
@@ -30,6 +30,7 @@ tests:
       - {series: 'clickodds_health{kind="checkpoint_failing", instance="checkpoint_failing"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="kafka_lag", instance="kafka_lag"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="kafka_failing", instance="kafka_failing"}', values: 1x30 0}
+      - {series: 'clickodds_kafka_failing{client="events", instance="kafka_failing"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="kafka_records_lost", instance="kafka_records_lost"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="replica_stale", instance="replica_stale"}', values: 1x30 0}
     promql_expr_test:
@@ -67,3 +68,53 @@ tests:
         exp_samples:
           - {labels: '{alertname="ClickoddsTableCrowded", instance="table_crowded"}', value: 1}
           - {labels: '{alertname="ClickoddsKafkaRecordsLost", instance="kafka_records_lost"}', value: 1}
+
+  - name: each wrong slice has an alert with its field and value, if the verdict finds fault
+    interval: 1m
+    input_series:
+      - {series: 'clickodds_health{instance="slice", kind="slice_miscalibrated"}', values: 1x30}
+      - {series: 'clickodds_slice_calibration{instance="slice", field="device", value="tv"}', values: 0.7x30}
+      - {series: 'clickodds_slice_clicks{instance="slice", field="device", value="tv"}', values: 600x30}
+      - {series: 'clickodds_slice_calibration{instance="slice", field="device", value="car"}', values: 2x30}
+      - {series: 'clickodds_slice_clicks{instance="slice", field="device", value="car"}', values: 300x30}
+      - {series: 'clickodds_slice_calibration{instance="slice", field="device", value="watch"}', values: 0.7x30}
+      - {series: 'clickodds_slice_clicks{instance="slice", field="device", value="watch"}', values: 20x30}
+      - {series: 'clickodds_slice_calibration{instance="slice", field="device", value="phone"}', values: 1.1x30}
+      - {series: 'clickodds_slice_clicks{instance="slice", field="device", value="phone"}', values: 3000x30}
+      - {series: 'clickodds_health{instance="whole", kind="miscalibrated"}', values: 1x30}
+      - {series: 'clickodds_slice_calibration{instance="whole", field="device", value="tv"}', values: 0.7x30}
+      - {series: 'clickodds_slice_clicks{instance="whole", field="device", value="tv"}', values: 600x30}
+      - {series: 'clickodds_health{instance="chance", kind="slice_miscalibrated"}', values: 0x30}
+      - {series: 'clickodds_slice_calibration{instance="chance", field="device", value="tv"}', values: 0.7x30}
+      - {series: 'clickodds_slice_clicks{instance="chance", field="device", value="tv"}', values: 600x30}
+    promql_expr_test:
+      - expr: count by (instance, field, value) (ALERTS{alertname="ClickoddsSliceMiscalibrated", alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{instance="slice", field="device", value="tv"}', value: 1}
+          - {labels: '{instance="slice", field="device", value="car"}', value: 1}
+          - {labels: '{instance="whole", field="device", value="tv"}', value: 1}
+
+  - name: the Kafka client that fails is named
+    interval: 1m
+    input_series:
+      - {series: 'clickodds_health{instance="kafka", kind="kafka_failing"}', values: 1x30}
+      - {series: 'clickodds_kafka_failing{instance="kafka", client="events"}', values: 0x30}
+      - {series: 'clickodds_kafka_failing{instance="kafka", client="publisher"}', values: 1x30}
+    promql_expr_test:
+      - expr: count by (alertname, client) (ALERTS{alertstate="firing"})
+        eval_time: 5m
+        exp_samples: [{labels: '{alertname="ClickoddsKafkaFailing", client="publisher"}', value: 1}]
+
+  - name: events are recorded by their label, whatever their outcome
+    interval: 1m
+    input_series:
+      - {series: 'clickodds_events_total{instance="a", outcome="learned", label="positive"}', values: '3'}
+      - {series: 'clickodds_events_total{instance="a", outcome="learned", label="negative"}', values: '10'}
+      - {series: 'clickodds_events_total{instance="a", outcome="sampled_out", label="negative"}', values: '90'}
+    promql_expr_test:
+      - expr: '{__name__=~"instance:.+"}'
+        eval_time: 0m
+        exp_samples:
+          - {labels: 'instance:clickodds_positives:total{instance="a"}', value: 3}
+          - {labels: 'instance:clickodds_negatives:total{instance="a"}', value: 100}

@@ -285,7 +285,8 @@ def test_the_compose_files_learner_and_replica_fill_the_dashboard(broker, serve,
     model = ["--kafka-model-topic", "watched-model"]
     learner = serve(*model, "--kafka-topic", "watched", env=services["learner"]["environment"])
     replica = serve(*model, "--replica", env=services["replica"]["environment"])
-    selectors = re.findall(r'clickodds_health{kind="(?:kafka|replica)\w+"}', RULES.read_text())
+    selectors = re.findall(r"clickodds_(?:kafka|replica)\w+", RULES.read_text())
+    selectors += re.findall(r'clickodds_health{kind="(?:kafka|replica)\w+"}', RULES.read_text())
     with Prometheus(tmp_path, learner, replica) as prometheus:
         queries = dashboard_queries()["Kafka"] + selectors
         prometheus.await_data(queries, lambda: broker.send("watched", ["1 |a b"] * 4, FOUR))
