@@ -39,7 +39,8 @@ Reason hold_reason(const Guard& guard) {
                       "Check the click feed{}: the hold ends by itself when that is mended. Only "
                       "if the new rate is real, POST /v1/guard/resume, or use --no-guard.",
                       clicks_against(seen.clicks, seen.expected),
-                      stall ? "" : " for a bot, a replay, or thinning without upstream_r")};
+                      stall ? "" : " for a bot, a replay, or thinning without upstream_r"),
+          Warning::guard_hold};
 }
 
 Reason stall_reason(double clicks, double due) {
@@ -148,7 +149,8 @@ void check_model(const State& state, bool ready, Reasons& reasons) {
     reasons.push_back({Trouble::table_crowded,
                        fmt::format("The weight table is crowded: {} of its {} slots are in use, so "
                                    "features share weights. Raise --bits, or --ignore ids.",
-                                   count_text(state.model.slots_used()), count_text(slots))});
+                                   count_text(state.model.slots_used()), count_text(slots)),
+                       Warning::crowded_table});
   }
 }
 
@@ -163,7 +165,8 @@ void check_late_clicks(const ClickCounts& before, const ClickCounts& now, Reason
                      fmt::format("{:.0f}% of clicks come too late for --join-window, or for any "
                                  "--attribution-window, and p leaves them out. Lengthen it, or "
                                  "find what delays the click feed.",
-                                 100 * clicks.late_ratio())});
+                                 100 * clicks.late_ratio()),
+                     Warning::late_clicks});
 }
 
 void check_fields(const FieldSkew& skew, Reasons& reasons) {

@@ -13,7 +13,7 @@ void report_health(Reasons reasons, Json& stats) {
   Json by_kind;
   for (const std::string_view kind : trouble_names) by_kind[std::string(kind)] = false;
   Json list = Json::array();
-  for (const auto& [kind, message] : reasons) {
+  for (const auto& [kind, message, warning] : reasons) {
     list.push_back(
         {{"kind", name_of(kind)}, {"level", name(level_of(kind))}, {"message", message}});
     by_kind[std::string(name_of(kind))] = true;

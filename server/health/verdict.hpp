@@ -3,9 +3,12 @@
 #include <array>
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/features/notice.hpp"
 
 // The one verdict on a model and its daemon. The API, the page, the metrics, the alerts, the log
 // and `train` all repeat it, and none of them has a limit of its own.
@@ -81,6 +84,7 @@ constexpr Level level_of(Trouble trouble) {
 struct Reason {
   Trouble kind;
   std::string message;
+  std::optional<Warning> warning{};  ///< What `warnings_total` counts it as, if anything.
 };
 
 /// Without any, all is well.

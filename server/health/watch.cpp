@@ -2,22 +2,11 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "server/health/model_reasons.hpp"
 
 namespace clickodds {
-namespace {
-
-/// The troubles that `warnings_total` counts too.
-std::optional<Warning> warning_for(Trouble trouble, const Json& stats) {
-  if (trouble == Trouble::table_crowded) return Warning::crowded_table;
-  if (trouble == Trouble::late_clicks) return Warning::late_clicks;
-  const bool of_clicks = trouble == Trouble::clicks_stalled || trouble == Trouble::click_flood;
-  if (of_clicks && stats["guard"]["hold"] != "none") return Warning::guard_hold;
-  return {};
-}
-
-}  // namespace
 
 Watch::Watch(const ServedModel& model, const Engine* engine, Telemetry& telemetry,
              std::function<Json()> figures)
@@ -76,7 +65,7 @@ void Watch::look() {
     if (engine_ != nullptr) history_.add(figures, now.time);
   }
   if (engine_ != nullptr) pass_on_notices();
-  tell_changes(judge(figures, pulses()), figures);
+  tell_changes(judge(figures, pulses()));
 }
 
 void Watch::pass_on_notices() {
@@ -88,16 +77,17 @@ void Watch::pass_on_notices() {
   }
 }
 
-void Watch::tell_changes(const Reasons& reasons, const Json& figures) {
+void Watch::tell_changes(const Reasons& reasons) {
   constexpr int quiet_looks = 5;  // A trouble that comes and goes faster is told of once.
   auto before = looks_until_over_;
   for (int& looks : looks_until_over_) looks = std::max(0, looks - 1);
-  for (const auto& [kind, message] : reasons) {
+  for (const auto& [kind, message, warning] : reasons) {
     if (kind == Trouble::not_ready) continue;  // Every new model begins so.
     const auto index = static_cast<std::size_t>(kind);
     looks_until_over_[index] = quiet_looks;
-    if (before[index] > 0) continue;
-    const std::optional<Warning> warning = warning_for(kind, figures);
+    // A hold that begins or ends in the middle of a stall is news too.
+    const bool same_warning = std::exchange(warnings_told_[index], warning) == warning;
+    if (before[index] > 0 && same_warning) continue;
     const std::string line = fmt::format("{}: {}", name_of(kind), message);
     warning ? telemetry_.warn(*warning, line) : write_diagnostic(Severity::warning, line);
     if (level_of(kind) == Level::critical)

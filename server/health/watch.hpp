@@ -32,7 +32,7 @@ class Watch {
   [[nodiscard]] Pulses pulses() const;
   void look();
   void pass_on_notices();
-  void tell_changes(const Reasons& reasons, const Json& figures);
+  void tell_changes(const Reasons& reasons);
 
   const ServedModel& model_;
   const Engine* engine_;
@@ -47,6 +47,7 @@ class Watch {
   std::deque<Pulse> earlier_;
   std::optional<LearnerNotices> notices_;
   std::array<int, trouble_names.size()> looks_until_over_{};
+  std::array<std::optional<Warning>, trouble_names.size()> warnings_told_;
   Loop loop_{"watch"};
 };
 

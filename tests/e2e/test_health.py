@@ -1,12 +1,13 @@
 """The verdict of a running daemon and of `train`, and the history."""
 
+import itertools
 import json
 import re
 
 import faults
 import pytest
 from faults import FAULTS, ask, generated, reasons_of, with_placement
-from harness import ROOT, Daemon, event, run, wait_for
+from harness import ROOT, Daemon, Producer, event, run, wait_for
 from logs import SMALL, results
 
 WELL = {"level": "ok", "reasons": []}
@@ -63,6 +64,35 @@ def test_a_hold_points_to_the_feed_is_logged_and_marked_and_leaves_no_blame(tmp_
         day = daemon.call("GET", "/v1/history?seconds=86400")
         assert day["interval_seconds"] == 60 and day["samples"][-1]["received"] > 0
         daemon.call("GET", "/v1/history?seconds=soon", status=400)
+
+
+def test_a_hold_that_begins_during_a_stall_is_counted_too():
+    lines = generated(60_000)
+    with Daemon(*SMALL) as daemon:
+        daemon.send(lines[:4000] + faults.without_clicks(lines[:2000]))
+        wait_for(lambda: "The guard does not hold" in daemon.log())
+        daemon.send(faults.without_clicks(lines[2000:20_000]))
+        wait_for(lambda: daemon.stats()["warnings"]["guard_hold"] == 1)
+        assert "the guard has stopped learning" in daemon.log()
+
+
+def test_a_clock_that_stands_still_stops_learning_until_it_moves():
+    ids = itertools.count(1)
+
+    def reason_after_one_more(ts):
+        number = next(ids)
+        producer.send([json.dumps({"id": number, "ts": ts, "features": {"ad": 1}})])
+        producer.await_ack(number)
+        return reasons_of(daemon).get("learning_stopped")
+
+    with Daemon(*SMALL, "--join-window", "1s") as daemon, Producer(daemon) as producer:
+        assert "have piled up. Check the" in wait_for(lambda: reason_after_one_more(1000))
+        stats = daemon.stats()
+        assert (stats["health"]["level"], stats["learned"]) == ("critical", 0)
+        assert daemon.metrics()['clickodds_health{kind="learning_stopped"}'] == 1
+        times = itertools.count(1001)
+        wait_for(lambda: not reason_after_one_more(next(times)))
+        assert daemon.stats()["learned"] >= stats["pending"]
 
 
 def test_the_verdict_on_a_model_outlasts_a_crash(tmp_path):
