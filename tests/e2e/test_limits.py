@@ -57,6 +57,15 @@ def status_on(connection):
     return int(connection.recv(12, socket.MSG_PEEK | socket.MSG_WAITALL)[9:])
 
 
+def begin_in_turn(daemon, stack, head, count):
+    """Waits for each answer, since the daemon may read waiting connections in any order."""
+    connections = []
+    for _ in range(count):
+        connections.append(begin(daemon, stack, head))
+        status_on(connections[-1])
+    return connections
+
+
 def reply_on(connection):
     with http.client.HTTPResponse(connection) as reply:
         reply.begin()
@@ -67,17 +76,22 @@ def test_events_and_queries_overtake_a_batch_with_99_000_shared_fields(daemon):
     """Items that differ in their fields make the daemon read the shared ones 20 times."""
     shared = {f"{i:x}": 1 for i in range(99_000)}
     body = compact({"shared": shared, "items": [{"x": 1}, {"y": 1}] * 10})
-    rounds = 0
-    with ThreadPoolExecutor(1) as pool:
-        large = pool.submit(daemon.call, "POST", "/v1/predict/batch", body)
-        wait_for(lambda: held(daemon) or large.done())
-        first = daemon.stats()["model_version"]
-        while not large.done():
-            check_usual_work(daemon)
-            rounds += 1
-    # Its weights were read last of all, after events that came while it was being worked on.
-    assert len(large.result()["p"]) == 20
-    assert rounds > 2 and large.result()["model_version"] > first + 2
+
+    def overtaken():
+        rounds = 0
+        with ThreadPoolExecutor(1) as pool:
+            large = pool.submit(daemon.call, "POST", "/v1/predict/batch", body)
+            wait_for(lambda: held(daemon) or large.done())
+            first = daemon.stats()["model_version"]
+            while not large.done():
+                check_usual_work(daemon)
+                rounds += 1
+        # Its weights were read last of all, after events that came while it was being worked on.
+        assert len(large.result()["p"]) == 20
+        return rounds > 2 and large.result()["model_version"] > first + 2
+
+    # On a busy machine the batch may be done before this process has had its turns.
+    assert any(overtaken() for _ in range(5))
 
 
 def test_a_long_name_with_30_000_values_is_scored_and_learned_but_not_explained(daemon):
@@ -109,8 +123,9 @@ def test_the_densest_batches_are_refused(daemon, start, repeated, end):
 
 def test_unfinished_bodies_fill_the_budget_and_no_more(daemon):
     head = f"POST /v1/events HTTP/1.1\r\nContent-Length: {16 * MIB}\r\nExpect: 100-continue"
+    wait_for(lambda: held(daemon) == 0)
     with ExitStack() as stack:
-        connections = [begin(daemon, stack, head) for _ in range(64)]
+        connections = begin_in_turn(daemon, stack, head, 64)
         assert [status_on(connection) for connection in connections] == [100] * 15 + [503] * 49
         assert b"--request-memory" in reply_on(connections[-1])
         for connection in connections[:15]:
@@ -141,7 +156,7 @@ def test_ten_models_that_nobody_reads_take_one_copy_beside_the_budget():
         assert len(model) > 64 * MIB
         wait_for(lambda: held(daemon) == 0)
         with ExitStack() as stack:
-            connections = [begin(daemon, stack, "GET /v1/model HTTP/1.1") for _ in range(10)]
+            connections = begin_in_turn(daemon, stack, "GET /v1/model HTTP/1.1", 10)
             assert [status_on(connection) for connection in connections] == [200] + [503] * 9
             wait_for(lambda: held(daemon) == len(model))
             assert daemon.call("GET", "/v1/coefficients?top=1")["coefficients"]

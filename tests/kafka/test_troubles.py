@@ -298,7 +298,8 @@ def test_the_lag_alert_counts_records_of_many_lines_as_records(broker, serve, tm
         assert learner.metrics()["clickodds_kafka_read_records_total"] == 20
         with open_transaction(broker, "thick", [record] * 240):  # An hour at 20 in 5 minutes.
             wait_for(lambda: prometheus.has_data("clickodds_kafka_lag_records == 240"))
-            wait_for(lambda: prometheus.has_data('ALERTS{alertname="ClickoddsKafkaLag"}'))
+            # The verdict judges the rate of reading only once it has watched for 30 s.
+            wait_for(lambda: prometheus.has_data('ALERTS{alertname="ClickoddsKafkaLag"}'), 120)
 
 
 def test_json_behind_a_schema_registry_prefix_is_read_and_avro_is_named(broker, serve):
