@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,14 @@ struct BatchQuery {
   [[nodiscard]] std::span<const Term> item(std::size_t i) const {
     return std::span(terms).first(ends[i]).subspan(i == 0 ? 0 : ends[i - 1]);
   }
+};
+
+/// The same, for a caller that holds its items in another form and need not copy them all first.
+struct BatchView {
+  std::span<const Term> shared;
+  std::size_t size = 0;
+  /// The terms may expire at the next call, but their text must last for the query.
+  std::function<std::span<const Term>(std::size_t)> item_at;
 };
 
 }  // namespace clickodds

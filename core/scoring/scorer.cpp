@@ -17,6 +17,12 @@ struct Glance {
   bool all_plain = true;  ///< Each is one value, with an x of 1.
 };
 
+/// A caller in the same process mostly passes one string for a field's name, which spares reading it.
+bool same_field(const Term& a, const Term& b) {
+  return (a.field.data() == b.field.data() && a.field.size() == b.field.size()) ||
+         same_name(a.field, b.field);
+}
+
 Glance glance_at(std::span<const Term> terms, std::span<const Term> earlier = {}) {
   Glance glance{.same_fields = terms.size() == earlier.size()};
   for (std::size_t i = 0; const Term& term : terms) {
@@ -24,7 +30,7 @@ Glance glance_at(std::span<const Term> terms, std::span<const Term> earlier = {}
     glance.all_plain &= term.x == 1 && !term.value.empty();
     // Past the limit the batch is refused, and there is no need to read on.
     glance.same_fields = glance.same_fields && glance.text_bytes <= Scorer::max_batch_text_bytes &&
-                         same_name(term.field, earlier[i++].field);
+                         same_field(term, earlier[i++]);
   }
   return glance;
 }
@@ -65,6 +71,11 @@ Verdict Scorer::score(std::span<const Term> terms, bool with_sd) {
 }
 
 Verdict Scorer::score(const BatchQuery& batch, bool with_sd) {
+  const auto item_at = [&](std::size_t i) { return batch.item(i); };
+  return score({batch.shared, batch.ends.size(), item_at}, with_sd);
+}
+
+Verdict Scorer::score(const BatchView& batch, bool with_sd) {
   return run(with_sd, [&] { return encode_batch(batch); }, [this] { weigh_batch(); });
 }
 
@@ -180,7 +191,7 @@ Verdict Scorer::name_contributions() {
                 max_explained_bytes);
 }
 
-Verdict Scorer::encode_batch(const BatchQuery& batch) {
+Verdict Scorer::encode_batch(const BatchView& batch) {
   const bool crossed = settings_->crossed();
   const Glance shared = glance_at(batch.shared);
   const auto add_part = [&](std::span<const Term> terms, Layout layout, bool is_shared) {
@@ -191,19 +202,21 @@ Verdict Scorer::encode_batch(const BatchQuery& batch) {
   };
   parts_.clear();
   is_shared_.clear();
+  first_of_run_.clear();
   std::size_t shared_terms = 0;
-  for (std::size_t i = 0; i < batch.ends.size(); ++i) {
-    const std::span<const Term> item = batch.item(i);
+  for (std::size_t i = 0; i < batch.size; ++i) {
+    const std::span<const Term> item = batch.item_at(i);
     // Items mostly have the same fields. Then the shared part is worked out once, and so is what
     // the settings say of those fields.
-    const Glance own = glance_at(item, batch.item(i == 0 ? 0 : i - 1));
+    const Glance own = glance_at(item, first_of_run_);
     const bool new_fields = i == 0 || !own.same_fields;
     if (auto rejection =
             count_text(own.text_bytes + (new_fields || crossed ? shared.text_bytes : 0)))
       return rejection;
     if (new_fields) {
       ++layouts_;
-      keep_shared_terms(batch, item);
+      first_of_run_.assign(item.begin(), item.end());
+      keep_shared_terms(batch.shared, item);
       shared_terms = terms_.size();
       if (auto rejection = crossed ? Verdict{} : add_part(terms_, Layout::unknown, true))
         return rejection;
@@ -264,18 +277,18 @@ void Scorer::note_unknown_fields() {
 }
 
 /// Puts in `terms_` the shared terms whose field the item does not have.
-void Scorer::keep_shared_terms(const BatchQuery& batch, std::span<const Term> item) {
+void Scorer::keep_shared_terms(std::span<const Term> shared, std::span<const Term> item) {
   overriding_.clear();
   for (const Term& term : item) {
     if (overriding_.empty() || overriding_.back() != term.field) overriding_.push_back(term.field);
   }
   std::ranges::sort(overriding_);
   terms_.clear();
-  terms_.reserve(batch.shared.size());
-  for (const Term& term : batch.shared) {
+  terms_.reserve(shared.size());
+  for (const Term& term : shared) {
     if (!std::ranges::binary_search(overriding_, term.field)) terms_.push_back(term);
   }
-  work_ += batch.shared.size() - terms_.size();
+  work_ += shared.size() - terms_.size();
 }
 
 }  // namespace clickodds

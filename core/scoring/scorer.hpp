@@ -53,6 +53,7 @@ class Scorer {
   // Each sets the answer, unless it rejects the query.
   Verdict score(std::span<const Term> terms, bool with_sd = false);
   Verdict score(const BatchQuery& batch, bool with_sd = false);
+  Verdict score(const BatchView& batch, bool with_sd = false);
   Verdict explain(std::span<const Term> terms, bool with_sd = false);
 
   /// It expires at the next query.
@@ -63,11 +64,11 @@ class Scorer {
  private:
   Verdict run(bool with_sd, const auto& encode_query, const auto& weigh);
   Verdict encode(std::span<const Term> terms, Layout layout = Layout::unknown);
-  Verdict encode_batch(const BatchQuery& batch);
+  Verdict encode_batch(const BatchView& batch);
   Verdict name_contributions();
   Verdict count_text(std::size_t bytes);
   void note_unknown_fields();
-  void keep_shared_terms(const BatchQuery& batch, std::span<const Term> item);
+  void keep_shared_terms(std::span<const Term> shared, std::span<const Term> item);
   void weigh_batch();
   void share(const Features& features);
   void add_item(const Features& own);
@@ -93,6 +94,7 @@ class Scorer {
   std::size_t text_bytes_ = 0;
   std::vector<std::string_view> overriding_;
   std::vector<Term> terms_;
+  std::vector<Term> first_of_run_;  ///< The first of the latest items that have the same fields.
   ExampleList parts_;            ///< Items, each after the shared part that it adds to, if any.
   std::vector<bool> is_shared_;  ///< For each of those.
 };

@@ -39,32 +39,39 @@ std::string text_or_empty(const char* text) {
   return text == nullptr ? "" : text;
 }
 
-Verdict read_terms(const clickodds_term* first, std::size_t count, std::vector<Term>& terms) {
+Verdict check_terms(const clickodds_term* first, std::size_t count) {
   if (count > BatchQuery::max_features)
     return reject(Cause::limit, "there are more than the limit of {} terms",
                   BatchQuery::max_features);
   if (first == nullptr && count > 0) return reject(Cause::syntax, "the terms are null");
-  terms.resize(count);
-  for (Term* out = terms.data(); const clickodds_term& term : std::span(first, count)) {
+  return {};
+}
+
+Verdict check_shape(const clickodds_query& query) {
+  if (query.item_count > BatchQuery::max_items)
+    return reject(Cause::limit, "there are more than the limit of {} items", BatchQuery::max_items);
+  if (query.ends == nullptr && query.item_count > 0) return reject(Cause::syntax, "ends is null");
+  const std::span ends(query.ends, query.item_count);
+  if (!std::ranges::is_sorted(ends)) return reject(Cause::syntax, "ends must not fall");
+  if (auto rejection = check_terms(query.shared, query.shared_count)) return rejection;
+  return check_terms(query.terms, ends.empty() ? 0 : ends.back());
+}
+
+/// The terms, in `buffer`. If an amount is unusable it gives none, and says why in `flaw`.
+std::span<const Term> read_terms(std::span<const clickodds_term> terms, std::vector<Term>& buffer,
+                                 Verdict& flaw) {
+  buffer.resize(terms.size());
+  for (Term* out = buffer.data(); const clickodds_term& term : terms) {
     *out++ = {{term.field, term.field_size},
               {term.value, term.value_size},
               term.value_size == 0 ? 0 : term.amount};
     if (std::abs(term.amount) <= static_cast<float>(max_magnitude)) [[likely]]
       continue;
-    return reject(Cause::value, "the amount of {} must be a finite number of at most {}",
+    flaw = reject(Cause::value, "the amount of {} must be a finite number of at most {}",
                   excerpt(out[-1].field), max_magnitude);
+    return {};
   }
-  return {};
-}
-
-Verdict read_query(const clickodds_query& query, BatchQuery& batch) {
-  if (query.item_count > BatchQuery::max_items)
-    return reject(Cause::limit, "there are more than the limit of {} items", BatchQuery::max_items);
-  if (query.ends == nullptr && query.item_count > 0) return reject(Cause::syntax, "ends is null");
-  batch.ends.assign(query.ends, query.ends + query.item_count);
-  if (!std::ranges::is_sorted(batch.ends)) return reject(Cause::syntax, "ends must not fall");
-  if (auto rejection = read_terms(query.shared, query.shared_count, batch.shared)) return rejection;
-  return read_terms(query.terms, batch.ends.empty() ? 0 : batch.ends.back(), batch.terms);
+  return buffer;
 }
 
 }  // namespace
@@ -82,9 +89,17 @@ struct clickodds_scorer {
   clickodds_result score(const clickodds_query& query, clickodds_answer& answer,
                          clickodds_error* error) {
     if (!has_model_ && !current_settings()) return no_model(error);
-    Verdict verdict = read_query(query, batch_);
-    if (!verdict) verdict = scorer_.score(batch_, query.uncertainty != 0);
-    return conclude(verdict, answer, error);
+    Verdict flaw = check_shape(query);
+    if (flaw) return conclude(flaw, answer, error);
+    // One item at a time, so that the copy stays in the nearest cache.
+    const auto item_at = [&](std::size_t i) {
+      const std::size_t begin = i == 0 ? 0 : query.ends[i - 1];
+      return read_terms({query.terms + begin, query.terms + query.ends[i]}, batch_.terms, flaw);
+    };
+    const auto shared = read_terms({query.shared, query.shared_count}, batch_.shared, flaw);
+    const Verdict verdict =
+        scorer_.score({shared, query.item_count, std::cref(item_at)}, query.uncertainty != 0);
+    return conclude(flaw ? flaw : verdict, answer, error);
   }
 
   clickodds_result score(std::string_view json, clickodds_answer& answer, clickodds_error* error) {
