@@ -12,7 +12,7 @@
 
 namespace clickodds {
 
-struct NamedValues;
+struct NameGroup;
 
 /// What the settings say about one field, worked out once.
 struct Field {
@@ -28,12 +28,11 @@ struct Field {
   /// `price:2.5` of field `n`. Each maps to that name.
   std::map<std::string_view, std::string_view> parts;
 
-  Field* next = nullptr;         ///< The field that followed it last time.
-  NamedValues* named = nullptr;  ///< The Namer's record of it, once that has looked it up.
-  bool fully_named = false;      ///< Set once the Namer has no room for more of its values.
-  bool trained = false;          ///< Set once a query has found that the model knows it.
-  std::uint64_t missed_by = 0;   ///< The number of the last query to find that it does not.
-  bool marked = false;           ///< Scratch for finding repeats; false between uses.
+  Field* next = nullptr;        ///< The field that followed it last time.
+  NameGroup* named = nullptr;   ///< The Namer's record of it, once that has looked it up.
+  bool trained = false;         ///< Set once a query has found that the model knows it.
+  std::uint64_t missed_by = 0;  ///< The number of the last query to find that it does not.
+  bool marked = false;          ///< Scratch for finding repeats; false between uses.
 };
 
 /// Finds fields by name. Senders write fields in a steady order, so the usual look-up is one

@@ -1,9 +1,7 @@
 #include "core/features/namer.hpp"
 
-#include <numeric>
-
-#include "core/base/cloned.hpp"
 #include "core/base/hash.hpp"
+#include "core/base/random.hpp"
 #include "core/base/text.hpp"
 
 namespace clickodds {
@@ -12,67 +10,80 @@ namespace {
 /// This many different values with a decimal point make a field look continuous.
 constexpr std::size_t continuous_after = 100;
 
+// 1 event in so many is looked at once that costs much. It names a value that has come 50 times, or
+// a cross that has come 800 times, with a chance of 95%.
+constexpr std::uint64_t sample_for_values = 16;
+constexpr std::uint64_t sample_for_crosses = 256;
+
 }  // namespace
 
 Namer::Namer(const NameList& known) {
   known.for_each([&](const NameList::Name& name) {
-    (name.is_cross ? crosses_ : values_of(hash_text(name.field)).keys).add(name.key);
-    count_bytes(name);
+    remember(name, name.is_cross ? crosses_ : group_of(hash_text(name.field)));
   });
 }
 
-NamedValues& Namer::values_of(std::uint64_t field_seed) {
-  const bool has_room = fields_.size() < max_fields || fields_.contains(field_seed);
-  return has_room ? fields_[field_seed] : no_room_;
+NameGroup& Namer::group_of(std::uint64_t field_seed) {
+  if (fields_.size() == max_fields && !fields_.contains(field_seed)) return no_room_;
+  return fields_.try_emplace(field_seed, NameGroup{max_per_field}).first->second;
 }
 
-void Namer::count_bytes(const NameList::Name& name) {
-  bytes_ += sizeof(NameList::Entry) + name.field.size() + name.value.size();
+/// A field's first value is named whatever the room, since names tell which fields were trained.
+bool Namer::is_full(const NameGroup& group) const {
+  return group.keys.size() >= group.quota || (bytes_ >= max_bytes && !group.keys.empty());
 }
 
-CLICKODDS_CLONED void Namer::add_new(const Encoder& encoder, const Features& features, bool click,
-                                     NameList& names) {
-  const std::span singles = features.hashes.first(features.singles);
-  if (bytes_ > complete_bytes && !click && std::reduce(singles.begin(), singles.end()) % 8 != 0)
-    return;
+void Namer::add_new(const Encoder& encoder, bool click, std::uint64_t serial, NameList& names) {
+  const bool sampled = is_one_in(sample_for_values, serial);
+  if (bytes_ > complete_bytes && !click && !sampled) return;
   for (const Single& single : encoder.singles()) {
-    const Field& field = *single.field;
-    if (field.fully_named) continue;
-    if (field.named == nullptr || !field.named->keys.contains(single.key)) [[unlikely]]
+    Field& field = *single.field;
+    if (field.named == nullptr) field.named = &group_of(field.seed);
+    if ((sampled || !is_full(*field.named)) && !field.named->keys.contains(single.key))
       add_single(single, names);
   }
-  if (encoder.settings().crossed()) add_crosses(encoder, names);
+  if (encoder.settings().crossed())
+    add_crosses(encoder, is_one_in(sample_for_crosses, serial), names);
 }
 
-[[gnu::noinline]] void Namer::add_crosses(const Encoder& encoder, NameList& names) {
-  const auto crosses_fit = [&] { return crosses_.size() < max_crosses && bytes_ < max_bytes; };
-  if (!crosses_fit()) return;
+void Namer::add_single(const Single& single, NameList& names) {
+  const Field& field = *single.field;
+  if (field.named == &no_room_) return;
+  if (!add({single.key, field.name, single.value, false}, *field.named, names)) return;
+  const bool fraction = single.value.find('.') != single.value.npos && parse_number(single.value);
+  if (fraction && ++field.named->fractions == continuous_after) continuous_.push_back(field.name);
+}
+
+void Namer::add_crosses(const Encoder& encoder, bool may_replace, NameList& names) {
+  if (is_full(crosses_) && !may_replace) return;
   encoder.for_each_cross([&](const Single& a, const Single& b) {
     const FeatureKey key = cross_key(a.key, b.key);
-    if (!crosses_fit() || !crosses_.add(key)) return;
+    if (crosses_.keys.contains(key)) return;
     const auto [field, value] = cross_name(a, b);
-    const NameList::Name name{key, field, value, true};
-    names.add(name);
-    count_bytes(name);
+    add({key, field, value, true}, crosses_, names);
   });
 }
 
-[[gnu::noinline]] void Namer::add_single(const Single& single, NameList& names) {
-  Field& field = *single.field;
-  if (field.named == nullptr) field.named = &values_of(field.seed);
-  NamedValues& named = *field.named;
-  if (named.keys.contains(single.key)) return;
-  // A field's first value is named whatever the room, since names tell which fields were trained.
-  field.fully_named = &named == &no_room_ || named.keys.size() >= max_per_field ||
-                      (bytes_ >= max_bytes && named.keys.size() > 0);
-  if (field.fully_named) return;
-  named.keys.add(single.key);
-  const NameList::Name name{single.key, single.field->name, single.value, false};
-  names.add(name);
-  count_bytes(name);
+bool Namer::add(const NameList::Name& name, NameGroup& group, NameList& names) {
+  if (!name.fits()) return false;
+  const bool replaces = is_full(group);
+  if (replaces) {
+    const NameGroup::Known oldest = group.order.front();
+    constexpr std::size_t room_for_longer_names = max_bytes / 8;
+    if (name.bytes() > oldest.bytes && bytes_ > max_bytes + room_for_longer_names) return false;
+    group.keys.erase(oldest.key);
+    group.order.pop_front();
+    bytes_ -= oldest.bytes;
+  }
+  remember(name, group);
+  names.add(name, replaces);
+  return true;
+}
 
-  const bool fraction = single.value.find('.') != single.value.npos && parse_number(single.value);
-  if (fraction && ++named.fractions == continuous_after) continuous_.push_back(single.field->name);
+void Namer::remember(const NameList::Name& name, NameGroup& group) {
+  group.keys.insert(name.key);
+  group.order.push_back({name.key, name.bytes()});
+  bytes_ += name.bytes();
 }
 
 }  // namespace clickodds

@@ -1,24 +1,33 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <deque>
 #include <string>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
 #include "core/features/encoder.hpp"
-#include "core/features/key_set.hpp"
 #include "core/features/names.hpp"
 
 namespace clickodds {
 
-struct NamedValues {
-  KeySet keys;
+/// What a Namer knows of the names of one field, or of those of the crosses.
+struct NameGroup {
+  struct Known {
+    FeatureKey key;
+    std::size_t bytes;
+  };
+
+  std::size_t quota;
+  boost::unordered_flat_set<FeatureKey> keys;
+  std::deque<Known> order;  ///< Oldest first.
   std::size_t fractions = 0;
 };
 
-/// Picks out the features that have not been named yet, within fixed bounds. Each field has its
-/// own quota, so that user ids cannot crowd out tomorrow's campaigns. A field that has used
-/// its quota costs nothing more.
+/// Picks out the features that have no name yet, within fixed bounds. Each field has its own quota,
+/// so that user ids cannot crowd out tomorrow's campaigns. Past that, a new name replaces the
+/// oldest. A value that is still in use is soon named again, and so the names follow the traffic.
 class Namer {
  public:
   static constexpr std::size_t max_fields = 4096;
@@ -26,27 +35,29 @@ class Namer {
   static constexpr std::size_t max_crosses = 1 << 19;
   static constexpr std::size_t max_bytes = 64 << 20;
   /// Past some 100,000 names, looking them up misses the cache, and what is new is mostly rare.
-  /// Then only clicks and 1 in 8 other events are looked at, which soon names any value that is in
-  /// use.
+  /// Then only clicks and a sample of the other events are looked at.
   static constexpr std::size_t complete_bytes = 4 << 20;
 
   explicit Namer(const NameList& known);
 
   /// Adds the new names among the features that `encoder` last hashed. Always the same encoder.
-  void add_new(const Encoder& encoder, const Features& features, bool click, NameList& names);
+  /// `serial` counts the events.
+  void add_new(const Encoder& encoder, bool click, std::uint64_t serial, NameList& names);
 
   /// Undeclared fields whose values look continuous. Each is returned once.
   std::vector<std::string> take_continuous_fields() { return std::exchange(continuous_, {}); }
 
  private:
-  NamedValues& values_of(std::uint64_t field_seed);
+  NameGroup& group_of(std::uint64_t field_seed);
+  [[nodiscard]] bool is_full(const NameGroup& group) const;
   void add_single(const Single& single, NameList& names);
-  void add_crosses(const Encoder& encoder, NameList& names);
-  void count_bytes(const NameList::Name& name);
+  void add_crosses(const Encoder& encoder, bool may_replace, NameList& names);
+  bool add(const NameList::Name& name, NameGroup& group, NameList& names);
+  void remember(const NameList::Name& name, NameGroup& group);
 
-  std::unordered_map<std::uint64_t, NamedValues> fields_;
-  NamedValues no_room_;
-  KeySet crosses_;
+  std::unordered_map<std::uint64_t, NameGroup> fields_;
+  NameGroup no_room_{0};
+  NameGroup crosses_{max_crosses};
   std::size_t bytes_ = 0;
   std::vector<std::string> continuous_;
 };

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,67 +11,52 @@
 
 namespace clickodds {
 
-/// The names of features, in the order first seen. A Namer decides what goes in.
+/// The names of features, in the order that they were given. A Namer decides what goes in. Each
+/// field's names are one group, and those of all crosses are another.
 struct NameList {
   struct Entry {
     FeatureKey key;
     std::uint16_t field_size;
     std::uint16_t value_size;
-    std::uint32_t is_cross;
+    std::uint16_t is_cross;
+    std::uint16_t replaces = 0;  ///< It takes the place of the oldest name in its group.
+
+    [[nodiscard]] std::size_t bytes() const { return sizeof(Entry) + field_size + value_size; }
   };
   struct Name {
     FeatureKey key;
     std::string_view field;
     std::string_view value;
     bool is_cross;
+
+    [[nodiscard]] bool fits() const {
+      constexpr std::size_t longest = 4096;
+      return field.size() <= longest && value.size() <= longest;
+    }
+    [[nodiscard]] std::size_t bytes() const { return sizeof(Entry) + field.size() + value.size(); }
   };
 
-  /// A longer field or value is not named.
-  static constexpr std::size_t max_part_size = 4096;
-
   std::vector<Entry> entries;
-  std::string text;  ///< Each entry's field, then its value.
+  std::string text;                   ///< Each entry's field, then its value.
+  std::size_t replacement_bytes = 0;  ///< Of the entries that replace others.
 
-  void add(const Name& name) {
-    if (name.field.size() > max_part_size || name.value.size() > max_part_size) return;
-    entries.push_back({name.key, static_cast<std::uint16_t>(name.field.size()),
-                       static_cast<std::uint16_t>(name.value.size()), name.is_cross ? 1U : 0U});
-    text.append(name.field).append(name.value);
-  }
+  /// Leaves out a name that does not fit.
+  void add(const Name& name, bool replaces = false);
+  void append(const NameList& more);
+  /// Keeps the memory.
+  void clear();
 
-  void append(const NameList& more) {
-    entries.insert(entries.end(), more.entries.begin(), more.entries.end());
-    text += more.text;
-  }
+  // For a list that was read from a file.
+  [[nodiscard]] bool consistent() const;
+  void count_replacements();
 
-  void clear() {
-    entries.clear();
-    text.clear();
-  }
+  /// Visits those that have not been replaced. The views last as long as the list is unchanged.
+  void for_each(const std::function<void(const Name&)>& visit) const;
+  /// Visits all, which is what a batch's list needs: those that it replaces lie in an earlier one.
+  void for_each_given(const std::function<void(const Name&)>& visit) const;
+  [[nodiscard]] NameList without_replaced() const;
 
-  /// Whether the entries account for the text, for a list that was read from a file.
-  [[nodiscard]] bool consistent() const {
-    std::size_t size = 0;
-    for (const Entry& entry : entries) size += entry.field_size + entry.value_size;
-    return size == text.size();
-  }
-
-  /// Calls `visit(name)` for each. The views last as long as the list is unchanged.
-  template <class Visit>
-  void for_each(Visit visit) const {
-    std::string_view rest = text;
-    for (const Entry& entry : entries) {
-      visit(Name{entry.key, rest.substr(0, entry.field_size),
-                 rest.substr(entry.field_size, entry.value_size), entry.is_cross != 0});
-      rest.remove_prefix(entry.field_size + entry.value_size);
-    }
-  }
-
-  void add_fields_to(NameSet& fields) const {
-    for_each([&](const Name& name) {
-      if (!name.is_cross && !fields.contains(name.field)) fields.emplace(name.field);
-    });
-  }
+  void add_fields_to(NameSet& fields) const;
 };
 
 }  // namespace clickodds

@@ -17,7 +17,8 @@ Intake::Intake(const State& state)
       joins_(state.joiner.window > 0),
       stamps_labelled_(state.label_delay.in_seconds && state.label_delay.length > 0),
       monitored_(state.settings().monitor),
-      clock_(state.joiner.clock) {
+      clock_(state.joiner.clock),
+      accepted_(state.counts.received - state.counts.total_rejected()) {
   look_ahead();
 }
 
@@ -35,6 +36,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
     if (auto rejection = encoder_.resolve(event.terms, event.layout)) return rejection;
   }
   check_.observe(event);
+  ++accepted_;
 
   const bool label = event.kind == EventKind::positive;
   const double upstream_r = event.upstream_r.value_or(source.upstream_r);
@@ -72,7 +74,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   }
   if (click) return {};
   if (!monitored_.empty()) note_monitored(list);
-  namer_.add_new(encoder_, features, label, batch.names);
+  namer_.add_new(encoder_, label, accepted_, batch.names);
   return {};
 }
 

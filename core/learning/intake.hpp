@@ -78,6 +78,7 @@ class Intake {
   std::vector<std::string> monitored_;
   std::string note_;
   double clock_;
+  std::uint64_t accepted_;  ///< Lines, since the model was new.
   std::optional<double> unix_time_;
   std::vector<Notice> notices_;
 };

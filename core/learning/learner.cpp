@@ -39,7 +39,7 @@ void Learner::apply(const Batch& batch) {
     counts.rejected[cause] += batch.rejected[cause];
     counts.received += batch.rejected[cause];
   }
-  state_.names.append(batch.names);
+  take_names(batch.names);
 
   Joiner& joiner = state_.joiner;
   if (joiner.window > 0) {
@@ -59,6 +59,15 @@ void Learner::apply(const Batch& batch) {
   if (batch.sampler) state_.sampler = *batch.sampler;
   if (batch.new_sampling) state_.sampler.configure(*batch.new_sampling);
   state_.positions.advance(batch.origin);
+}
+
+void Learner::take_names(const NameList& names) {
+  constexpr std::size_t most_replacement_bytes = 8 << 20;
+  state_.names.append(names);
+  if (state_.names.replacement_bytes <= most_replacement_bytes) return;
+  NameList rest;
+  courtesy_.aside([&] { rest = state_.names.without_replaced(); });
+  std::swap(state_.names, rest);
 }
 
 void Learner::take_examples(const ExampleList& list) {
@@ -148,9 +157,7 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   const WeightCopy* const then = past.known();
   if (then == nullptr) return nullptr;
   const std::uint64_t r = judging_r(state_.counts);
-  // A Weyl sequence, with which no period in the traffic can keep step.
-  const std::uint64_t draw = state_.weigher.by_label[0].count * 0x9e3779b97f4a7c15;
-  if (!view.example.label() && draw > UINT64_MAX / r) return nullptr;
+  if (!view.example.label() && !is_one_in(r, state_.weigher.by_label[0].count)) return nullptr;
   forecast_ = then->weights().forecast(view.features, *pass_);
   forecast_.r = static_cast<float>(r);
   if (!past.has_met_the_feed()) forecast_.restarts = Forecast::of_other_lanes;

@@ -33,6 +33,7 @@ class Learner {
   void close_windows();
 
  private:
+  void take_names(const NameList& names);
   void take_examples(const ExampleList& list);
   void release_impressions(bool close_all = false);
   void follow_early_share();

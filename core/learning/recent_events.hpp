@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/base/random.hpp"
 #include "core/features/examples.hpp"
 
 namespace clickodds {
@@ -20,9 +21,8 @@ struct RecentEvents {
 
   /// `serial` counts the events learned.
   void offer(const ExampleView& view, std::uint64_t serial) {
-    // 1 in 4 costs learning little, and still tells of the last thousand events. No period in the
-    // traffic can keep step with a Weyl sequence.
-    if (owed == 0 && serial * 0x9e3779b97f4a7c15 >> 62 != 0) return;
+    // 1 in 4 costs learning little, and still tells of the last thousand events.
+    if (owed == 0 && !is_one_in(4, serial)) return;
     owed -= owed > 0 ? 1 : 0;
     if (newer.examples.size() == half_events || newer.bytes() >= half_bytes) {
       std::swap(older, newer);

@@ -71,7 +71,8 @@ void keep_mean_p(const State& state, Revision& revision) {
   }
 }
 
-NameList names_of_both(NameList names, const NameList& more) {
+NameList names_of_both(const NameList& first, const NameList& more) {
+  NameList names = first.without_replaced();
   boost::unordered_flat_map<FeatureKey, bool> known;
   for (const NameList::Entry& entry : names.entries) known[entry.key] = true;
   more.for_each([&](const NameList::Name& name) {
@@ -131,7 +132,7 @@ Revision adopt_model(const State& state, State other) {
   check_monitored(state, other.model.features());
   Retirement retirement(state.model.features(), other.model.features(), state.names);
   Revision revision{.model = std::move(other.model),
-                    .names = names_of_both(std::move(other.names), retirement.kept),
+                    .names = names_of_both(other.names, retirement.kept),
                     .recent = std::move(other.recent)};
   revision.recent.renew();
 

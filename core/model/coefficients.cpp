@@ -78,11 +78,11 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
                                const CoefficientQuery& query) {
   std::vector<bool> taken(model.slots().size());
   std::vector<bool> shared(model.slots().size());
-  for (const NameList::Entry& entry : names.entries) {
-    const std::size_t slot = model.index_of(hash_of(entry.key));
+  names.for_each([&](const NameList::Name& name) {
+    const std::size_t slot = model.index_of(hash_of(name.key));
     shared[slot] = taken[slot];
     taken[slot] = true;
-  }
+  });
 
   const Weights weights = model.weights();
   Coefficients list{.bias = model.bias(), .unnamed_slots = model.slots_used()};

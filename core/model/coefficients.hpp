@@ -21,7 +21,7 @@ struct Coefficient {
   std::string_view field;
   std::string_view value;
   double weight;
-  bool collides;  ///< Another named feature has the same slot, and so the same weight.
+  bool collides;  ///< Another named feature has the same slot.
 };
 
 /// Two fields that act together in a model with interactions.

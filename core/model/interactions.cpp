@@ -101,13 +101,17 @@ CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features
       fields_[count_++] = Field{.number = static_cast<std::uint32_t>(number)};
     }
     const std::uint32_t hash = features.hashes[i];
+    Field& field = fields_[place_of[number]];
+    field.values += 1;
+    if (!weights.has(hash)) {  // It has no vector until it has a weight.
+      field.inputs[1] += 1;
+      continue;
+    }
     const float x = all_ones ? 1 : weights.x(features, i);
-    const Range range = weights.range_at(hash >> weights.shift);
+    const Range range = weights.range_of(hash);
     members_[i] = {place_of[number], range.known() ? x / range.reach() : x};
     const Embedding& row = model.row(hash);
-    Field& field = fields_[place_of[number]];
     field.v += row.vector() * members_[i].x;
-    field.values += 1;
     field.inputs[0] += static_cast<float>(weights.weight(hash) * x);
     field.inputs[1] += 1 / std::sqrt(1 + row[Embedding::information]);
   }

@@ -9,6 +9,7 @@
 #include "core/base/cloned.hpp"
 #include "core/base/failure.hpp"
 #include "core/base/logistic.hpp"
+#include "core/base/random.hpp"
 #include "core/model/bayes_rule.hpp"
 #include "core/model/gradient_rule.hpp"
 
@@ -30,7 +31,7 @@ void with_priors(const Features& features, auto visit) {
   });
 }
 
-/// Calls `visit(index, prior)` for each feature's slot. It starts to load one half, 0 or 1, of the
+/// Calls `visit(hash, prior)` for each feature. It starts to load one half, 0 or 1, of the
 /// upcoming slots on the way, so that memory and arithmetic work at once.
 void with_prefetch(const Slot* slots, std::uint32_t shift, const Features& features, int half,
                    auto visit) {
@@ -40,22 +41,23 @@ void with_prefetch(const Slot* slots, std::uint32_t shift, const Features& featu
     for (const std::uint32_t* const end = hash + count / 2 * 2; hash != end;
          hash += 2, upcoming += 2) {
       __builtin_prefetch(&slots[upcoming[half] >> shift], 1);
-      visit(hash[0] >> shift, prior);
-      visit(hash[1] >> shift, prior);
+      visit(hash[0], prior);
+      visit(hash[1], prior);
     }
     if (count % 2 == 0) return;
     __builtin_prefetch(&slots[*upcoming++ >> shift], 1);
-    visit(*hash++ >> shift, prior);
+    visit(*hash++, prior);
   });
 }
 
 // The two loops that an event spends most of its time in, when all of its values are 1.
 
 /// The sums of the weights and of their variances.
-CLICKODDS_CLONED Slot sum_slots(const Slot* slots, std::uint32_t shift, const Features& features) {
+CLICKODDS_CLONED Slot sum_slots(const Slot* slots, std::uint32_t shift, Owners owners,
+                                const Features& features) {
   Slot sums{};
-  with_prefetch(slots, shift, features, 0, [&](std::size_t index, const Prior& prior) {
-    const Slot& slot = slots[index];
+  with_prefetch(slots, shift, features, 0, [&](std::uint32_t hash, const Prior& prior) {
+    const Slot& slot = owners.seen_by(slots[hash >> shift], hash);
     sums.w += slot.w;
     sums.state += prior.variance_of(slot);
   });
@@ -64,14 +66,15 @@ CLICKODDS_CLONED Slot sum_slots(const Slot* slots, std::uint32_t shift, const Fe
 
 /// Returns how many slots it was the first to use.
 template <class Rule>
-CLICKODDS_CLONED std::size_t update_slots(Slot* slots, std::uint32_t shift,
-                                          const Features& features, const Rule& given) {
+CLICKODDS_CLONED std::size_t update_slots(Slot* slots, std::uint32_t shift, Owners owners,
+                                          const Features& features, const Rule& given,
+                                          std::uint8_t chance) {
   const Rule rule = given;  // A copy that no store to a slot can alias.
   LaneBits fresh{};
-  with_prefetch(slots, shift, features, 1, [&](std::size_t index, const Prior& prior) {
-    Slot& slot = slots[index];
+  with_prefetch(slots, shift, features, 1, [&](std::uint32_t hash, const Prior& prior) {
+    Slot& slot = slots[hash >> shift];
     fresh -= slot.state == 0;
-    rule(slot, 1.0F, prior);
+    owners.learn(slot, hash, chance, [&](Slot& own) { rule(own, 1.0F, prior); });
   });
   return fresh[0];
 }
@@ -94,7 +97,10 @@ Model::Model(FeatureSettings features, OptimizerSettings optimizer)
       shift_(32 - features_.bits),
       slots_(std::size_t{1} << features_.bits) {
   optimizer_.validate();
-  if (optimizer_.kind == Optimizer::automatic) head.combiner.start_afresh();
+  if (optimizer_.kind == Optimizer::automatic) {
+    head.combiner.start_afresh();
+    head.owners.on = true;
+  }
   if (features_.interactions) {
     if (optimizer_.kind != Optimizer::automatic)
       throw UsageError("interactions need the optimizer auto, which learns their share");
@@ -111,7 +117,8 @@ Weights Model::weights() const {
           .interactions = interactions.get(),
           .mix = head.combiner.mix(head.bias.w),
           .restarts = static_cast<std::uint32_t>(head.restarts),
-          .bounded = head.bounded};
+          .bounded = head.bounded,
+          .owners = head.owners};
 }
 
 Weights Model::served_weights() const {
@@ -127,13 +134,13 @@ Weights Model::served_weights() const {
 double Model::shared_doubt(std::span<const Features> events) const {
   constexpr std::size_t lane = 2;
   if (optimizer_.kind != Optimizer::automatic) return 0;
-  std::map<std::size_t, std::pair<double, double>> counts_and_variances;
+  std::map<std::uint32_t, std::pair<double, double>> counts_and_variances;
   for (const Features& features : events) {
     with_priors(features, [&](std::size_t i, const Prior& prior) {
-      const std::size_t index = index_of(features.hashes[i]);
-      auto& [count, variance] = counts_and_variances[index];
+      const std::uint32_t hash = features.hashes[i];
+      auto& [count, variance] = counts_and_variances[hash];
       count += 1;
-      variance = prior.variance_of(slots_[index])[lane];
+      variance = prior.variance_of(head.owners.seen_by(slots_[index_of(hash)], hash))[lane];
     });
   }
   const auto n = static_cast<double>(events.size());
@@ -148,7 +155,7 @@ Score Model::score(const Features& features) {
   const Weights now = weights();
   Score score;
   if (now.all_ones(features)) {
-    const Slot sums = sum_slots(slots_.span().data(), shift_, features);
+    const Slot sums = sum_slots(slots_.span().data(), shift_, head.owners, features);
     score.terms = now.terms(features, widen(sums.w), *pass_);
     score.variance = sums.state + Prior::of_bias().variance_of(head.bias);
   } else {
@@ -213,8 +220,9 @@ void Model::learn_lanes(const Features& features, Score& score, const Target& ta
 }
 
 void Model::update(const Features& features, const auto& rule) {
+  const auto chance = static_cast<std::uint8_t>(scramble(head.updates));
   if (ranges_.empty()) {
-    slots_used_ += update_slots(slots_.span().data(), shift_, features, rule);
+    slots_used_ += update_slots(slots_.span().data(), shift_, head.owners, features, rule, chance);
     return;
   }
   with_priors(features, [&](std::size_t i, const Prior& prior) {
@@ -223,13 +231,15 @@ void Model::update(const Features& features, const auto& rule) {
       __builtin_prefetch(&ranges_[index_of(features.upcoming[i])]);
     }
     Slot& slot = slots_[index_of(features.hashes[i])];
-    const auto [x, mean, scale] = standardized_[i];
     slots_used_ += slot.used() ? 0 : 1;
-    const Lanes before = slot.w *= scale;
-    rule(slot, x, prior);
-    // The line turns about the mean, which stays where it was.
-    head.bias.w -= (slot.w - before) * (mean / scale);
-    slot.w /= scale;
+    head.owners.learn(slot, features.hashes[i], chance, [&](Slot& own) {
+      const auto [x, mean, scale] = standardized_[i];
+      const Lanes before = own.w *= scale;
+      rule(own, x, prior);
+      // The line turns about the mean, which stays where it was.
+      head.bias.w -= (own.w - before) * (mean / scale);
+      own.w /= scale;
+    });
   });
 }
 
@@ -245,6 +255,11 @@ void Model::standardize(const Features& features, Score& score) {
     Slot& slot = slots_[index];
     float x = features.x(i);
     Standardized& seen = standardized_[i] = {1, 0, 1};
+    if (head.owners.keep_out(slot, features.hashes[i])) {
+      score.variance += prior.variance;
+      return;
+    }
+    if (slot.used() && !head.owners.match(slot.w, features.hashes[i])) vacate(index);
     if (Range& range = ranges_[index]; x != 1 || range.known()) {
       if (!range.known() && slot.used()) range.high = 1;
       const float reach = range.reach();
@@ -254,7 +269,7 @@ void Model::standardize(const Features& features, Score& score) {
         head.last_outlier = features.hashes[i];
       }
       if (slot.used() && range.reach() > reach)
-        widen_scale(slot, range.reach() / reach, prior.variance);
+        slot = head.owners.like(slot, at_wider_scale(slot, range.reach() / reach, prior.variance));
       x = range.bound(x);
       const float mean = optimizer_.kind == Optimizer::automatic ? history.mean : 0;
       seen = {(x - mean) / range.reach(), mean, range.reach()};
@@ -266,16 +281,19 @@ void Model::standardize(const Features& features, Score& score) {
 }
 
 /// A weight that suited small values may be absurd for one `factor` times as large.
-void Model::widen_scale(Slot& slot, float factor, Lanes prior_variance) const {
-  if (optimizer_.kind != Optimizer::automatic) {
-    slot.w /= factor;
-    return;
-  }
+Slot Model::at_wider_scale(const Slot& slot, float factor, Lanes prior_variance) const {
+  if (optimizer_.kind != Optimizer::automatic) return {slot.w / factor, slot.state};
   // What is known of the weight stays, unless the prior at the new scale is the tighter of the two.
   const Lanes known = slot.state * factor * factor;
   const Lanes variance = known < prior_variance ? known : prior_variance;
-  slot.w *= variance / known;
-  slot.state = variance;
+  return {slot.w * (variance / known), variance};
+}
+
+void Model::vacate(std::size_t index) {
+  put_slot(index, Slot{});
+  if (!ranges_[index].known()) return;
+  ranges_[index] = {};
+  amounts.erase(index);
 }
 
 void Model::shift_level(double change) {
@@ -306,7 +324,7 @@ FreshStart Model::prepare_fresh_start(const Features& typical) const {
   start.bias.w[heir] = static_cast<float>(mix.bias());
   const Slot unseen{Lanes{}, Prior::of_single(typical.hashes.size()).variance};
   for (std::size_t i = 0; i < slots_.size(); ++i) {
-    if (slots_[i].used()) start.slots[i] = renewed(slots_[i], unseen);
+    if (slots_[i].used()) start.slots[i] = head.owners.like(slots_[i], renewed(slots_[i], unseen));
   }
   return start;
 }
@@ -322,6 +340,7 @@ void Model::start_afresh(FreshStart& start) {
 }
 
 void Model::set_weight(std::uint32_t hash, double weight, double variance) {
+  head.owners.on = false;
   const Slot& old = slots_[index_of(hash)];
   if (old.used()) {
     const double trust = old.state[0] / (old.state[0] + variance);

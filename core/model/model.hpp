@@ -31,6 +31,7 @@ struct ModelHead {
   bool pretrained = false;     ///< It was fitted or loaded, so it is usable whatever `clicks` says.
   /// Amounts are held to their ranges. A model of version 1 keeps its p until it learns again.
   bool bounded = true;
+  Owners owners;  ///< A model that `auto` learns from nothing has them.
 
   std::uint64_t outliers = 0;      ///< Amounts that were learned as the end of their range.
   std::uint32_t last_outlier = 0;  ///< The hash of that one's feature.
@@ -122,7 +123,8 @@ class Model {
 
   void learn_lanes(const Features& features, Score& score, const Target& target);
   void standardize(const Features& features, Score& score);
-  void widen_scale(Slot& slot, float factor, Lanes prior_variance) const;
+  [[nodiscard]] Slot at_wider_scale(const Slot& slot, float factor, Lanes prior_variance) const;
+  void vacate(std::size_t index);
   void update(const Features& features, const auto& rule);
 
   FeatureSettings features_;

@@ -8,10 +8,12 @@
 namespace clickodds {
 namespace {
 
-std::vector<bool> slots_named(const Model& model, const NameList& names) {
+/// The slots of `model` for those of the names that have a weight in `old`.
+std::vector<bool> slots_named(const Model& model, const NameList& names, const Weights& old) {
   std::vector<bool> named(model.slots().size());
-  for (const NameList::Entry& entry : names.entries)
-    named[model.index_of(hash_of(entry.key))] = true;
+  for (const NameList::Entry& entry : names.entries) {
+    if (old.has(hash_of(entry.key))) named[model.index_of(hash_of(entry.key))] = true;
+  }
   return named;
 }
 
@@ -28,11 +30,11 @@ Slot shared_out(Slot slot, std::size_t heirs, const Prior& prior) {
 /// to those that its names lead to, or to all of them if some features have no name.
 void inherit_slots(const Model& old, Model& next, const Retirement& retirement,
                    const Prior& prior) {
-  const std::vector<bool> kept = slots_named(old, retirement.kept);
-  const std::vector<bool> retired = slots_named(old, retirement.retired);
-  const std::vector<bool> claimed = slots_named(next, retirement.kept);
-  const std::size_t run = next.slots().size() / old.slots().size();
   const Weights weights = old.weights();
+  const std::vector<bool> kept = slots_named(old, retirement.kept, weights);
+  const std::vector<bool> retired = slots_named(old, retirement.retired, weights);
+  const std::vector<bool> claimed = slots_named(next, retirement.kept, weights);
+  const std::size_t run = next.slots().size() / old.slots().size();
   std::vector<std::uint32_t> heirs;
   for (std::uint32_t i = 0; i < old.slots().size(); ++i) {
     Slot slot = old.slots()[i];
@@ -41,7 +43,8 @@ void inherit_slots(const Model& old, Model& next, const Retirement& retirement,
     for (std::uint32_t heir = i * run; heir < (i + 1) * run; ++heir) {
       if (claimed[heir] || !kept[i] || !retirement.all_are_named) heirs.push_back(heir);
     }
-    if (old.optimizer().kind == Optimizer::automatic) slot = shared_out(slot, heirs.size(), prior);
+    if (old.optimizer().kind == Optimizer::automatic && !weights.owners.on)
+      slot = shared_out(slot, heirs.size(), prior);
     const auto amounts = old.amounts.find(i);
     for (const std::uint32_t heir : heirs) {
       next.put_slot(heir, slot);

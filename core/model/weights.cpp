@@ -14,12 +14,12 @@ constexpr std::size_t slots_ahead = 48;  // About as many as memory can fetch at
 LaneSums Weights::lane_sums(const Features& features) const {
   if (all_ones(features)) {
     Lanes sums{};
-    for (const std::uint32_t hash : features.hashes) sums += at(hash >> shift);
+    for (const std::uint32_t hash : features.hashes) sums += of(hash);
     return widen(sums);
   }
   LaneSums sums{};  // In doubles, which no weight times a value can overflow.
   for (std::size_t i = 0; i < features.hashes.size(); ++i) {
-    add_scaled(sums, at(features.hashes[i] >> shift), x(features, i));
+    add_scaled(sums, of(features.hashes[i]), x(features, i));
   }
   return sums;
 }
@@ -53,6 +53,7 @@ void WeightUpdate::fill(const Weights& from, std::vector<std::uint32_t> changed)
   mix = from.mix;
   restarts = from.restarts;
   bounded = from.bounded;
+  owners = from.owners;
   slots = std::move(changed);
   weights.resize(slots.size());
   for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -109,6 +110,7 @@ Weights WeightCopy::weights() const {
           .mix = mix_,
           .restarts = restarts_,
           .bounded = bounded_,
+          .owners = owners_,
           .variances = variances_.span().data(),
           .bias_variance = bias_variance_};
 }
@@ -118,6 +120,7 @@ void WeightCopy::apply(const WeightUpdate& update) {
   mix_ = update.mix;
   restarts_ = update.restarts;
   bounded_ = update.bounded;
+  owners_ = update.owners;
   const std::span slots = update.slots;
   const auto scatter = [slots](std::span<const Lanes> from, HugeArray<Lanes>& table) {
     for (std::size_t i = 0; i < slots.size(); ++i) {

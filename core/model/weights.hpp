@@ -10,6 +10,7 @@
 #include "core/model/amounts.hpp"
 #include "core/model/interactions.hpp"
 #include "core/model/mix.hpp"
+#include "core/model/owners.hpp"
 
 namespace clickodds {
 
@@ -24,6 +25,7 @@ struct Weights {
   Mix mix;
   std::uint32_t restarts;
   bool bounded;  ///< See `ModelHead`.
+  Owners owners;
   /// Laid out like the lanes, with 0 for a weight that is still at its prior. Null if not known.
   const Lanes* variances = nullptr;
   Lanes bias_variance{};
@@ -37,12 +39,22 @@ struct Weights {
     return ranges.empty() ? Range{} : ranges[index];
   }
 
-  [[nodiscard]] double weight(std::uint32_t hash) const {
-    return mix.of_lanes(widen(at(hash >> shift)));
+  // The same for a feature, which finds nothing in a slot that is another's.
+  [[nodiscard]] bool has(std::uint32_t hash) const { return owners.match(at(hash >> shift), hash); }
+  [[nodiscard]] const Lanes& of(std::uint32_t hash) const {
+    return owners.seen_by(at(hash >> shift), hash);
   }
+  [[nodiscard]] Lanes variance_of(std::uint32_t hash) const {
+    return has(hash) ? variance_at(hash >> shift) : Lanes{};
+  }
+  [[nodiscard]] Range range_of(std::uint32_t hash) const {
+    return !ranges.empty() && has(hash) ? ranges[hash >> shift] : Range{};
+  }
+
+  [[nodiscard]] double weight(std::uint32_t hash) const { return mix.of_lanes(widen(of(hash))); }
   /// The x that a feature is scored with.
   [[nodiscard]] float x(const Features& features, std::size_t i) const {
-    return bounded ? range_at(features.hashes[i] >> shift).bound(features.x(i)) : features.x(i);
+    return bounded ? range_of(features.hashes[i]).bound(features.x(i)) : features.x(i);
   }
   [[nodiscard]] bool all_ones(const Features& features) const {
     return features.values.empty() && ranges.empty();
@@ -78,6 +90,7 @@ struct WeightUpdate {
   Mix mix;
   std::uint32_t restarts = 0;
   bool bounded = true;
+  Owners owners;
 
   std::vector<std::uint32_t> slots;  ///< Those that have changed, and their weights.
   std::vector<Lanes> weights;
@@ -125,6 +138,7 @@ class WeightCopy {
   Mix mix_;
   std::uint32_t restarts_ = 0;
   bool bounded_ = true;
+  Owners owners_;
 };
 
 }  // namespace clickodds

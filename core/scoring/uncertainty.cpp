@@ -8,12 +8,11 @@ namespace clickodds {
 
 void Uncertainty::add(const Weights& weights, const Features& features) {
   for (std::size_t i = 0; i < features.hashes.size(); ++i) {
-    const std::size_t index = features.hashes[i] >> weights.shift;
     // An amount's variance is that of its weight at the reach of its range.
-    const Range range = weights.range_at(index);
+    const Range range = weights.range_of(features.hashes[i]);
     const float x =
         range.known() ? range.bound(features.x(i)) / range.reach() : range.bound(features.x(i));
-    const Lanes variance = weights.variance_at(index);
+    const Lanes variance = weights.variance_of(features.hashes[i]);
     Kind& kind = i < features.singles ? singles_ : crosses_;
     ++kind.count;
     kind.unseen += variance[0] == 0 ? x * x : 0;

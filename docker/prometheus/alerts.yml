@@ -55,7 +55,7 @@ groups:
         expr: clickodds_health{kind="table_crowded"} == 1
         labels: {severity: info}
         annotations:
-          summary: Over half of the weight table is in use, so features share weights.
+          summary: Over half of the weight table is in use, so rare values lose their weights.
 
   - name: clickodds-events
     rules:

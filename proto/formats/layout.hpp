@@ -48,6 +48,7 @@ void transfer(auto& io, Is<FeatureSettings> auto& s) {
 void transfer(auto& io, Is<NameList> auto& names) {
   io(names.entries, names.text);
   io.require(names.consistent(), "names that do not fit their text");
+  if constexpr (std::same_as<decltype(io), Reader&>) names.count_replacements();
 }
 
 void transfer(auto& io, Is<ExampleList> auto& list) {

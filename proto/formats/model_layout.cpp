@@ -10,7 +10,7 @@ void transfer(Writer& out, const Model& model) {
 }
 
 void transfer(Reader& in, Model& model) {
-  in(model.head);
+  model.head = in.take<ModelHead>();
   read_sparse<Slot>(in, model.slots().size(), [&](std::size_t index, const Slot& slot) {
     in.require(is_finite(slot.w) && is_finite(slot.state), "a weight that is not finite");
     model.put_slot(index, slot);
@@ -54,6 +54,9 @@ void transfer(Reader& in, PastOf<Model> part) {
   std::vector<std::uint32_t> changed;
   in(past.delay, past.now, past.last_time, past.next_update, past.trained_from, back, past.waiting,
      changes_kept, changed);
+
+  back.owners = model.head.owners;
+  for (Past::Waiting& one : past.waiting) one.update.owners = model.head.owners;
 
   WeightCopy& copy = past.copy.emplace(model.features());
   const auto fits = [&](const WeightUpdate& update) {

@@ -74,6 +74,7 @@ template <Is<Model> M>
 void list_sections(auto& section, M& model) {
   using enum Need;
   section("model", required, model);
+  section.when(model.head.owners.on, "owners", required, model.head.owners.on);
   section.when(model.interactions != nullptr, "interactions", required, InteractionsOf<M>{model});
   section("detector", optional, model.head.detector);
   section.when(model.past.copy.has_value(), "past", optional, PastOf<M>{model});

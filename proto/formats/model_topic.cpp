@@ -24,6 +24,7 @@ void list_sections(auto& section, Is<WeightUpdate> auto& u) {
   section.when(u.fields.has_value(), "fields", optional, u.fields);
   section("head", required, u.time, u.version, u.r, u.warm, u.mix, u.restarts, u.bounded);
   section("weights", required, u.slots, u.weights, u.ranges);
+  section.when(u.owners.on, "owners", required, u.owners.on);
   section.when(u.interactions.has_value(), "interactions", required, u.interactions);
   section.when(u.variances.has_value(), "variances", optional, u.variances);
 }

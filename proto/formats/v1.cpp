@@ -115,7 +115,7 @@ Model read_model(Reader& in) {
 
 void read_names(Reader& in, NameList& names) {
   for (const Name& old : in.take<std::vector<Name>>()) {
-    names.entries.push_back({old.key, old.field_size, old.value_size, old.is_cross});
+    names.entries.push_back({old.key, old.field_size, old.value_size, old.is_cross != 0});
   }
   in(names.text);
   in.require(names.consistent(), "names that do not fit their text");

@@ -38,7 +38,7 @@ void HashedLog::keep(const Batch& batch) {
   file_.append(batch.examples);
   events_ += batch.examples.examples.size();
   clicks_ += std::ranges::count_if(batch.examples.examples, &Example::label);
-  batch.names.for_each([&](const NameList::Name& name) {
+  batch.names.for_each_given([&](const NameList::Name& name) {
     if (!name.is_cross && !fields_.contains(name.field)) fields_.emplace(name.field);
   });
 }

@@ -148,7 +148,7 @@ void check_model(const State& state, bool ready, Reasons& reasons) {
   if (state.model.slots_used() > slots / 2) {
     reasons.push_back({Trouble::table_crowded,
                        fmt::format("The weight table is crowded: {} of its {} slots are in use, so "
-                                   "features share weights. Raise --bits, or --ignore ids.",
+                                   "rare values lose their weights. Raise --bits, or --ignore ids.",
                                    count_text(state.model.slots_used()), count_text(slots)),
                        Warning::crowded_table});
   }
