@@ -39,8 +39,8 @@ struct Random {
 /// True for 1 serial number in `r`, evenly spread. They follow a Weyl sequence, with which no
 /// period in the traffic can keep step. Those that are chosen for r are also chosen for any lower
 /// rate.
-constexpr bool is_one_in(std::uint64_t r, std::uint64_t serial) {
-  return serial * Random::golden <= UINT64_MAX / r;
+constexpr bool is_one_in(std::uint32_t r, std::uint64_t serial) {
+  return (serial * Random::golden >> 32) * r >> 32 == 0;
 }
 
 }  // namespace clickodds

@@ -12,8 +12,8 @@ constexpr std::size_t continuous_after = 100;
 
 // 1 event in so many is looked at once that costs much. It names a value that has come 50 times, or
 // a cross that has come 800 times, with a chance of 95%.
-constexpr std::uint64_t sample_for_values = 16;
-constexpr std::uint64_t sample_for_crosses = 256;
+constexpr std::uint32_t sample_for_values = 16;
+constexpr std::uint32_t sample_for_crosses = 256;
 
 }  // namespace
 

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 namespace clickodds {
 namespace {
 
-// The setting counts for so many conversions, which would give F to about 15%.
-constexpr double trust_in_setting = 50;
-// So many give F to 1%, and still follow a change of advertisers.
+// A guess counts for so many conversions, which would give a share to about 15%.
+constexpr double trust_in_guess = 50;
+// So many give a share to 1%, and still follow a change of advertisers.
 constexpr double remembered_conversions = 10'000;
 constexpr double bins_per_doubling = 4;
 
@@ -18,62 +17,86 @@ double total(const Attribution::Delays& delays) {
   return std::reduce(delays.begin(), delays.end());
 }
 
+/// Of the conversions that have come by this look, the share that had come by the one before.
+double share_sooner(const Attribution::AgeGroup& group, double guess) {
+  const double seen = group.sooner + group.own;
+  // The guess gives way faster than a prior would, since it may be far off.
+  const double trust = trust_in_guess * trust_in_guess / (trust_in_guess + seen);
+  return (group.sooner + trust * guess) / (seen + trust);
+}
+
 }  // namespace
 
+double Attribution::age_at(Look look, double join_window) const {
+  if (look == middle) return std::sqrt(join_window * settings.window);
+  return look == first ? join_window : settings.window;
+}
+
 bool Attribution::learned() const {
-  return early + late > trust_in_setting;
+  return groups[last].sooner + groups[last].own > trust_in_guess;
 }
 
-double Attribution::early_share() const {
-  // The setting gives way faster than a prior would, since it may be far off.
-  const double trust = trust_in_setting * trust_in_setting / (trust_in_setting + early + late);
-  return (early + trust * settings.early_share) / (early + late + trust);
+// The middle look is learned from long before the last, and the setting fills in what is left.
+std::array<double, 3> Attribution::latest_shares() const {
+  const double early = settings.early_share;
+  const double first_of_two = share_sooner(groups[middle], early / std::midpoint(early, 1.0));
+  const double nearly_all = std::lerp(early, 1.0, 0.98);
+  const double two = share_sooner(groups[last], std::min(early / first_of_two, nearly_all));
+  return {two * first_of_two, two * (1 - first_of_two), 1 - two};
 }
 
-// With o the odds of p:   p F / (1 - p F) = o F / (1 + o (1 - F)).
-double Attribution::first_look_rate(double p) const {
+// The chance of the label has the odds  p f / (1 - p F).
+double Attribution::rate_of(Look look, double p) const {
+  double so_far = 0;
+  for (std::size_t i = 0; i <= look; ++i) so_far += groups[i].share;
   p = std::min(p, 0.999);
-  return share_in_force * (1 - p) / (1 - p * share_in_force);
+  return groups[look].share * (1 - p) / (1 - p * so_far);
 }
 
-void Attribution::count_delay(double seconds, bool is_early) {
-  Delays& delays = is_early ? early_delays : late_delays;
+void Attribution::count_delay(Look look, double seconds) {
+  Delays& delays = groups[look].delays;
   const double bin = bins_per_doubling * std::log2(std::max(seconds, 1.0));
   ++delays[static_cast<std::size_t>(std::min<double>(bin, delays.size() - 1))];
   if (total(delays) <= 2 * remembered_conversions) return;
   for (double& count : delays) count /= 2;
 }
 
-void Attribution::count_mature(bool is_early) {
-  ++(is_early ? early : late);
-  late_conversions += is_early ? 0 : 1;
-  const double kept = std::min(1.0, remembered_conversions / (early + late));
-  early *= kept;
-  late *= kept;
+void Attribution::count_look(Look look, bool converted_sooner, bool converted) {
+  AgeGroup& group = groups[look];
+  ++group.looks;
+  if (!converted) return;
+  ++(converted_sooner ? group.sooner : group.own);
+  late_conversions += converted_sooner || look == first ? 0 : 1;
+  const double kept = std::min(1.0, remembered_conversions / (group.sooner + group.own));
+  group.sooner *= kept;
+  group.own *= kept;
 }
 
-double Attribution::adopt_share() {
-  const auto seen_share = [this](double share) {
-    return static_cast<double>(first_looks) * share +
-           static_cast<double>(second_looks) * (1 - share);
-  };
-  const double before = std::exchange(share_in_force, early_share());
-  return before == share_in_force || first_looks == 0
-             ? 0
-             : std::log(seen_share(before) / seen_share(share_in_force));
+double Attribution::adopt_shares() {
+  const std::array shares = latest_shares();
+  double seen_before = 0;
+  double seen_now = 0;
+  for (std::size_t i = 0; AgeGroup & group : groups) {
+    seen_before += static_cast<double>(group.looks) * group.share;
+    group.share = shares[i++];
+    seen_now += static_cast<double>(group.looks) * group.share;
+  }
+  return seen_before == seen_now ? 0 : std::log(seen_before / seen_now);
 }
 
 double Attribution::delay_quantile(double share) const {
-  const double early_total = total(early_delays);
-  const double late_total = total(late_delays);
-  const double early_weight = early_total > 0 ? share_in_force / early_total : 0;
-  const double late_weight = late_total > 0 ? (1 - share_in_force) / late_total : 0;
+  Delays all{};
+  for (const AgeGroup& group : groups) {
+    const double count = total(group.delays);
+    if (count == 0) continue;
+    for (std::size_t bin = 0; bin < all.size(); ++bin)
+      all[bin] += group.delays[bin] * group.share / count;
+  }
   double left = share;
-  for (std::size_t bin = 0; bin < early_delays.size(); ++bin) {
-    const double here = early_delays[bin] * early_weight + late_delays[bin] * late_weight;
-    if (here >= left)
-      return std::exp2((static_cast<double>(bin) + left / here) / bins_per_doubling);
-    left -= here;
+  for (std::size_t bin = 0; bin < all.size(); ++bin) {
+    if (all[bin] >= left)
+      return std::exp2((static_cast<double>(bin) + left / all[bin]) / bins_per_doubling);
+    left -= all[bin];
   }
   return NAN;
 }

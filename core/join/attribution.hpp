@@ -1,56 +1,66 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 namespace clickodds {
 
 struct AttributionSettings {
   double window = 0;         ///< In seconds; 0 turns it off.
-  double early_share = 0.5;  ///< F, until it has been learned.
+  double early_share = 0.5;  ///< Within the join window, until it has been learned.
 
   bool operator==(const AttributionSettings&) const = default;
 };
 
-/// What is known of how late conversions come. With p the chance of one within the attribution
-/// window, and F the share of those that come within the join window, an impression is learned
-/// twice (Chapelle 2014, with two age groups):
+/// What is known of how late conversions come. An impression is looked at three times, until it has
+/// converted: when the join window ends, when the attribution window does, and at the geometric
+/// mean of the two. Let p be the chance of a conversion by the last look, f the share of those that
+/// come between one look and the one before, and F the share that have come by then. That look
+/// finds a conversion with the chance (Chapelle 2014, with three age groups)
 ///
-///     when the join window ends, it has converted with the chance   p F
-///     if not, it converts by the end of the longer one with         p (1 - F) / (1 - p F)
+///     p f / (1 - p (F - f))
 ///
 /// Each look is unbiased by itself, so a campaign is right from its first day.
 struct Attribution {
+  enum Look : std::size_t { first, middle, last };
   /// Four bins for each doubling, from a second to two years.
   using Delays = std::array<double, 4 * 26>;
 
+  /// What one of the looks has found.
+  struct AgeGroup {
+    double share;       ///< The f that the model's level allows for.
+    double own = 0;     ///< Fading counts of conversions: those that it found,
+    double sooner = 0;  ///< and those that earlier looks had found among the same impressions.
+    std::uint64_t looks = 0;
+    Delays delays{};
+  };
+
   AttributionSettings settings;
-  double early = 0;  ///< Fading counts, of impressions that have seen both windows out.
-  double late = 0;
-  Delays early_delays{};
-  Delays late_delays{};
-  std::uint64_t first_looks = 0;
-  std::uint64_t second_looks = 0;
+  std::array<AgeGroup, 3> groups{{{0.5}, {0.25}, {0.25}}};
   std::uint64_t late_conversions = 0;
-  double share_in_force = 0.5;  ///< The F that the model's level allows for.
 
   [[nodiscard]] bool on() const { return settings.window > 0; }
-  /// Whether F rests more on conversions than on the setting.
+  /// An impression's age at the look, in seconds.
+  [[nodiscard]] double age_at(Look look, double join_window) const;
+  /// Whether the early share rests more on conversions than on the setting.
   [[nodiscard]] bool learned() const;
-  [[nodiscard]] double early_share() const;
+  [[nodiscard]] double early_share() const { return latest_shares()[first]; }
   /// The delay in seconds within which this share of conversions comes. NaN before any.
   [[nodiscard]] double delay_quantile(double share) const;
 
-  // The odds of p, over the odds of a look's label. To the learner it is as if non-conversions had
-  // been sampled at this rate.
-  [[nodiscard]] double first_look_rate(double p) const;
-  [[nodiscard]] double second_look_rate() const { return 1 - share_in_force; }
+  /// The odds of a look's label, over the odds of p. To the learner it is as if non-conversions had
+  /// been sampled at this rate.
+  [[nodiscard]] double rate_of(Look look, double p) const;
 
-  void count_delay(double seconds, bool is_early);
-  void count_mature(bool is_early);
-  /// Puts the latest F in force. Returns what the model's logits must move by, so that it still
-  /// expects as many conversions as it has seen.
-  double adopt_share();
+  void count_delay(Look look, double seconds);
+  void count_look(Look look, bool converted_sooner, bool converted);
+  /// Puts the latest shares in force. Returns what the model's logits must move by, so that it
+  /// still expects as many conversions as it has seen.
+  double adopt_shares();
+
+ private:
+  [[nodiscard]] std::array<double, 3> latest_shares() const;
 };
 
 }  // namespace clickodds

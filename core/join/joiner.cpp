@@ -25,7 +25,8 @@ std::uint32_t& Joiner::finished_entry(std::uint64_t id) {
 Joiner Joiner::with(Spools spools) {
   Joiner joiner;
   joiner.waiting.spool = std::move(spools.waiting);
-  joiner.maturing.spool = std::move(spools.maturing);
+  for (std::size_t i = 0; i < spools.maturing.size(); ++i)
+    joiner.maturing[i].spool = std::move(spools.maturing[i]);
   return joiner;
 }
 
@@ -70,62 +71,65 @@ bool Joiner::has_ended(const Example& example, const Stamp& stamp, double length
 }
 
 std::optional<ExampleView> Joiner::release(bool close_all) {
-  maturing.spill();  // Here no impression is between one count and the next.
+  maturing.front().spill();  // Here no impression is between one count and the next.
   std::optional<ExampleView> impression =
       waiting.pop_if([&](const Example& example, const Stamp& stamp) {
         return close_all || has_ended(example, stamp, window);
       });
   if (!impression) return std::nullopt;
-  const bool clicked = take_click(*impression->stamp, true);
-  Example& example = impression->example;
-  example.kind = clicked ? EventKind::positive : EventKind::negative;
+  const bool clicked = take_click(*impression->stamp, Attribution::first);
+  impression->example.kind = clicked ? EventKind::positive : EventKind::negative;
   if (!attribution.on()) return impression;
 
   Stamp stamp = *impression->stamp;
   if (horizon.disowns(stamp.ts)) stamp.ts = horizon.now() - window;
-  maturing.push({example, clicked ? Features{} : impression->features, &stamp});
-  ++attribution.first_looks;
-  if (!clicked) {
-    ++undecided;
-    example.parts |= Example::provisional;
-  }
+  attribution.count_look(Attribution::first, false, clicked);
+  keep_for_next_look(*impression, stamp, Attribution::first);
   return impression;
 }
 
-std::optional<ExampleView> Joiner::release_mature(bool close_all) {
+std::optional<ExampleView> Joiner::release_again(Attribution::Look look, bool close_all) {
   const auto is_due = [&](const Example&, const Stamp& stamp) {
-    return close_all || age(stamp) > attribution.settings.window;
+    return close_all || age(stamp) > attribution.age_at(look, window);
   };
-  while (std::optional<ExampleView> impression = maturing.pop_if(is_due)) {
-    ++attribution.second_looks;
-    if (impression->example.label()) {
-      attribution.count_mature(true);
+  maturing.back().spill();
+  while (std::optional<ExampleView> impression = maturing[look - 1].pop_if(is_due)) {
+    const bool converted_sooner = impression->example.label();
+    if (converted_sooner) {
       counts.duplicate += clicks.erase(impression->stamp->id);
-      continue;
+    } else {
+      --undecided;
+      if (take_click(*impression->stamp, look)) impression->example.kind = EventKind::positive;
     }
-    --undecided;
-    if (take_click(*impression->stamp, false)) {
-      impression->example.kind = EventKind::positive;
-      attribution.count_mature(false);
-    }
-    return impression;
+    attribution.count_look(look, converted_sooner, impression->example.label());
+    if (look != Attribution::last) keep_for_next_look(*impression, *impression->stamp, look);
+    if (!converted_sooner) return impression;
   }
   return std::nullopt;
 }
 
-bool Joiner::take_click(const Stamp& impression, bool first_look) {
+void Joiner::keep_for_next_look(ExampleView& impression, const Stamp& stamp,
+                                Attribution::Look look) {
+  Example& example = impression.example;
+  maturing[look].push({example, example.label() ? Features{} : impression.features, &stamp});
+  if (example.label()) return;
+  ++undecided;
+  example.parts |= Example::provisional;
+}
+
+bool Joiner::take_click(const Stamp& impression, Attribution::Look look) {
   const auto found = clicks.find(impression.id);
   const bool has_click = found != clicks.end();
   const double delay = has_click ? elapsed(impression, found->second.stamp) : INFINITY;
-  const bool in_time = delay <= (first_look ? window : attribution.settings.window);
-  if (!in_time && first_look && attribution.on()) return false;  // Its label is still open.
+  const bool in_time = delay <= attribution.age_at(look, window);
+  if (!in_time && attribution.on() && look != Attribution::last) return false;  // It is still open.
 
   finished_entry(impression.id) = fingerprint(impression.id, has_click);
   if (!has_click) return false;
-  const bool early = first_look && found->second.arrived_after < waiting.released;
+  const bool early = look == Attribution::first && found->second.arrived_after < waiting.released;
   clicks.erase(found);
   ++(in_time ? (early ? counts.early : counts.joined) : counts.late);
-  if (in_time && attribution.on()) attribution.count_delay(delay, first_look);
+  if (in_time && attribution.on()) attribution.count_delay(look, delay);
   return in_time;
 }
 

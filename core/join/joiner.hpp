@@ -47,8 +47,8 @@ struct Joiner {
   Attribution attribution;
 
   ImpressionQueue waiting{.chunk_bytes = 1 << 20};  ///< For the join window to end.
-  /// For the attribution window. One that has converted already is here without its features.
-  ImpressionQueue maturing{.chunk_bytes = 4 << 20};
+  /// For each later look. One that has converted already is here without its features.
+  Maturing<ImpressionQueue> maturing{{{.chunk_bytes = 4 << 20}, {.chunk_bytes = 4 << 20}}};
   std::uint64_t undecided = 0;  ///< Those that are maturing and have not converted.
 
   std::unordered_map<std::uint64_t, Click> clicks;
@@ -65,10 +65,10 @@ struct Joiner {
   void add_impression(ExampleView impression);
   void add_click(Stamp stamp);
 
-  // Each gives the oldest impression, labelled, if its window has ended. The view expires at the
+  // Each gives the oldest impression, labelled, if the look at it is due. The view expires at the
   // next call. `close_all` ends every window.
   std::optional<ExampleView> release(bool close_all = false);
-  std::optional<ExampleView> release_mature(bool close_all = false);
+  std::optional<ExampleView> release_again(Attribution::Look look, bool close_all = false);
 
   /// Gives up on the clicks whose impression can no longer come.
   void expire_clicks();
@@ -77,7 +77,8 @@ struct Joiner {
   [[nodiscard]] double age(const Stamp& stamp) const;
   [[nodiscard]] bool has_ended(const Example& example, const Stamp& stamp, double length) const;
   std::uint32_t& finished_entry(std::uint64_t id);
-  bool take_click(const Stamp& impression, bool first_look);
+  bool take_click(const Stamp& impression, Attribution::Look look);
+  void keep_for_next_look(ExampleView& impression, const Stamp& stamp, Attribution::Look look);
   void drop_oldest_click();
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -75,14 +76,16 @@ class DiscardingSpool final : public Spool {
   bool resume(Shelf /*shelf*/) override { return true; }
 };
 
-/// Where a joiner's impressions wait for each of its windows.
+/// One for each look that impressions wait for after the join window.
+template <class T>
+using Maturing = std::array<T, 2>;
+
+/// Where a joiner's impressions wait for each look.
 struct Spools {
   std::unique_ptr<Spool> waiting = std::make_unique<MemorySpool>();
-  std::unique_ptr<Spool> maturing = std::make_unique<MemorySpool>();
+  Maturing<std::unique_ptr<Spool>> maturing{waiting->another(), waiting->another()};
 
-  static Spools discarding() {
-    return {std::make_unique<DiscardingSpool>(), std::make_unique<DiscardingSpool>()};
-  }
+  static Spools discarding() { return {std::make_unique<DiscardingSpool>()}; }
 };
 
 }  // namespace clickodds

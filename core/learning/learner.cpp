@@ -13,17 +13,6 @@ double thinning(const Example& example) {
   return double{example.upstream_r} * example.r;
 }
 
-/// A second score for every non-click would cost much and tell little. 24 for each click say all
-/// but 4% as much, so 1 in this many is judged, once there are enough clicks to go by.
-std::uint64_t judging_r(const Counts& counts) {
-  constexpr std::uint64_t negatives_per_click = 24;
-  constexpr std::uint64_t enough_clicks = 500;
-  constexpr std::uint64_t most = 16;
-  if (counts.positives < enough_clicks) return 1;
-  const std::uint64_t negatives = counts.learned - counts.positives;
-  return std::clamp<std::uint64_t>(negatives / (negatives_per_click * counts.positives), 1, most);
-}
-
 /// Whether the event is an impression whose window has ended.
 bool was_joined(const ExampleView& view) {
   return view.stamp != nullptr && view.stamp->id != 0;
@@ -102,18 +91,20 @@ void Learner::take_impression(ExampleView view) {
 void Learner::release_impressions(bool close_all) {
   Joiner& joiner = state_.joiner;
   while (auto impression = joiner.release(close_all)) {
-    follow_early_share();
+    follow_delays();
     take_labelled(*impression);
   }
-  while (auto impression = joiner.release_mature(close_all)) {
-    follow_early_share();
-    take_second_look(*impression);
+  for (const Attribution::Look look : {Attribution::middle, Attribution::last}) {
+    while (auto impression = joiner.release_again(look, close_all)) {
+      follow_delays();
+      take_later_look(*impression, look);
+    }
   }
   joiner.expire_clicks();
 }
 
-void Learner::follow_early_share() {
-  const double change = state_.joiner.attribution.adopt_share();
+void Learner::follow_delays() {
+  const double change = state_.joiner.attribution.adopt_shares();
   if (change != 0) state_.model.shift_level(change);
 }
 
@@ -127,19 +118,19 @@ void Learner::close_windows() {
   if (state_.guard.suspicion_is_slight()) learn_all(state_.set_aside);
 }
 
-/// It is as old as the attribution window, so it says nothing of how the feed is now, or of how
+/// It is hours or days old, so it says nothing of how the feed is now, or of how
 /// well the model serves. The lanes learn it, and the guard, the shares and the figures do not.
-void Learner::take_second_look(ExampleView& view) {
+void Learner::take_later_look(ExampleView& view, Attribution::Look look) {
   if (!sample(view)) return;
   Example& example = view.example;
-  example.upstream_r *= static_cast<float>(state_.joiner.attribution.second_look_rate());
+  const Score score = state_.model.score(view.features);
+  example.upstream_r *= static_cast<float>(state_.joiner.attribution.rate_of(look, score.p));
   example.weight = state_.weigher.admit(example.label(), example.weight);
   if (state_.guard.episode.began_as != Guard::Hold::none) {
     set_aside(view);
     return count_work(view.features);
   }
-  learn(view, state_.model.score(view.features),
-        state_.weigher.target_of(example, state_.sampler.settings.correction));
+  learn(view, score, state_.weigher.target_of(example, state_.sampler.settings.correction));
 }
 
 /// What the model said of a labelled event a label delay ago. Null if there is no delay, if the
@@ -156,7 +147,7 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   }
   const WeightCopy* const then = past.known();
   if (then == nullptr) return nullptr;
-  const std::uint64_t r = judging_r(state_.counts);
+  const std::uint32_t r = model.thinning();
   if (!view.example.label() && !is_one_in(r, state_.weigher.by_label[0].count)) return nullptr;
   forecast_ = then->weights().forecast(view.features, *pass_);
   forecast_.r = static_cast<float>(r);
@@ -170,7 +161,7 @@ void Learner::take_labelled(ExampleView& view) {
   const Score score = state_.model.score(view.features);
   if (const Attribution& attribution = state_.joiner.attribution;
       attribution.on() && was_joined(view))
-    example.upstream_r *= static_cast<float>(attribution.first_look_rate(score.p));
+    example.upstream_r *= static_cast<float>(attribution.rate_of(Attribution::first, score.p));
   judge(view, score, was_joined(view) || state_.model.past.warmed_up());
 
   example.weight = state_.weigher.admit(example.label(), example.weight);
@@ -276,10 +267,7 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
   AsServed as_served{score.terms, target};
   if (view.forecast != nullptr) {
     std::ranges::copy(view.forecast->terms, as_served.terms.begin());
-    if (const double r = view.forecast->r; r != 1) {
-      as_served.target.odds *= r;
-      as_served.target.offset += std::log(r);
-    }
+    as_served.target = target.thinned(view.forecast->r);
   }
   const bool can_judge =
       view.forecast != nullptr

@@ -36,10 +36,10 @@ class Learner {
   void take_names(const NameList& names);
   void take_examples(const ExampleList& list);
   void release_impressions(bool close_all = false);
-  void follow_early_share();
+  void follow_delays();
   void take_impression(ExampleView view);
   void take_labelled(ExampleView& view);
-  void take_second_look(ExampleView& view);
+  void take_later_look(ExampleView& view, Attribution::Look look);
   bool sample(ExampleView& view);
   const Forecast* look_back(const ExampleView& view);
   void judge(const ExampleView& view, const Score& score, bool counts_as_served);

@@ -39,7 +39,10 @@ void carry_waiting_events(const State& state, Revision& revision, const Rewrite&
   revision.set_aside = rewritten(state.set_aside.list, rewrite);
   revision.parked = rewritten(state.parked.list, rewrite);
   revision.waiting = rewritten(state.joiner.waiting, rewrite);
-  if (features_differ) revision.maturing = rewritten(state.joiner.maturing, rewrite);
+  if (!features_differ) return;
+  const auto& [sooner, later] = state.joiner.maturing;
+  revision.maturing =
+      Maturing<ImpressionQueue>{rewritten(sooner, rewrite), rewritten(later, rewrite)};
 }
 
 void check_monitored(const State& state, const FeatureSettings& settings) {

@@ -15,7 +15,7 @@ struct Revision {
   ExampleList set_aside;
   ExampleList parked;
   ImpressionQueue waiting;
-  std::optional<ImpressionQueue> maturing;  ///< It is large, and mostly needs no change.
+  std::optional<Maturing<ImpressionQueue>> maturing;  ///< Large, and mostly in no need of change.
 
   /// Swaps all but the model with the state's. A second call undoes the first.
   void swap_events(State& state);

@@ -49,9 +49,10 @@ void State::check(const RunSettings& next) const {
                      joiner.pending());
   }
   if (next.attribution.window == 0) {
-    if (joiner.maturing.size() == 0) return;
+    const std::uint64_t maturing = joiner.maturing.front().size() + joiner.maturing.back().size();
+    if (maturing == 0) return;
     throw UsageError("--attribution-window cannot be 0 while {} impressions wait for it to end",
-                     joiner.maturing.size());
+                     maturing);
   }
   if (next.join_window == 0 || next.attribution.window <= next.join_window)
     throw UsageError("--attribution-window needs a --join-window that is shorter than it");

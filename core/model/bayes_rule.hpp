@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 
 #include "core/model/optimizer.hpp"
@@ -37,6 +38,9 @@ struct Prior {
     return {logit_variance * each, logit_floor * each};
   }
 };
+
+/// For an event's singles, and for its crosses.
+using Priors = std::array<Prior, 2>;
 
 /// One event's update under `auto`. Each lane is an extended Kalman filter with a diagonal
 /// covariance: a weight w has a variance v, kept as the slot's state, which is also its step size.

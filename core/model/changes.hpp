@@ -21,11 +21,6 @@ class Changes {
     count_ = 0;
   }
 
-  /// Starts to load what `note` will need for these.
-  void prefetch(std::span<const std::uint32_t> hashes, std::uint32_t shift) const {
-    for (const std::uint32_t hash : hashes) __builtin_prefetch(&marks_[(hash >> shift) / 64], 1);
-  }
-
   /// A hash's slot is `hash >> shift`.
   void note(std::span<const std::uint32_t> hashes, std::uint32_t shift) {
     if (slots_.size() < count_ + hashes.size()) slots_.resize(2 * (count_ + hashes.size()));

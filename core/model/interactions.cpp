@@ -98,8 +98,9 @@ CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features
     if (number == known.field_count || place_of[number] < earlier) continue;
     if (place_of[number] == left_out) {
       place_of[number] = count_;
-      fields_[count_++] = Field{.number = static_cast<std::uint32_t>(number)};
+      fields_[count_++].begin(number);
     }
+    if (features.upcoming != nullptr) __builtin_prefetch(&model.row(features.upcoming[i]));
     const std::uint32_t hash = features.hashes[i];
     Field& field = fields_[place_of[number]];
     field.values += 1;

@@ -127,6 +127,14 @@ class Pass {
     std::uint32_t number;
     float values;  ///< How many it has.
     std::array<float, FieldParameters::inputs_of_field> inputs;
+
+    /// Member by member: GCC zeroes a whole one with a string instruction, which is slow to start.
+    void begin(std::size_t field_number) {
+      v = pull = Sixteen{};
+      number = static_cast<std::uint32_t>(field_number);
+      values = 0;
+      inputs = {};
+    }
   };
   /// What `add` made of one single feature.
   struct Member {

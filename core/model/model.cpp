@@ -10,72 +10,83 @@
 #include "core/base/failure.hpp"
 #include "core/base/logistic.hpp"
 #include "core/base/random.hpp"
-#include "core/model/bayes_rule.hpp"
 #include "core/model/gradient_rule.hpp"
 
 namespace clickodds {
 namespace {
 
-/// Calls `visit(count, prior)` for the singles, and then for the crosses if there are any.
-void for_each_kind(const Features& features, auto visit) {
-  visit(features.singles, Prior::of_single(features.singles));
-  const std::size_t crosses = features.hashes.size() - features.singles;
-  if (crosses != 0) visit(crosses, Prior::of_cross(crosses));
-}
-
 /// Calls `visit(i, prior)` for each of the features.
-void with_priors(const Features& features, auto visit) {
-  std::size_t i = 0;
-  for_each_kind(features, [&](std::size_t count, const Prior& prior) {
-    for (const std::size_t end = i + count; i < end; ++i) visit(i, prior);
-  });
+void with_priors(const Features& features, const Priors& priors, auto visit) {
+  for (std::size_t i = 0; i < features.hashes.size(); ++i)
+    visit(i, priors[i < features.singles ? 0 : 1]);
 }
 
-/// Calls `visit(hash, prior)` for each feature. It starts to load one half, 0 or 1, of the
+/// Calls `visit(hash)` for each single, or each cross. It starts to load one half, 0 or 1, of the
 /// upcoming slots on the way, so that memory and arithmetic work at once.
-void with_prefetch(const Slot* slots, std::uint32_t shift, const Features& features, int half,
-                   auto visit) {
-  const std::uint32_t* hash = features.hashes.data();
-  const std::uint32_t* upcoming = (features.upcoming != nullptr ? features.upcoming : hash);
-  for_each_kind(features, [&](std::size_t count, const Prior& prior) {
-    for (const std::uint32_t* const end = hash + count / 2 * 2; hash != end;
-         hash += 2, upcoming += 2) {
-      __builtin_prefetch(&slots[upcoming[half] >> shift], 1);
-      visit(hash[0], prior);
-      visit(hash[1], prior);
-    }
-    if (count % 2 == 0) return;
-    __builtin_prefetch(&slots[*upcoming++ >> shift], 1);
-    visit(*hash++, prior);
-  });
+void with_prefetch(const Slot* slots, std::uint32_t shift, const Features& features, bool crosses,
+                   int half, auto visit) {
+  const std::size_t first = crosses ? features.singles : 0;
+  const std::size_t count = crosses ? features.hashes.size() - first : features.singles;
+  const std::uint32_t* hash = features.hashes.data() + first;
+  const std::uint32_t* upcoming = features.upcoming != nullptr ? features.upcoming + first : hash;
+  for (const std::uint32_t* const end = hash + count / 2 * 2; hash != end;
+       hash += 2, upcoming += 2) {
+    __builtin_prefetch(&slots[upcoming[half] >> shift], 1);
+    visit(hash[0]);
+    visit(hash[1]);
+  }
+  if (count % 2 == 0) return;
+  __builtin_prefetch(&slots[*upcoming >> shift], 1);
+  visit(*hash);
 }
 
-// The two loops that an event spends most of its time in, when all of its values are 1.
+// The two loops that an event spends most of its time in.
 
-/// The sums of the weights and of their variances.
-CLICKODDS_CLONED Slot sum_slots(const Slot* slots, std::uint32_t shift, Owners owners,
-                                const Features& features) {
+/// Sets the score's priors and variance, and returns the sums of the weights. Strangers get no
+/// share of the prior, so ids that find the table full take nothing from the other fields.
+CLICKODDS_CLONED Lanes sum_slots(const Slot* slots, std::uint32_t shift, Owners owners,
+                                 const Features& features, Score& score) {
   Slot sums{};
-  with_prefetch(slots, shift, features, 0, [&](std::uint32_t hash, const Prior& prior) {
-    const Slot& slot = owners.seen_by(slots[hash >> shift], hash);
-    sums.w += slot.w;
-    sums.state += prior.variance_of(slot);
-  });
-  return sums;
+  for (const bool crosses : {false, true}) {
+    if (crosses && features.hashes.size() == features.singles) break;
+    LaneBits known{};
+    LaneBits vacant{};
+    with_prefetch(slots, shift, features, crosses, 0, [&](std::uint32_t hash) {
+      const Slot& slot = slots[hash >> shift];
+      const Slot& own = owners.seen_by(slot, hash);
+      sums.w += own.w;
+      sums.state += own.state;
+      known -= own.state != 0;
+      vacant -= slot.state == 0;
+    });
+    const std::size_t count = known[0] + vacant[0];
+    const Prior prior = crosses ? Prior::of_cross(count) : Prior::of_single(count);
+    sums.state += prior.variance * static_cast<float>(vacant[0]);
+    score.priors[crosses ? 1 : 0] = prior;
+  }
+  score.variance = sums.state;
+  return sums.w;
 }
 
-/// Returns how many slots it was the first to use.
+/// For an event whose values are all 1. Returns how many slots it was the first to use.
 template <class Rule>
 CLICKODDS_CLONED std::size_t update_slots(Slot* slots, std::uint32_t shift, Owners owners,
-                                          const Features& features, const Rule& given,
-                                          std::uint8_t chance) {
+                                          const Features& features, const Priors& priors,
+                                          const Rule& given, std::uint8_t chance) {
   const Rule rule = given;  // A copy that no store to a slot can alias.
   LaneBits fresh{};
-  with_prefetch(slots, shift, features, 1, [&](std::uint32_t hash, const Prior& prior) {
-    Slot& slot = slots[hash >> shift];
-    fresh -= slot.state == 0;
-    owners.learn(slot, hash, chance, [&](Slot& own) { rule(own, 1.0F, prior); });
-  });
+  for (const bool crosses : {false, true}) {
+    const Prior prior = priors[crosses ? 1 : 0];
+    with_prefetch(slots, shift, features, crosses, 1, [&](std::uint32_t hash) {
+      Slot& slot = slots[hash >> shift];
+      fresh -= slot.state == 0;
+      if (owners.is_stranger(slot, hash)) [[unlikely]] {
+        Owners::contest(slot, hash, prior.variance);
+      } else {
+        owners.learn(slot, hash, chance, [&](Slot& own) { rule(own, 1.0F, prior); });
+      }
+    });
+  }
   return fresh[0];
 }
 
@@ -129,6 +140,17 @@ Weights Model::served_weights() const {
   return served;
 }
 
+// 24 non-clicks for each click say all but 4% as much as all of them.
+std::uint32_t Model::thinning() const {
+  constexpr double negatives_per_click = 24;
+  constexpr std::uint64_t enough_clicks = 500;
+  constexpr double most = 16;
+  if (head.clicks < enough_clicks) return 1;
+  const auto negatives = static_cast<double>(head.updates - head.clicks);
+  const double r = negatives / (negatives_per_click * static_cast<double>(head.clicks));
+  return static_cast<std::uint32_t>(std::clamp(r, 1.0, most));
+}
+
 // The sum over features of v x^2, with x the share of the events that have the feature, in the lane
 // that expects strong features.
 double Model::shared_doubt(std::span<const Features> events) const {
@@ -136,7 +158,9 @@ double Model::shared_doubt(std::span<const Features> events) const {
   if (optimizer_.kind != Optimizer::automatic) return 0;
   std::map<std::uint32_t, std::pair<double, double>> counts_and_variances;
   for (const Features& features : events) {
-    with_priors(features, [&](std::size_t i, const Prior& prior) {
+    const Priors priors = {Prior::of_single(features.singles),
+                           Prior::of_cross(features.hashes.size() - features.singles)};
+    with_priors(features, priors, [&](std::size_t i, const Prior& prior) {
       const std::uint32_t hash = features.hashes[i];
       auto& [count, variance] = counts_and_variances[hash];
       count += 1;
@@ -154,13 +178,10 @@ double Model::shared_doubt(std::span<const Features> events) const {
 Score Model::score(const Features& features) {
   const Weights now = weights();
   Score score;
-  if (now.all_ones(features)) {
-    const Slot sums = sum_slots(slots_.span().data(), shift_, head.owners, features);
-    score.terms = now.terms(features, widen(sums.w), *pass_);
-    score.variance = sums.state + Prior::of_bias().variance_of(head.bias);
-  } else {
-    score.terms = now.terms(features, now.lane_sums(features), *pass_);
-  }
+  const Lanes sums = sum_slots(slots_.span().data(), shift_, head.owners, features, score);
+  score.variance += Prior::of_bias().variance_of(head.bias);
+  score.terms =
+      now.terms(features, now.all_ones(features) ? widen(sums) : now.lane_sums(features), *pass_);
   score.z = now.mix.of(score.terms);
   score.p = sigmoid(score.z);
   return score;
@@ -175,14 +196,10 @@ bool Model::learn(const Features& features, const Score& given, const Target& ta
     score = this->score(features);
     as_served = nullptr;
   }
-  if (past.changes.kept()) past.changes.prefetch(features.hashes, shift_);
   // An event that has waited since before there were interactions does not have its fields.
-  if (interactions && !features.fields.empty())
-    interactions_rule->learn(*interactions, *pass_, features, target);
+  if (interactions && !features.fields.empty()) learn_interactions(features, target);
   learn_lanes(features, score, target);
-  for (Changes* changes : {&past.changes, &unpublished, &unfetched}) {
-    if (changes->kept()) changes->note(features.hashes, shift_);
-  }
+  note_changes(features);
   ++head.version;
   ++head.updates;
   head.bounded = true;
@@ -202,6 +219,22 @@ bool Model::learn(const Features& features, const Score& given, const Target& ta
   return change == ChangeDetector::Change::weights && head.combiner.clicks > mature * target.unit;
 }
 
+void Model::learn_interactions(const Features& features, const Target& target) {
+  const std::uint32_t r = thinning();
+  if (target.label || is_one_in(r, head.updates))
+    interactions_rule->learn(*interactions, *pass_, features, target.thinned(r));
+}
+
+/// The late copy hears of 1 event in r, whatever its label. So a rare value's weight there lacks
+/// its last r events or so, which are a 24th of a click's worth.
+void Model::note_changes(const Features& features) {
+  if (past.changes.kept() && is_one_in(thinning(), head.updates))
+    past.changes.note(features.hashes, shift_);
+  for (Changes* changes : {&unpublished, &unfetched}) {
+    if (changes->kept()) changes->note(features.hashes, shift_);
+  }
+}
+
 void Model::learn_lanes(const Features& features, Score& score, const Target& target) {
   if (!features.values.empty() && ranges_.empty()) ranges_ = HugeArray<Range>(slots_.size());
   if (!ranges_.empty()) standardize(features, score);
@@ -209,28 +242,35 @@ void Model::learn_lanes(const Features& features, Score& score, const Target& ta
   if (optimizer_.kind == Optimizer::automatic) {
     const Logits& z = score.terms;
     const BayesRule rule({z[0], z[1], z[2], z[3]}, score.variance, target, dither);
-    update(features, rule);
+    update(features, score.priors, rule);
     rule(head.bias, 1, Prior::of_bias());
   } else {
     const double q = sigmoid(score.terms[0] + target.offset);
     const GradientRule rule(optimizer_, target.weight * (q - (target.label ? 1 : 0)), dither);
-    update(features, [&](Slot& slot, float x, const Prior&) { rule(slot, x); });
+    update(features, score.priors, [&](Slot& slot, float x, const Prior&) { rule(slot, x); });
     rule.unpenalized()(head.bias, 1);
   }
 }
 
-void Model::update(const Features& features, const auto& rule) {
+void Model::update(const Features& features, const Priors& priors, const auto& rule) {
   const auto chance = static_cast<std::uint8_t>(scramble(head.updates));
   if (ranges_.empty()) {
-    slots_used_ += update_slots(slots_.span().data(), shift_, head.owners, features, rule, chance);
+    slots_used_ +=
+        update_slots(slots_.span().data(), shift_, head.owners, features, priors, rule, chance);
     return;
   }
-  with_priors(features, [&](std::size_t i, const Prior& prior) {
+  with_priors(features, priors, [&](std::size_t i, const Prior& prior) {
     if (features.upcoming != nullptr) {
       __builtin_prefetch(&slots_[index_of(features.upcoming[i])], 1);
       __builtin_prefetch(&ranges_[index_of(features.upcoming[i])]);
     }
-    Slot& slot = slots_[index_of(features.hashes[i])];
+    const std::size_t index = index_of(features.hashes[i]);
+    Slot& slot = slots_[index];
+    if (head.owners.is_stranger(slot, features.hashes[i])) {
+      if (!Owners::contest(slot, features.hashes[i], prior.variance)) return;
+      if (amounts.erase(index) != 0) ranges_[index] = {};
+      return;
+    }
     slots_used_ += slot.used() ? 0 : 1;
     head.owners.learn(slot, features.hashes[i], chance, [&](Slot& own) {
       const auto [x, mean, scale] = standardized_[i];
@@ -250,25 +290,22 @@ void Model::standardize(const Features& features, Score& score) {
   LaneSums sums = widen(head.bias.w);
   score.variance = Prior::of_bias().variance_of(head.bias);
   standardized_.resize(features.hashes.size());
-  with_priors(features, [&](std::size_t i, const Prior& prior) {
+  with_priors(features, score.priors, [&](std::size_t i, const Prior& prior) {
     const std::size_t index = index_of(features.hashes[i]);
     Slot& slot = slots_[index];
     float x = features.x(i);
     Standardized& seen = standardized_[i] = {1, 0, 1};
-    if (head.owners.keep_out(slot, features.hashes[i])) {
-      score.variance += prior.variance;
-      return;
-    }
-    if (slot.used() && !head.owners.match(slot.w, features.hashes[i])) vacate(index);
+    if (head.owners.is_stranger(slot, features.hashes[i])) return;
     if (Range& range = ranges_[index]; x != 1 || range.known()) {
-      if (!range.known() && slot.used()) range.high = 1;
+      const bool learned = slot.w[0] != 0;
+      if (!range.known() && learned) range.high = 1;
       const float reach = range.reach();
       AmountHistory& history = amounts[index];
       if (!history.take(x, range, head.updates)) {
         ++head.outliers;
         head.last_outlier = features.hashes[i];
       }
-      if (slot.used() && range.reach() > reach)
+      if (learned && range.reach() > reach)
         slot = head.owners.like(slot, at_wider_scale(slot, range.reach() / reach, prior.variance));
       x = range.bound(x);
       const float mean = optimizer_.kind == Optimizer::automatic ? history.mean : 0;
@@ -287,13 +324,6 @@ Slot Model::at_wider_scale(const Slot& slot, float factor, Lanes prior_variance)
   const Lanes known = slot.state * factor * factor;
   const Lanes variance = known < prior_variance ? known : prior_variance;
   return {slot.w * (variance / known), variance};
-}
-
-void Model::vacate(std::size_t index) {
-  put_slot(index, Slot{});
-  if (!ranges_[index].known()) return;
-  ranges_[index] = {};
-  amounts.erase(index);
 }
 
 void Model::shift_level(double change) {

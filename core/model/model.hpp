@@ -10,6 +10,7 @@
 #include "core/base/huge_array.hpp"
 #include "core/features/features.hpp"
 #include "core/features/settings.hpp"
+#include "core/model/bayes_rule.hpp"
 #include "core/model/change_detector.hpp"
 #include "core/model/combiner.hpp"
 #include "core/model/interactions_rule.hpp"
@@ -43,6 +44,7 @@ struct Score {
   double p = 0;
   Logits terms{};
   Lanes variance{};  ///< Of each lane's logit, if every x is 1.
+  Priors priors{};
 };
 
 /// What the terms said of an event when it was bid on, and its target among the judged events.
@@ -72,6 +74,8 @@ class Model {
   [[nodiscard]] Weights served_weights() const;
   [[nodiscard]] double bias() const { return head.combiner.mix(head.bias.w).bias(); }
   [[nodiscard]] bool trained() const { return head.bias.used(); }
+  /// What is costly, and needs no more than a sample, is done for 1 non-click in so many.
+  [[nodiscard]] std::uint32_t thinning() const;
   /// The variance of the mean logit of these events, which is large if they share a new value.
   [[nodiscard]] double shared_doubt(std::span<const Features> events) const;
 
@@ -124,8 +128,9 @@ class Model {
   void learn_lanes(const Features& features, Score& score, const Target& target);
   void standardize(const Features& features, Score& score);
   [[nodiscard]] Slot at_wider_scale(const Slot& slot, float factor, Lanes prior_variance) const;
-  void vacate(std::size_t index);
-  void update(const Features& features, const auto& rule);
+  void update(const Features& features, const Priors& priors, const auto& rule);
+  void learn_interactions(const Features& features, const Target& target);
+  void note_changes(const Features& features);
 
   FeatureSettings features_;
   OptimizerSettings optimizer_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 
@@ -32,6 +33,11 @@ struct Target {
   double odds = 1;    ///< How many times sampling has raised the odds of a click.
   double offset = 0;  ///< Its logarithm.
   double unit = 1;    ///< The weight of an ordinary event.
+
+  /// For a learner that gets only 1 in r of the non-clicks.
+  [[nodiscard]] Target thinned(double r) const {
+    return r == 1 ? *this : Target{label, weight, odds * r, offset + std::log(r), unit};
+  }
 };
 
 /// What a model makes of an event.

@@ -7,10 +7,10 @@
 
 namespace clickodds {
 
-/// Gives each slot to one of the features that fall on it. To the others it is empty, so no value
-/// is scored with another's weight, or disturbs it.
+/// Gives each slot to one of the features that fall on it. The others are **strangers**: they have
+/// no weight and no part in learning, so no value is scored with another's weight, or disturbs it.
 ///
-/// The owner's **claim** grows whenever it comes, and wears down whenever another feature does,
+/// The owner's **claim** grows whenever it comes, and wears down whenever a stranger does,
 /// which takes over, without a weight, once the claim is gone. So what is in use keeps its slot
 /// against any number of ids that come once, and what is dead gives it up within 255 events.
 ///
@@ -31,24 +31,27 @@ struct Owners {
   [[nodiscard]] const Slot& seen_by(const Slot& slot, std::uint32_t hash) const {
     return match(slot.w, hash) ? slot : vacant;
   }
-  /// Whether the feature is not the owner, and will not be after `learn`.
-  [[nodiscard]] bool keep_out(const Slot& slot, std::uint32_t hash) const {
-    return !match(slot.w, hash) && mark(slot.state) > 1;
+  [[nodiscard]] bool is_stranger(const Slot& slot, std::uint32_t hash) const {
+    return !match(slot.w, hash) && slot.used();
   }
 
-  /// Calls `change(slot)` on what the feature has there, unless it is kept out. The result is
-  /// rounded by `chance`, which must be uniform, so that the smallest steps count on average.
+  /// What a stranger does in place of learning. True if that has made it the owner.
+  static bool contest(Slot& slot, std::uint32_t hash, Lanes first_variance) {
+    if (--mark(slot.state) != 0) return false;
+    slot = {Lanes{}, first_variance};
+    mark(slot.w) = tag(hash);
+    mark(slot.state) = 1;
+    return true;
+  }
+
+  /// Calls `change(slot)` for a feature that is no stranger. The result is rounded by `chance`,
+  /// which must be uniform, so that the smallest steps count on average.
   void learn(Slot& slot, std::uint32_t hash, std::uint8_t chance, auto change) const {
-    // An owner loses its slot only to features that come over four times as often.
+    // An owner that has come twice loses its slot only to features that come four times as often.
     constexpr int growth = 4;
     if (!on) return change(slot);
-    if (keep_out(slot, hash)) [[unlikely]] {
-      --mark(slot.state);
-      return;
-    }
-    const int claim = match(slot.w, hash) ? std::min(mark(slot.state) + growth, 255) : 1;
-    const Slot& marked = seen_by(slot, hash);
-    Slot own{unmarked(marked.w), unmarked(marked.state)};
+    const int claim = std::min(mark(slot.state) + (mark(slot.state) == 0 ? 1 : growth), 255);
+    Slot own{unmarked(slot.w), unmarked(slot.state)};
     change(own);
     const LaneBits up = {0, 0, 0, chance};
     slot = {std::bit_cast<Lanes>(std::bit_cast<LaneBits>(own.w) + up),

@@ -18,12 +18,11 @@ std::vector<bool> slots_named(const Model& model, const NameList& names, const W
 }
 
 /// What was learned in a slot is the work of all who shared it, so each knows less than that.
-Slot shared_out(Slot slot, std::size_t heirs, const Prior& prior) {
+Slot shared_out(const Slot& slot, std::size_t heirs, const Prior& prior) {
   constexpr std::size_t most_sharers = 4;  // Where heirs are not known, most of them are nobody.
   const Lanes wider = slot.state * static_cast<float>(std::min(heirs, most_sharers));
   const Lanes widest = slot.state > prior.variance ? slot.state : prior.variance;
-  slot.state = wider < widest ? wider : widest;
-  return slot;
+  return {slot.w, wider < widest ? wider : widest};
 }
 
 /// A hash's top bits are its slot, so each slot of the old table is a run of the new one. It goes

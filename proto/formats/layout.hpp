@@ -154,9 +154,11 @@ void transfer(auto& io, Is<Horizon> auto& h) {
 }
 
 void transfer(auto& io, Is<Attribution> auto& a) {
-  io(a.settings.window, a.settings.early_share, a.early, a.late, Counted{a.early_delays},
-     Counted{a.late_delays}, a.first_looks, a.second_looks, a.late_conversions, a.share_in_force);
-  io.require(a.share_in_force > 0 && a.share_in_force < 1, "an impossible early share");
+  io(a.settings.window, a.settings.early_share, a.late_conversions);
+  for (auto& group : a.groups) {
+    io(group.share, group.own, group.sooner, group.looks, Counted{group.delays});
+    io.require(group.share > 0 && group.share < 1, "an impossible share of conversions");
+  }
 }
 
 void transfer(auto& io, Is<ClickCounts> auto& c) {

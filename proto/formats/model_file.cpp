@@ -20,6 +20,9 @@ struct Shelved {
   bool left_behind = false;
 };
 
+constexpr Maturing<std::string_view> maturing_names = {"maturing 1", "maturing 2"};
+constexpr Maturing<std::string_view> shelved_names = {"shelved 1", "shelved 2"};
+
 ExampleList rest_of_front(const ImpressionQueue& queue) {
   ExampleList rest;
   for (auto at = queue.cursor; queue.front.has(at);) rest.add(queue.front.next(at));
@@ -115,6 +118,19 @@ void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner)
   section("join", Need::required, joiner);
 }
 
+void list_maturing(SectionWriter& section, const Joiner& joiner, Contents contents) {
+  for (std::size_t i = 0; i < joiner.maturing.size(); ++i) {
+    const ImpressionQueue& queue = joiner.maturing[i];
+    if (queue.size() == 0) continue;
+    if (const auto shelf =
+            contents == Contents::checkpoint ? queue.spool->shelve() : std::nullopt) {
+      section(shelved_names[i], Need::required, Shelved<const ImpressionQueue>{queue, *shelf});
+    } else {
+      section(maturing_names[i], Need::required, queue);
+    }
+  }
+}
+
 State read_current_state(Reader& in, Spools spools, Contents contents) {
   std::optional<State> state;
   bool left_behind = false;
@@ -122,11 +138,12 @@ State read_current_state(Reader& in, Spools spools, Contents contents) {
     if (state) {
       list_learned(section, *state, state->model);
       list_streams(section, state->counts, state->positions, state->joiner);
-      section("maturing", Need::required, state->joiner.maturing);
-      Shelved<ImpressionQueue> shelved{
-          state->joiner.maturing, {}, contents == Contents::checkpoint};
-      section("shelved", Need::required, shelved);
-      left_behind |= shelved.left_behind;
+      for (std::size_t i = 0; ImpressionQueue & queue : state->joiner.maturing) {
+        Shelved<ImpressionQueue> shelved{queue, {}, contents == Contents::checkpoint};
+        section(maturing_names[i], Need::required, queue);
+        section(shelved_names[i++], Need::required, shelved);
+        left_behind |= shelved.left_behind;
+      }
       return;
     }
     FeatureSettings features;
@@ -149,12 +166,7 @@ void write_state(const State& state, const Model& model, const ByteSink& sink, C
     list_learned(section, state, model);
     if (contents != Contents::model_only) {
       list_streams(section, state.counts, state.positions, state.joiner);
-      const ImpressionQueue& maturing = state.joiner.maturing;
-      if (maturing.size() == 0) return;
-      const auto shelf = contents == Contents::checkpoint ? maturing.spool->shelve() : std::nullopt;
-      return shelf ? section("shelved", Need::required,
-                             Shelved<const ImpressionQueue>{maturing, *shelf})
-                   : section("maturing", Need::required, maturing);
+      return list_maturing(section, state.joiner, contents);
     }
     Counts counts = state.counts;
     counts.received -= state.joiner.pending();

@@ -50,10 +50,10 @@ void run_coefficients(const CoefficientsOptions& options) {
                     list.unnamed_slots));
   }
   if (list.colliding > 0) {
-    tell(
-        fmt::format("note: {} of the {} named features collide with another and share its weight; "
-                    "more --bits make that rarer",
-                    list.colliding, list.named));
+    tell(fmt::format(
+        "note: {} of the {} named features collide with another, so not each has its own weight; "
+        "more --bits make that rarer",
+        list.colliding, list.named));
   }
 }
 

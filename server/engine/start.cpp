@@ -10,10 +10,12 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
     const std::filesystem::path directory =
         store != nullptr ? options.data_dir : std::filesystem::temp_directory_path().string();
     Spools spools{std::make_unique<DiskSpool>(directory, options.join_memory, wait)};
-    if (store != nullptr) {
-      spools.maturing = std::make_unique<ShelfSpool>(store->directory(), wait);
-    } else {
-      spools.maturing = std::make_unique<DiskSpool>(directory, 0, wait);
+    for (std::size_t queue = 0; queue < spools.maturing.size(); ++queue) {
+      if (store != nullptr) {
+        spools.maturing[queue] = std::make_unique<ShelfSpool>(store->directory(), queue, wait);
+      } else {
+        spools.maturing[queue] = std::make_unique<DiskSpool>(directory, 0, wait);
+      }
     }
     return spools;
   };

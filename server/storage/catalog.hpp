@@ -4,20 +4,21 @@
 #include <map>
 #include <string>
 
+#include "core/join/spool.hpp"
 #include "server/storage/directory.hpp"
 
 // The files of a data directory. Journal records are numbered from 1. `checkpoint-N` holds the
 // effect of every record before N, and `log-N` holds the records from N up to the next journal
 // file's. The empty file `begun-N` is a witness that record N has been begun: without it, nothing
-// would show that the newest journal file or checkpoint has gone. `waiting-N` is a chunk of the
-// impressions that wait for an attribution window.
+// would show that the newest journal file or checkpoint has gone. `waiting1-N` and `waiting2-N` are
+// chunks of the impressions that wait for each later look of an attribution window.
 
 namespace clickodds {
 
 std::string checkpoint_name(std::uint64_t number);
 std::string journal_name(std::uint64_t number);
 std::string witness_name(std::uint64_t number);
-std::string waiting_name(std::uint64_t number);
+std::string waiting_name(std::size_t queue, std::uint64_t number);
 
 struct Catalog {
   using Files = std::map<std::uint64_t, Directory::Entry>;
@@ -25,7 +26,7 @@ struct Catalog {
   Files checkpoints;
   Files journals;
   Files witnesses;
-  Files waiting;
+  Maturing<Files> waiting;
 
   /// The highest number among some files, or 0 if there are none.
   static std::uint64_t newest(const Files& files) {

@@ -7,10 +7,12 @@
 namespace clickodds {
 
 /// It begins past any files that are there, since a checkpoint may still refer to those.
-ShelfSpool::ShelfSpool(Directory& directory, DiskSpool::Wait wait, std::uint64_t lowest)
+ShelfSpool::ShelfSpool(Directory& directory, std::size_t queue, DiskSpool::Wait wait,
+                       std::uint64_t lowest)
     : directory_(directory),
+      queue_(queue),
       wait_(std::move(wait)),
-      synced_end_(std::max(lowest, Catalog::newest(Catalog::of(directory).waiting) + 1)) {
+      synced_end_(std::max(lowest, Catalog::newest(Catalog::of(directory).waiting[queue]) + 1)) {
   shelf_ = {synced_end_, synced_end_};
 }
 
@@ -53,7 +55,7 @@ void ShelfSpool::for_each(const Visit& visit) const {
 
 std::unique_ptr<Spool> ShelfSpool::another() const {
   const std::scoped_lock lock(mutex_);
-  return std::make_unique<ShelfSpool>(directory_, wait_, shelf_.end);
+  return std::make_unique<ShelfSpool>(directory_, queue_, wait_, shelf_.end);
 }
 
 std::optional<Shelf> ShelfSpool::shelve() {
@@ -61,14 +63,14 @@ std::optional<Shelf> ShelfSpool::shelve() {
   write_unwritten();
   const std::uint64_t begin = std::max(synced_end_, shelf_.first);
   for (auto number = begin; number < shelf_.end; ++number)
-    directory_.open(waiting_name(number))->sync();
+    directory_.open(waiting_name(queue_, number))->sync();
   if (begin < shelf_.end) directory_.sync();
   synced_end_ = shelf_.end;
   return shelf_;
 }
 
 bool ShelfSpool::resume(Shelf shelf) {
-  const Catalog::Files files = Catalog::of(directory_).waiting;
+  const Catalog::Files files = Catalog::of(directory_).waiting[queue_];
   for (std::uint64_t number = shelf.first; number < shelf.end; ++number) {
     if (!files.contains(number)) return false;
   }
@@ -79,7 +81,7 @@ bool ShelfSpool::resume(Shelf shelf) {
 
 void ShelfSpool::write_unwritten() {
   for (; !unwritten_.empty(); unwritten_.pop_front(), ++shelf_.end) {
-    const auto file = directory_.create(waiting_name(shelf_.end));
+    const auto file = directory_.create(waiting_name(queue_, shelf_.end));
     write_framed(
         waiting_format, [&](std::string_view bytes) { file->append(bytes); },
         [&](Writer& out) { out(unwritten_.front()); });
@@ -87,7 +89,7 @@ void ShelfSpool::write_unwritten() {
 }
 
 ExampleList ShelfSpool::read(std::uint64_t number) const try {
-  const auto file = directory_.open(waiting_name(number));
+  const auto file = directory_.open(waiting_name(queue_, number));
   ExampleList chunk;
   read_framed(
       waiting_format, [&](std::span<char> out) { return file->read(out); },
@@ -97,7 +99,7 @@ ExampleList ShelfSpool::read(std::uint64_t number) const try {
   throw Failure(
       "{}/{} is damaged: {}. Restore it from a backup. Or, to give up the impressions that wait "
       "for their conversions, start with --model, the newest checkpoint and an empty --data-dir",
-      directory_.path(), waiting_name(number), damage.what());
+      directory_.path(), waiting_name(queue_, number), damage.what());
 }
 
 }  // namespace clickodds

@@ -13,7 +13,9 @@ namespace clickodds {
 /// after a crash, so they are synced only for one. The Store deletes them.
 class ShelfSpool final : public Spool {
  public:
-  ShelfSpool(Directory& directory, DiskSpool::Wait wait, std::uint64_t lowest = 1);
+  /// `queue` tells its files from those of the other maturing queue.
+  ShelfSpool(Directory& directory, std::size_t queue, DiskSpool::Wait wait,
+             std::uint64_t lowest = 1);
 
   [[nodiscard]] bool empty() const override;
   void push(ExampleList chunk) override;
@@ -28,6 +30,7 @@ class ShelfSpool final : public Spool {
   [[nodiscard]] ExampleList read(std::uint64_t number) const;
 
   Directory& directory_;
+  std::size_t queue_;
   DiskSpool::Wait wait_;
   mutable std::mutex mutex_;  ///< A checkpoint and a snapshot may be taken at once.
   Shelf shelf_;

@@ -1,5 +1,6 @@
 #include "server/storage/store.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "proto/formats/journal_file.hpp"
@@ -100,7 +101,10 @@ void Store::revoke_failed_amendment() {
 
 void Store::write_checkpoint(std::uint64_t number, const State& state, const Model& model) {
   journal_.reset();  // Even if this fails, since recovery begins with a file's first record.
-  const Shelf shelf = state.joiner.maturing.spool->shelve().value_or(Shelf{});
+  Maturing<Shelf> shelves;
+  std::ranges::transform(state.joiner.maturing, shelves.begin(), [](const ImpressionQueue& queue) {
+    return queue.spool->shelve().value_or(Shelf{});
+  });
   try {
     const auto file = directory_->create(unfinished_checkpoint);
     write_state(
@@ -116,7 +120,7 @@ void Store::write_checkpoint(std::uint64_t number, const State& state, const Mod
   unsaved_bytes_ = 0;
   attempt([&] { witness(number - 1); });
   delete_old_files();
-  first_needed_chunk_ = shelf.first;
+  needed_ = shelves;
 }
 
 /// The journal goes back to the second newest checkpoint, which then stands in for a damaged
@@ -134,8 +138,10 @@ void Store::delete_old_files() try {
   for (const auto& [record, file] : witnesses) {
     if (record < Catalog::newest(witnesses)) directory_->remove(file.name);
   }
-  for (const auto& [number, file] : waiting) {
-    if (number < first_needed_chunk_) directory_->remove(file.name);
+  for (std::size_t queue = 0; queue < waiting.size(); ++queue) {
+    for (const auto& [number, file] : waiting[queue]) {
+      if (number < needed_[queue].first) directory_->remove(file.name);
+    }
   }
 } catch (const Failure& failure) {
   announce(Severity::warning, "old files are left for now: {}", failure.what());

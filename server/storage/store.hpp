@@ -52,7 +52,7 @@ class Store {
   std::uint64_t next_ = 0;
   std::uint64_t saved_ = 0;
   std::uint64_t recalled_ = 0;
-  std::uint64_t first_needed_chunk_ = 0;  ///< By the checkpoint that stands in for the next one.
+  Maturing<Shelf> needed_{};  ///< By the checkpoint that stands in for the next one.
   bool amendment_failed_ = false;
   std::unique_ptr<Directory::Handle> journal_;  ///< Empty until the next record needs one.
   std::uint64_t journal_bytes_ = 0;

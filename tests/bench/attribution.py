@@ -100,7 +100,7 @@ def waiting_table(millions):
             seconds = time.monotonic() - began
             status = Path(f"/proc/{daemon.process.pid}/status").read_text()
             memory = int(re.search(r"VmRSS:\s+(\d+)", status)[1]) >> 10
-            disk = sum(file.stat().st_size for file in Path(folder).glob("waiting-*")) >> 20
+            disk = sum(file.stat().st_size for file in Path(folder).glob("waiting*")) >> 20
             waiting = daemon.stats()["pending"]
             rows.append([f"{waiting:,}", f"{memory} MiB", f"{seconds:.2f} s", f"{disk:,} MiB"])
     table(["Waiting", "Memory", "A checkpoint", "On disk"], rows)

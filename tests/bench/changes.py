@@ -1,8 +1,9 @@
-"""What a change of features does to p at once, and how soon an added cross is as good as any."""
+"""What a change of features does to p, how soon an added cross pays, and what dead ids cost."""
 
 import argparse
 import json
 import math
+import random
 import tempfile
 from statistics import fmean
 
@@ -81,6 +82,31 @@ def added_cross(cross):
     table(["Events", "NE without", "Added", "From the start"], results)
 
 
+def cost_of_ids(log):
+    """Served NE at 16 bits, without and with three fields whose values never repeat."""
+
+    def ne(rows):
+        with Daemon("--bits", 16, *log.flags) as daemon:
+            learn(daemon, rows)
+            return daemon.stats()["as_served"]["lifetime"]["normalized_entropy"]
+
+    plain = ne(log.rows)
+    with_ids = ne((y, row | dict.fromkeys("xyz", i)) for i, (y, row) in enumerate(log.rows))
+    return [log.name, f"{plain:.4f}", f"{with_ids:.4f}", f"{with_ids / plain - 1:+.2%}"]
+
+
+def after_dead_ads(dead=1_000_000, live=100, strong=10):
+    """Each dead ad had 5 events. The strong live ones have five times the others' click rate."""
+    draw = random.Random(1).random
+    with Daemon() as daemon:
+        daemon.send(f"{int(draw() < 0.05)} |ad dead{i // 5}" for i in range(5 * dead))
+        ads = [i % live for i in range(1000 * live)]
+        daemon.send(f"{int(draw() < (0.25 if ad < strong else 0.05))} |ad {ad}" for ad in ads)
+        listed = daemon.call("GET", f"/v1/coefficients?field=ad&top={strong}")["coefficients"]
+    found = {one["value"] for one in listed} & set(map(str, range(strong)))
+    print(f"After {dead:,} dead ads, {len(found)} of the {strong} listed first are the strong ones.")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_log_flags(parser)
@@ -90,6 +116,8 @@ def main():
     drops += [worst_drop(log.name, log.rows, *log.flags) for log in logs]
     table(["Log", "Ignored", "Left out of the queries"], drops)
     added_cross("site:position,ad:device")
+    table(["Log", "NE", "With three ids", "Cost"], [cost_of_ids(log) for log in logs])
+    after_dead_ads()
 
 
 if __name__ == "__main__":

@@ -7,22 +7,23 @@ import os
 import socket
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import quantiles
 
 from figures import table
 from harness import Daemon
-from load import generate, stream
+from load import bare_server, generate, stream
 
 QUERY_RATE = 2000
 
 
-def query_latencies(daemon, bodies, seconds):
+def query_latencies(port, bodies, seconds):
     """Microseconds, and when each ended. One that could not be sent on time counts its wait."""
     head = b"POST /v1/predict HTTP/1.1\r\nContent-Length: %d\r\n\r\n"
     requests = itertools.cycle([head % len(body) + body for body in bodies])
     samples, start, answered = [], time.monotonic(), 0
-    with socket.create_connection(("127.0.0.1", daemon.http_port)) as connection:
+    with socket.create_connection(("127.0.0.1", port)) as connection:
         for due in (start + i / QUERY_RATE for i in range(seconds * QUERY_RATE)):
             time.sleep(max(0, due - time.monotonic()))
             sent = time.monotonic() if answered < due else due
@@ -33,15 +34,12 @@ def query_latencies(daemon, bodies, seconds):
     return samples
 
 
-def feed(daemon, path, rate):
-    lines = path.read_bytes().splitlines(keepends=True)
-    step = rate // 1000
-    parts = [b"".join(lines[at : at + step]) for at in range(0, len(lines), step)]
+def feed(daemon, path):
+    """As fast as the daemon takes it."""
+    lines = path.read_bytes()
     with daemon.connect() as connection:
-        start = time.monotonic()
-        for millisecond, part in enumerate(itertools.cycle(parts)):
-            time.sleep(max(0, start + millisecond / 1000 - time.monotonic()))
-            connection.sendall(part)
+        while True:
+            connection.sendall(lines)
 
 
 def take_checkpoints(daemon, spans):
@@ -69,36 +67,34 @@ def write_files(path, size, spans):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=15)
-    parser.add_argument("--rate", type=int, default=300_000, help="events a second during ingest")
     options = parser.parse_args()
     forks = multiprocessing.get_context("fork")
     spans, rows = forks.SimpleQueue(), []
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         bodies = generate(folder / "queries", 5000, "jsonl", "--seed", 1).read_bytes().splitlines()
-        with Daemon("--data-dir", folder / "data", "--checkpoint-log-size", "1TB") as daemon:
-            stream(daemon, generate(folder / "text", 3_000_000, "vw"))
-            text = generate(folder / "text", 500_000, "vw", "--seed", 2)
-            size = len(daemon.model())
-            for title, target, arguments in (
-                ("Idle", time.sleep, [3600]),
-                (f"Ingest of {options.rate:,} events a second", feed, [daemon, text, options.rate]),
-                ("Within a checkpoint", take_checkpoints, [daemon, spans]),
-                (
-                    "While another program saves as much",
-                    write_files,
-                    [folder / "other", size, spans],
-                ),
-            ):
-                beside = forks.Process(target=target, args=arguments)
-                beside.start()
-                time.sleep(2)
-                samples = query_latencies(daemon, bodies, options.seconds)
-                beside.kill()
-                during = [spans.get() for _ in iter(spans.empty, True)] or [(0, float("inf"))]
-                kept = [took for took, at in samples if any(a <= at <= b for a, b in during)]
-                cuts = quantiles(kept, n=100)
-                rows.append([title, f"{len(kept):,}", f"{cuts[49]:,.0f}", f"{cuts[98]:,.0f}"])
+        flags = "--data-dir", folder / "data", "--checkpoint-log-size", "1TB"
+        daemon = stack.enter_context(Daemon(*flags))
+        ours, bare = daemon.http_port, stack.enter_context(bare_server()).port
+        stream(daemon, generate(folder / "text", 3_000_000, "vw"))
+        text = generate(folder / "text", 500_000, "vw", "--seed", 2)
+        other_file = [folder / "other", len(daemon.model()), spans]
+        for title, port, target, arguments in (
+            ("Idle", ours, time.sleep, [3600]),
+            ("Full ingest", ours, feed, [daemon, text]),
+            ("A bare server, beside the same ingest", bare, feed, [daemon, text]),
+            ("Within a checkpoint", ours, take_checkpoints, [daemon, spans]),
+            ("While another program saves as much", ours, write_files, other_file),
+        ):
+            beside = forks.Process(target=target, args=arguments)
+            beside.start()
+            time.sleep(2)
+            samples = query_latencies(port, bodies, options.seconds)
+            beside.kill()
+            during = [spans.get() for _ in iter(spans.empty, True)] or [(0, float("inf"))]
+            kept = [took for took, at in samples if any(a <= at <= b for a, b in during)]
+            cuts = quantiles(kept, n=100)
+            rows.append([title, f"{len(kept):,}", f"{cuts[49]:,.0f}", f"{cuts[98]:,.0f}"])
     table([f"At {QUERY_RATE:,} queries a second", "Queries", "p50, µs", "p99, µs"], rows)
 
 

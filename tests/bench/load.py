@@ -7,8 +7,10 @@ import socket
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 from harness import PROGRAM, Daemon
 
@@ -26,6 +28,16 @@ def generate(path, count, form, *flags):
     with open(path, "wb") as out:
         subprocess.run([*map(str, [*command, "--format", form, *flags])], stdout=out, check=True)
     return path
+
+
+@contextmanager
+def bare_server():
+    """One that gives every request the same reply."""
+    with subprocess.Popen([Path(PROGRAM).parent / "tests/bare_server"], stdout=subprocess.PIPE) as it:
+        try:
+            yield SimpleNamespace(pid=it.pid, port=int(it.stdout.readline()))
+        finally:
+            it.kill()
 
 
 def cpu_seconds(pid):

@@ -4,7 +4,6 @@ import argparse
 import itertools
 import json
 import random
-import subprocess
 import sys
 import tempfile
 from collections import defaultdict
@@ -13,7 +12,7 @@ from statistics import median
 
 from figures import table
 from harness import PROGRAM, Daemon
-from load import generate, ingest_cost, program_cost, requests_per_cpu_second, stream
+from load import bare_server, generate, ingest_cost, program_cost, requests_per_cpu_second, stream
 
 TRAIN = "`train`, per second of wall time"
 
@@ -122,22 +121,17 @@ def compare_queries(folder, options):
         {"shared": dict(ads[at][:30]), "items": [dict(ad[30:]) for ad in ads[at : at + 100]]}
         for at in range(0, len(ads), 100)
     ]
-    bare_server = Path(PROGRAM).parent / "tests" / "bare_server"
-    with Daemon() as daemon, subprocess.Popen([bare_server], stdout=subprocess.PIPE) as bare:
-        try:
-            stream(daemon, generate(folder / "text", options.events // 4, "vw"))
-            ours = daemon.process.pid, daemon.http_port
-            work = [
-                (bare.pid, int(bare.stdout.readline()), "/v1/predict", singles),
-                (*ours, "/v1/predict", singles),
-                (*ours, "/v1/predict/batch", batches),
-            ]
-            rounds = [
-                [requests_per_cpu_second(*one, folder) for one in work]
-                for _ in range(options.rounds)
-            ]
-        finally:
-            bare.kill()
+    with Daemon() as daemon, bare_server() as bare:
+        stream(daemon, generate(folder / "text", options.events // 4, "vw"))
+        ours = daemon.process.pid, daemon.http_port
+        work = [
+            (bare.pid, bare.port, "/v1/predict", singles),
+            (*ours, "/v1/predict", singles),
+            (*ours, "/v1/predict/batch", batches),
+        ]
+        rounds = [
+            [requests_per_cpu_second(*one, folder) for one in work] for _ in range(options.rounds)
+        ]
     ceiling, single, batch = zip(*rounds, strict=True)
     batch = [100 * rate for rate in batch]
     rows = [

@@ -41,7 +41,7 @@ def test_young_campaigns_are_calibrated(traffic, flags):
 @long_run
 def test_both_windows_serve_better_than_either(traffic):
     both = serve(traffic, BOTH_WINDOWS, 10).entropy
-    assert both < serve(traffic, ("--join-window", "1h"), 10).entropy
+    assert both < serve(traffic, ("--join-window", "1h"), 10, 1 / EARLY_SHARE).entropy
     assert both < serve(traffic, ("--join-window", "7d"), 10).entropy
 
 
@@ -84,7 +84,7 @@ def test_waiting_impressions_are_written_once_and_outlast_a_crash(tmp_path):
     data = tmp_path / "data"
 
     def files():
-        return {file.name: file.stat().st_mtime_ns for file in data.glob("waiting-*")}
+        return {file.name: file.stat().st_mtime_ns for file in data.glob("waiting*")}
 
     with Daemon(*flags, "--data-dir", data) as daemon:
         daemon.send(wide_impressions(0, 30_000))
@@ -94,7 +94,7 @@ def test_waiting_impressions_are_written_once_and_outlast_a_crash(tmp_path):
         daemon.kill()
     assert len(written) == 3
     assert max(file.stat().st_size for file in data.glob("checkpoint-*")) < 6 << 20
-    max(data.glob("waiting-*")).write_bytes(b"torn")  # No checkpoint has it, so the log does.
+    max(data.glob("waiting*")).write_bytes(b"torn")  # No checkpoint has it, so the log does.
 
     with Daemon("--data-dir", data) as daemon:
         assert daemon.stats()["pending"] == 40_000
@@ -103,7 +103,7 @@ def test_waiting_impressions_are_written_once_and_outlast_a_crash(tmp_path):
         "cannot be 0"
         in run("serve", *PORTS, "--data-dir", data, "--attribution-window", 0, status=2).stderr
     )
-    first = min(data.glob("waiting-*"))
+    first = min(data.glob("waiting*"))
     first.rename(tmp_path / "away")
     assert "files are missing" in run("serve", *PORTS, "--data-dir", data, status=1).stderr
     (tmp_path / "away").rename(first)

@@ -27,7 +27,8 @@ struct Auditor {
   };
 
   explicit Auditor(const RunSettings& settings) : state(small_state(settings)) {
-    for (ImpressionQueue* queue : {&state.joiner.waiting, &state.joiner.maturing}) {
+    auto& [middle, last] = state.joiner.maturing;
+    for (ImpressionQueue* queue : {&state.joiner.waiting, &middle, &last}) {
       queue->spool = std::make_unique<WaitingSpool>(*this);
       queue->chunk_bytes = 1000;
     }
