@@ -292,7 +292,7 @@ paths:
                   bias: {type: number}
                   whole_model: {description: False with --interactions., type: boolean}
                   named: {type: integer}
-                  colliding: {description: Named features that share a slot., type: integer}
+                  colliding: {description: Named features that hash to the slot of another., type: integer}
                   unnamed_slots: {description: Weights whose names were not kept., type: integer}
                   coefficients:
                     type: array

@@ -93,10 +93,8 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
     if (!model.slots()[slot].used()) return;  // Seen, but never learned.
     ++list.named;
     list.colliding += shared[slot] ? 1 : 0;
-    if (taken[slot] && weights.has(hash_of(name.key))) {
-      --list.unnamed_slots;
-      taken[slot] = false;
-    }
+    list.unnamed_slots -= taken[slot] ? 1 : 0;
+    taken[slot] = false;
 
     if (query.field && name.field != query.field && name.field != reversed) return;
     const Coefficient next{name.field, name.value, weights.weight(hash_of(name.key)), shared[slot]};

@@ -88,7 +88,7 @@ def cost_of_ids(log):
     def ne(rows):
         with Daemon("--bits", 16, *log.flags) as daemon:
             learn(daemon, rows)
-            return daemon.stats()["as_served"]["lifetime"]["normalized_entropy"]
+            return daemon.stats()["as_served"]["normalized_entropy"]
 
     plain = ne(log.rows)
     with_ids = ne((y, row | dict.fromkeys("xyz", i)) for i, (y, row) in enumerate(log.rows))

@@ -32,8 +32,8 @@ def event_lines(log):
 
 
 def streamed(lines, *flags):
-    """The stats of a new daemon that was sent the lines over TCP."""
-    with Daemon(*flags) as daemon:
+    """The stats of a new daemon that was sent the lines over TCP, with prompt labels."""
+    with Daemon(*flags, "--label-delay", 0) as daemon:
         assert all("ack" in reply for reply in daemon.send(lines))
         return daemon.stats()
 
@@ -70,7 +70,7 @@ def vowpal_wabbit_entropies(log, python):
 def comparison_table(logs, python):
     rows = []
     for log in logs:
-        stats = streamed(event_lines(log), *log.flags, "--label-delay", 0)
+        stats = streamed(event_lines(log), *log.flags)
         ours, theirs = stats["normalized_entropy"], vowpal_wabbit_entropies(log, python)
         best = min(theirs, key=theirs.get)
         rows.append(

@@ -48,7 +48,7 @@ def test_fields_whose_values_never_repeat_cost_a_full_table_little(tmp_path):
 
     def entropy(lines):
         stats = results("train", "-", "--out", tmp_path / "m", "--bits", 12, stdin="\n".join(lines))
-        return stats["as_served"]["lifetime"]["normalized_entropy"]
+        return stats["as_served"]["normalized_entropy"]
 
     with_ids = [f"{line} |a {i} |b {i} |c {i}" for i, line in enumerate(lines)]
     assert entropy(with_ids) < 1.005 * entropy(lines)
