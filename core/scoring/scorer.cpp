@@ -17,7 +17,8 @@ struct Glance {
   bool all_plain = true;  ///< Each is one value, with an x of 1.
 };
 
-/// A caller in the same process mostly passes one string for a field's name, which spares reading it.
+/// A caller in the same process mostly passes one string for a field's name, which spares reading
+/// it.
 bool same_field(const Term& a, const Term& b) {
   return (a.field.data() == b.field.data() && a.field.size() == b.field.size()) ||
          same_name(a.field, b.field);

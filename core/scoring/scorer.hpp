@@ -95,8 +95,8 @@ class Scorer {
   std::vector<std::string_view> overriding_;
   std::vector<Term> terms_;
   std::vector<Term> first_of_run_;  ///< The first of the latest items that have the same fields.
-  ExampleList parts_;            ///< Items, each after the shared part that it adds to, if any.
-  std::vector<bool> is_shared_;  ///< For each of those.
+  ExampleList parts_;               ///< Items, each after the shared part that it adds to, if any.
+  std::vector<bool> is_shared_;     ///< For each of those.
 };
 
 }  // namespace clickodds

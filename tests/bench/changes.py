@@ -104,7 +104,9 @@ def after_dead_ads(dead=1_000_000, live=100, strong=10):
         daemon.send(f"{int(draw() < (0.25 if ad < strong else 0.05))} |ad {ad}" for ad in ads)
         listed = daemon.call("GET", f"/v1/coefficients?field=ad&top={strong}")["coefficients"]
     found = {one["value"] for one in listed} & set(map(str, range(strong)))
-    print(f"After {dead:,} dead ads, {len(found)} of the {strong} listed first are the strong ones.")
+    print(
+        f"After {dead:,} dead ads, {len(found)} of the {strong} listed first are the strong ones."
+    )
 
 
 def main():

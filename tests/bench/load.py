@@ -33,7 +33,9 @@ def generate(path, count, form, *flags):
 @contextmanager
 def bare_server():
     """One that gives every request the same reply."""
-    with subprocess.Popen([Path(PROGRAM).parent / "tests/bare_server"], stdout=subprocess.PIPE) as it:
+    with subprocess.Popen(
+        [Path(PROGRAM).parent / "tests/bare_server"], stdout=subprocess.PIPE
+    ) as it:
         try:
             yield SimpleNamespace(pid=it.pid, port=int(it.stdout.readline()))
         finally:

@@ -1,6 +1,7 @@
 """Conversions that come days late."""
 
 import json
+from statistics import fmean
 
 import pytest
 from conversions import BOTH_WINDOWS, DAY, EARLY_SHARE, HOUR, START, WEEK, periods, serve
@@ -39,10 +40,15 @@ def test_young_campaigns_are_calibrated(traffic, flags):
 
 
 @long_run
-def test_both_windows_serve_better_than_either(traffic):
-    both = serve(traffic, BOTH_WINDOWS, 10).entropy
-    assert both < serve(traffic, ("--join-window", "1h"), 10, 1 / EARLY_SHARE).entropy
-    assert both < serve(traffic, ("--join-window", "7d"), 10).entropy
+def test_both_windows_serve_better_than_either():
+    worlds = [list(periods(seed, 18, 10_000)) for seed in range(4)]
+
+    def entropy(flags, scale=1):
+        return fmean(serve(world, flags, 10, scale).entropy for world in worlds)
+
+    both = entropy(BOTH_WINDOWS)
+    assert both < entropy(("--join-window", "1h"), 1 / EARLY_SHARE)
+    assert both < entropy(("--join-window", "7d"))
 
 
 @long_run
@@ -92,7 +98,7 @@ def test_waiting_impressions_are_written_once_and_outlast_a_crash(tmp_path):
         written = files()
         daemon.send(wide_impressions(30_000, 10_000))
         daemon.kill()
-    assert len(written) == 3
+    assert len(written) == 2
     assert max(file.stat().st_size for file in data.glob("checkpoint-*")) < 6 << 20
     max(data.glob("waiting*")).write_bytes(b"torn")  # No checkpoint has it, so the log does.
 

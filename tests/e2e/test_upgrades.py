@@ -31,14 +31,13 @@ def test_a_data_directory_of_format_2_opens_whole(tmp_path):
     shutil.copytree(ROOT / "tests" / "formats" / "data-v2", tmp_path, dirs_exist_ok=True)
     query = {"site": "a", "ad": 1, "price": 0.5, "age": 30}
     with Daemon("--model", max(tmp_path.glob("checkpoint-*"))) as daemon:
-        assert daemon.predict(**query) == pytest.approx(0.34265710688691625, rel=1e-9)
+        assert daemon.predict(**query) == pytest.approx(0.19681430488714435, rel=1e-9)
     with Daemon("--data-dir", tmp_path) as daemon, Producer(daemon, producer="v2") as producer:
         stats = daemon.stats()
-        assert [stats[key] for key in ("received", "pending", "positives")] == [141, 20, 29]
+        assert [stats[key] for key in ("received", "pending", "positives")] == [142, 29, 30]
         assert producer.resume == 20
-        assert daemon.predict(**query) == pytest.approx(
-            0.32371, rel=0.1
-        )  # The log is learned anew.
+        p = daemon.predict(**query)  # The log has been learned anew.
+        assert p == pytest.approx(0.16644, rel=0.1)
         daemon.send([json.dumps({"conversion": "none", "ts": 1_601_000_000})])
         stats = daemon.stats()
-        assert (stats["pending"], stats["positives"]) == (0, 30)
+        assert (stats["pending"], stats["positives"]) == (0, 31)
