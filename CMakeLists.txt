@@ -24,6 +24,9 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 raises these falsely: inside the standard library and Asio, and in unity builds.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage -Wno-tsan)
+else()
+  # Clang finds one inside the stable_sort of GCC 12.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 if(CLICKODDS_SANITIZE)
   add_compile_options(-fsanitize=${CLICKODDS_SANITIZE} -fno-sanitize-recover=all)

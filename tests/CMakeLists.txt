@@ -13,6 +13,9 @@ doctest_discover_tests(unit_tests PROPERTIES LABELS unit)
 add_executable(bidder bidder.cpp)
 target_include_directories(bidder PRIVATE ${PROJECT_SOURCE_DIR}/server/library)
 target_link_libraries(bidder PRIVATE library Threads::Threads)
+if(CLICKODDS_SANITIZE STREQUAL thread AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  target_link_options(bidder PRIVATE -fno-sanitize-link-c++-runtime)  # It has its own `new`.
+endif()
 
 # Each Python file drives the real program and is one test, labelled with its folder's name.
 # `e2e` needs only pytest; `./dev test --all` installs what `kafka` and `peers` need.

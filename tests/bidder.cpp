@@ -153,10 +153,10 @@ int main(int count, char** arguments) {
     return 1;
   }
   Tally tally;
-  std::vector<std::jthread> threads(std::atoi(arguments[2]));
+  std::vector<std::jthread> threads(std::stoi(arguments[2]));
   for (std::jthread& thread : threads) {
     thread = std::jthread(bid, model, batch.query(),
-                          std::chrono::microseconds(std::atoi(arguments[3])), std::ref(tally));
+                          std::chrono::microseconds(std::stoi(arguments[3])), std::ref(tally));
   }
   std::cout.precision(17);
   for (std::string line; std::getline(std::cin, line);) report(model, tally);

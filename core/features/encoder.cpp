@@ -204,7 +204,7 @@ Verdict Encoder::plan_crosses() {
 
 Features Encoder::hash_singles(auto value_of) {
   std::uint32_t* const hashes = store_.hashes.data();
-  for (std::size_t i = 0; Single & single : std::span(singles_).first(size_)) {
+  for (std::size_t i = 0; Single& single : std::span(singles_).first(size_)) {
     single.key = hash_text(value_of(i, single), single.field->seed);
     hashes[i++] = hash_of(single.key);
   }

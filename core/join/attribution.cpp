@@ -76,7 +76,7 @@ double Attribution::adopt_shares() {
   const std::array shares = latest_shares();
   double seen_before = 0;
   double seen_now = 0;
-  for (std::size_t i = 0; AgeGroup & group : groups) {
+  for (std::size_t i = 0; AgeGroup& group : groups) {
     seen_before += static_cast<double>(group.looks) * group.share;
     group.share = shares[i++];
     seen_now += static_cast<double>(group.looks) * group.share;

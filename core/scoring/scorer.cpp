@@ -87,7 +87,7 @@ Verdict Scorer::explain(std::span<const Term> terms, bool with_sd) {
   };
   return run(with_sd, encode_and_name, [this] {
     add_item(features_);
-    for (std::size_t i = 0; Contribution & part : answer_.contributions) {
+    for (std::size_t i = 0; Contribution& part : answer_.contributions) {
       part.x = weights_.x(features_, i);
       part.weight = weights_.weight(features_.hashes[i++]);
     }

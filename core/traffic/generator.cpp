@@ -89,7 +89,7 @@ double Generator::weight(std::uint64_t a, std::uint64_t b, std::uint64_t c) cons
 
 double Generator::draw_logit(Random& random) {
   double z = 0;
-  for (std::size_t i = 0; Column & column : columns_) {
+  for (std::size_t i = 0; Column& column : columns_) {
     column.rank = static_cast<std::uint64_t>(std::exp(random.uniform() * column.log_count));
     z += column.strength * weight(i++, column.rank, 0);
   }
@@ -132,7 +132,7 @@ double Generator::next(Event& event) {
   } while (place.random.uniform() * settings_.upstream_r >= 1 && event.kind == EventKind::negative);
 
   if (settings_.upstream_r != 1) event.upstream_r = settings_.upstream_r;
-  for (std::size_t i = 0; Column & column : columns_) {
+  for (std::size_t i = 0; Column& column : columns_) {
     write_value(column, i++);
     terms_.push_back(Term::category(column.name, column.value));
   }

@@ -138,7 +138,7 @@ State read_current_state(Reader& in, Spools spools, Contents contents) {
     if (state) {
       list_learned(section, *state, state->model);
       list_streams(section, state->counts, state->positions, state->joiner);
-      for (std::size_t i = 0; ImpressionQueue & queue : state->joiner.maturing) {
+      for (std::size_t i = 0; ImpressionQueue& queue : state->joiner.maturing) {
         Shelved<ImpressionQueue> shelved{queue, {}, contents == Contents::checkpoint};
         section(maturing_names[i], Need::required, queue);
         section(shelved_names[i++], Need::required, shelved);

@@ -23,7 +23,7 @@ std::array<std::string*, 6> parts_of(Request& request) {
 
 }  // namespace
 
-class RequestReader::Parser final : public http::basic_parser<true> {
+class RequestReader::Parser : public http::basic_parser<true> {
  public:
   explicit Parser(Request& request) : request_(request) {
     header_limit(max_head_bytes);

@@ -39,7 +39,7 @@ inline std::vector<Batch> generated_batches(const State& state, std::size_t coun
   Source source;
   Event event;
   std::vector<Batch> batches(count);
-  for (std::uint64_t position = 0; Batch & batch : batches) {
+  for (std::uint64_t position = 0; Batch& batch : batches) {
     for (std::size_t i = 0; i < events_each; ++i) {
       generator.next(event);
       intake.add(event, source, batch);
