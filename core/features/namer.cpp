@@ -10,9 +10,9 @@ namespace {
 /// This many different values with a decimal point make a field look continuous.
 constexpr std::size_t continuous_after = 100;
 
-// 1 event in so many is looked at once that costs much. It names a value that has come 50 times, or
-// a cross that has come 800 times, with a chance of 95%.
-constexpr std::uint32_t sample_for_values = 16;
+// 1 event in so many is looked at once that costs much. It names a value that has come 100 times,
+// or a cross that has come 800 times, with a chance of 95%.
+constexpr std::uint32_t sample_for_values = 32;
 constexpr std::uint32_t sample_for_crosses = 256;
 
 }  // namespace

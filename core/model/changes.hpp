@@ -24,6 +24,7 @@ class Changes {
   /// A hash's slot is `hash >> shift`.
   void note(std::span<const std::uint32_t> hashes, std::uint32_t shift) {
     if (slots_.size() < count_ + hashes.size()) slots_.resize(2 * (count_ + hashes.size()));
+    for (const std::uint32_t hash : hashes) __builtin_prefetch(&marks_[(hash >> shift) / 64], 1);
     std::uint32_t* end = slots_.data() + count_;
     for (std::uint64_t* const marks = marks_.data(); const std::uint32_t hash : hashes) {
       const std::uint32_t slot = hash >> shift;

@@ -42,6 +42,7 @@ Logits Weights::terms(const Features& features, const LaneSums& sums, Pass& pass
 }
 
 Forecast Weights::forecast(const Features& features, Pass& pass) const {
+  prefetch(features);
   const Logits z = terms(features, lane_sums(features), pass);
   Forecast forecast{.z = static_cast<float>(mix.of(z)), .restarts = restarts};
   static_assert(std::tuple_size_v<decltype(forecast.terms)> == term_count);

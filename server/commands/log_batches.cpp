@@ -6,7 +6,7 @@
 namespace clickodds {
 
 void read_batches(LogReader& reader, const State& state, std::function<void(Batch&)> take) {
-  constexpr std::size_t batch_bytes = 256 << 10;  // Worth a thread, and still within the cache.
+  constexpr std::size_t batch_bytes = 256 << 10;
   const auto warn = [](const Notice& notice) { tell("warning: " + notice.message); };
   Batcher batcher(state, {batch_bytes, std::move(take), warn});
   const auto decode = [&](Event& event, bool skim_negative) {

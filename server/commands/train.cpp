@@ -1,8 +1,12 @@
 #include <algorithm>
 #include <future>
 #include <string>
+#include <vector>
 
 #include <fmt/format.h>
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/use_future.hpp>
 
 #include "core/base/failure.hpp"
 #include "core/learning/learner.hpp"
@@ -80,16 +84,27 @@ std::string training_text(const State& state) {
   return aligned_text(rows);
 }
 
-/// Learns each batch on another thread while it reads the next.
+/// Learns on another thread while it reads. It keeps some batches ahead, so that thread never
+/// sleeps.
 void learn_logs(LogReader& reader, const State& state, Learner& learner) {
-  Batch in_hand;
-  std::future<void> learning;
+  struct InHand {
+    Batch batch;
+    std::future<void> learned;
+  };
+  std::vector<InHand> ring(16);
+  std::size_t count = 0;
+  const auto oldest = [&]() -> InHand& {
+    InHand& one = ring[count++ % ring.size()];
+    if (one.learned.valid()) one.learned.get();
+    return one;
+  };
+  boost::asio::thread_pool thread(1);
   read_batches(reader, state, [&](Batch& next) {
-    if (learning.valid()) learning.get();
-    std::swap(in_hand, next);
-    learning = std::async(std::launch::async, [&] { learner.apply(in_hand); });
+    InHand& one = oldest();
+    std::swap(one.batch, next);
+    one.learned = post(thread, boost::asio::use_future([&] { learner.apply(one.batch); }));
   });
-  learning.get();
+  for (std::size_t i = 0; i < ring.size(); ++i) oldest();
 }
 
 void run_train(TrainOptions& options) {
@@ -107,7 +122,7 @@ void run_train(TrainOptions& options) {
   const std::uint64_t dropped_before = state.counts.dropped_in_hold;
   const ClickCounts clicks_before = state.joiner.counts;
   LearnerNotices notices(state);
-  Learner learner(state);
+  alignas(128) Learner learner(state);  // Off the cache lines that the reader's thread writes.
   learn_logs(reader, state, learner);
   options.close_windows ? learner.close_windows() : learner.end_input();
   for (const Notice& notice : notices.take(state)) tell("warning: " + notice.message);
