@@ -119,18 +119,19 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
     if (!field->plain || !is_one(term.x)) [[unlikely]] {
       if (field->kind == Field::Kind::ignored) continue;
       if (const auto part = field->parts.find(term.value); part != field->parts.end()) {
-        out->field = field = &fields_.after(*field, part->second);
+        out->field = &fields_.after(*field, part->second);
         out->value = {};
       }
-      if (term.x == 0 || field->kind == Field::Kind::ignored) continue;
-      if (field->kind != Field::Kind::category) {
+      const Field& own = *out->field;
+      if (term.x == 0 || own.kind == Field::Kind::ignored) continue;
+      if (own.kind != Field::Kind::category) {
         if (auto rejection = read_number(*out)) return rejection;
         if (out->x == 0) continue;
       }
       valued |= out->x != 1;
-      if (field->vocabulary != nullptr && !field->vocabulary->values.contains(out->value)) {
-        if (out->value != field->vocabulary->other) newcomers_.push_back(*out);
-        out->value = field->vocabulary->other;
+      if (own.vocabulary != nullptr && !own.vocabulary->values.contains(out->value)) {
+        if (out->value != own.vocabulary->other) newcomers_.push_back(*out);
+        out->value = own.vocabulary->other;
       }
     }
     ++out;

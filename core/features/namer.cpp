@@ -15,6 +15,9 @@ constexpr std::size_t continuous_after = 100;
 constexpr std::uint32_t sample_for_values = 32;
 constexpr std::uint32_t sample_for_crosses = 256;
 
+/// For fields with few values, and for names that are longer than those they replace.
+constexpr std::size_t reserve_bytes = Namer::max_bytes / 8;
+
 }  // namespace
 
 Namer::Namer(const NameList& known) {
@@ -30,7 +33,9 @@ NameGroup& Namer::group_of(std::uint64_t field_seed) {
 
 /// A field's first value is named whatever the room, since names tell which fields were trained.
 bool Namer::is_full(const NameGroup& group) const {
-  return group.keys.size() >= group.quota || (bytes_ >= max_bytes && !group.keys.empty());
+  const std::size_t count = group.keys.size();
+  const std::size_t room = max_bytes + (count < few ? reserve_bytes : 0);
+  return count >= group.quota || (bytes_ >= room && count > 0);
 }
 
 void Namer::add_new(const Encoder& encoder, bool click, std::uint64_t serial, NameList& names) {
@@ -69,8 +74,7 @@ bool Namer::add(const NameList::Name& name, NameGroup& group, NameList& names) {
   const bool replaces = is_full(group);
   if (replaces) {
     const NameGroup::Known oldest = group.order.front();
-    constexpr std::size_t room_for_longer_names = max_bytes / 8;
-    if (name.bytes() > oldest.bytes && bytes_ > max_bytes + room_for_longer_names) return false;
+    if (name.bytes() > oldest.bytes && bytes_ > max_bytes + reserve_bytes) return false;
     group.keys.erase(oldest.key);
     group.order.pop_front();
     bytes_ -= oldest.bytes;

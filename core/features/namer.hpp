@@ -37,6 +37,8 @@ class Namer {
   /// Past some 100,000 names, looking them up misses the cache, and what is new is mostly rare.
   /// Then only clicks and a sample of the other events are looked at.
   static constexpr std::size_t complete_bytes = 4 << 20;
+  /// A field with fewer values has them all named even so, since each comes often.
+  static constexpr std::size_t few = 1000;
 
   explicit Namer(const NameList& known);
 

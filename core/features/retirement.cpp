@@ -50,25 +50,33 @@ Retirement::Retirement(const FeatureSettings& from, const FeatureSettings& to,
       std::span(names.entries).size_bytes() + names.text.size() < Namer::complete_bytes &&
       values.size() < Namer::max_fields;
   const auto is_named = [&](std::string_view field) {
-    return had_room && values.at(field) < Namer::max_per_field;
+    return values.at(field) < (had_room ? Namer::max_per_field : Namer::few);
   };
   const bool crosses_are_named = had_room && crosses < Namer::max_crosses;
   const bool crosses_stay =
       fields.empty() &&
       (to.cross_all || (!from.cross_all && std::ranges::includes(to.crosses, from.crosses)));
   all_are_named = crosses_are_named && std::ranges::all_of(values | std::views::keys, is_named);
-  unnamed_singles_stay_ = std::ranges::all_of(fields, is_named);
+  fields_are_named_ = std::ranges::all_of(fields, is_named);
   unnamed_crosses_stay_ = crosses_are_named || crosses_stay;
 }
 
 Features Retirement::strip(const Features& features) {
   if (retired.entries.empty() && unnamed_crosses_stay_) return features;
+  // An event that has a named value for each retired field is unlikely to have another.
+  const auto is_retired = [&](std::uint32_t hash) {
+    const auto named = stays_.find(hash);
+    return named != stays_.end() && !named->second;
+  };
+  const bool unnamed_singles_stay =
+      fields_are_named_ || std::ranges::count_if(features.hashes.first(features.singles),
+                                                 is_retired) >= std::ssize(fields);
   store_.clear();
   std::size_t singles = 0;
   for (std::size_t i = 0; i < features.hashes.size(); ++i) {
     const bool is_single = i < features.singles;
     const auto named = stays_.find(features.hashes[i]);
-    const bool unnamed_stays = is_single ? unnamed_singles_stay_ : unnamed_crosses_stay_;
+    const bool unnamed_stays = is_single ? unnamed_singles_stay : unnamed_crosses_stay_;
     if (!(named == stays_.end() ? unnamed_stays : named->second)) continue;
     singles += is_single ? 1 : 0;
     store_.hashes.push_back(features.hashes[i]);

@@ -24,7 +24,7 @@ class Retirement {
 
  private:
   boost::unordered_flat_map<std::uint32_t, bool> stays_;  ///< By hash.
-  bool unnamed_singles_stay_ = true;
+  bool fields_are_named_ = true;  ///< The values of `fields` all have names.
   bool unnamed_crosses_stay_ = true;
   FeatureStore store_;
 };

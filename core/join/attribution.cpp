@@ -27,13 +27,19 @@ double share_sooner(const Attribution::AgeGroup& group, double guess) {
 
 }  // namespace
 
+void Attribution::configure(const AttributionSettings& next) {
+  settings = next;
+  // What a model knew before its first look owes nothing to the shares.
+  if (groups[first].looks == 0) adopt_shares();
+}
+
 double Attribution::age_at(Look look, double join_window) const {
   if (look == middle) return std::sqrt(join_window * settings.window);
   return look == first ? join_window : settings.window;
 }
 
 bool Attribution::learned() const {
-  return groups[last].sooner + groups[last].own > trust_in_guess;
+  return groups[last].sooner + groups[last].own > 4 * trust_in_guess;  // The guess then has 5%.
 }
 
 // The middle look is learned from long before the last, and the setting fills in what is left.

@@ -40,10 +40,12 @@ struct Attribution {
   std::array<AgeGroup, 3> groups{{{0.5}, {0.25}, {0.25}}};
   std::uint64_t late_conversions = 0;
 
+  void configure(const AttributionSettings& next);
+
   [[nodiscard]] bool on() const { return settings.window > 0; }
   /// An impression's age at the look, in seconds.
   [[nodiscard]] double age_at(Look look, double join_window) const;
-  /// Whether the early share rests more on conversions than on the setting.
+  /// Whether the early share rests on conversions, and hardly on the setting.
   [[nodiscard]] bool learned() const;
   [[nodiscard]] double early_share() const { return latest_shares()[first]; }
   /// The delay in seconds within which this share of conversions comes. NaN before any.

@@ -220,13 +220,14 @@ void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_
   } else {
     counts_as_served = !was_joined(view) && state_.label_delay.length == 0;
   }
+  // In a hold it is the feed that is wrong, which must not count against the model afterwards.
+  const bool feed_is_sound = state_.guard.hold == Guard::Hold::none;
   if (counts_as_served || example.served_p != 0) {
     state_.as_served.add(z, p, label, r * weight, r * share);
-    // In a hold it is the feed that is wrong, which must not count against the model afterwards.
-    if (state_.guard.hold == Guard::Hold::none) state_.record.add(p, label, r * weight, r * share);
+    if (feed_is_sound) state_.record.add(p, label, r * weight, r * share);
   }
   state_.pace.add(label, share);
-  if (!view.note.empty()) add_by_note(state_.slices, view.note, p, label, weight);
+  if (feed_is_sound && !view.note.empty()) add_by_note(state_.slices, view.note, p, label, weight);
 }
 
 void Learner::set_aside(const ExampleView& view) {

@@ -68,7 +68,7 @@ void State::configure(const RunSettings& next) {
   }
   sampler.configure(next.sampling);
   joiner.window = next.join_window;
-  joiner.attribution.settings = next.attribution;
+  joiner.attribution.configure(next.attribution);
   label_delay = next.label_delay;
   guard.settings = next.guard;
   if (!next.guard.enabled && guard.episode.began_as != Guard::Hold::none) guard.accept_change();

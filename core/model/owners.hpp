@@ -40,15 +40,13 @@ struct Owners {
     if (--mark(slot.state) != 0) return false;
     slot = {Lanes{}, first_variance};
     mark(slot.w) = tag(hash);
-    mark(slot.state) = 1;
+    mark(slot.state) = 2;  // Or two that always come together would take turns, and never learn.
     return true;
   }
 
   /// Calls `change(slot)` for a feature that is no stranger. The result is rounded by `chance`,
   /// which must be uniform, so that the smallest steps count on average.
   void learn(Slot& slot, std::uint32_t hash, std::uint8_t chance, auto change) const {
-    // An owner that has come twice loses its slot only to features that come four times as often.
-    constexpr int growth = 4;
     if (!on) return change(slot);
     const int claim = std::min(mark(slot.state) + (mark(slot.state) == 0 ? 1 : growth), 255);
     Slot own{unmarked(slot.w), unmarked(slot.state)};
@@ -69,7 +67,16 @@ struct Owners {
     return marked;
   }
 
+  /// For a copy of a slot that its owner may never come to.
+  [[nodiscard]] Slot weakly_held(const Slot& slot) const {
+    Slot copy = slot;
+    if (on) mark(copy.state) = std::min<int>(mark(slot.state), 1 + growth);
+    return copy;
+  }
+
  private:
+  /// An owner that has come twice loses its slot only to features that come four times as often.
+  static constexpr int growth = 4;
   static constexpr Slot vacant{};
   static constexpr std::size_t marked_byte = sizeof(Lanes) - sizeof(float);
 

@@ -26,7 +26,7 @@ Slot shared_out(const Slot& slot, std::size_t heirs, const Prior& prior) {
 }
 
 /// A hash's top bits are its slot, so each slot of the old table is a run of the new one. It goes
-/// to those that its names lead to, or to all of them if some features have no name.
+/// to those that its names lead to, or to all of them if it may be of a feature without a name.
 void inherit_slots(const Model& old, Model& next, const Retirement& retirement,
                    const Prior& prior) {
   const Weights weights = old.weights();
@@ -38,12 +38,14 @@ void inherit_slots(const Model& old, Model& next, const Retirement& retirement,
   for (std::uint32_t i = 0; i < old.slots().size(); ++i) {
     Slot slot = old.slots()[i];
     if (!slot.used() || (retired[i] && !kept[i])) continue;
+    const bool has_names = kept[i] && (weights.owners.on || retirement.all_are_named);
     heirs.clear();
     for (std::uint32_t heir = i * run; heir < (i + 1) * run; ++heir) {
-      if (claimed[heir] || !kept[i] || !retirement.all_are_named) heirs.push_back(heir);
+      if (claimed[heir] || !has_names) heirs.push_back(heir);
     }
     if (old.optimizer().kind == Optimizer::automatic && !weights.owners.on)
       slot = shared_out(slot, heirs.size(), prior);
+    if (heirs.size() > 1) slot = weights.owners.weakly_held(slot);
     const auto amounts = old.amounts.find(i);
     for (const std::uint32_t heir : heirs) {
       next.put_slot(heir, slot);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cfloat>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <vector>
@@ -51,7 +53,10 @@ struct Weights {
     return !ranges.empty() && has(hash) ? ranges[hash >> shift] : Range{};
   }
 
-  [[nodiscard]] double weight(std::uint32_t hash) const { return mix.of_lanes(widen(of(hash))); }
+  [[nodiscard]] double weight(std::uint32_t hash) const {
+    const double w = mix.of_lanes(widen(of(hash)));
+    return std::abs(w) < FLT_MIN ? 0 : w;  // An owner's tag alone is no weight.
+  }
   /// The x that a feature is scored with.
   [[nodiscard]] float x(const Features& features, std::size_t i) const {
     return bounded ? range_of(features.hashes[i]).bound(features.x(i)) : features.x(i);

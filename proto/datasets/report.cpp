@@ -36,6 +36,19 @@ void Report::settle(const TableOptions& options, const Remark& remark) {
                        first_file(), list_some(dropped)));
   }
 
+  std::vector<std::string_view> doubtful;
+  for (const std::size_t column : dimensions_) {
+    const std::string& name = header_.names[column];
+    if (!is_among(name, options.fields) && !is_among(name, options.ignored) &&
+        mostly_figures(values(column))) {
+      doubtful.emplace_back(name);
+    }
+  }
+  if (!doubtful.empty()) {
+    remark(fmt::format("{}: note: numbers taken as fields: {}. If one is a metric, --ignore it",
+                       first_file(), list_some(doubtful)));
+  }
+
   read_counts(options, metrics);
   const std::vector<std::size_t> totals = find_totals(*this);
   for (const std::size_t row : totals) rows_[row].is_total = true;
@@ -43,6 +56,12 @@ void Report::settle(const TableOptions& options, const Remark& remark) {
     remark(fmt::format("{}: note: this row is a total and is left out{}",
                        place_of(rows_[totals[0]]),
                        totals.size() > 1 ? fmt::format(", with {} more", totals.size() - 1) : ""));
+  }
+  if (counts_twice(*this)) {
+    remark(
+        fmt::format("{}: warning: rows with blanks seem to count the same displays as others, "
+                    "and are all learned. Export one grouping to a file, and give NULL a name",
+                    first_file()));
   }
 }
 

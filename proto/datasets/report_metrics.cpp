@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -17,24 +16,20 @@ namespace {
 
 bool has_metric_name(std::string_view name) {
   constexpr auto metric_words = std::to_array<std::string_view>(
-      {"avg",   "average", "click",       "clicks",   "conv",  "conversion", "conversions",
-       "cost",  "cpa",     "cpc",         "cpm",      "cpv",   "ctr",        "cvr",
-       "ecpm",  "impr",    "impressions", "installs", "reach", "revenue",    "roas",
-       "sales", "spend",   "spent",       "views"});
+      {"avg",         "average", "click",  "clicks",    "conv",        "conversion",
+       "conversions", "cost",    "cpa",    "cpc",       "cpm",         "cpv",
+       "ctr",         "cvr",     "ecpm",   "impr",      "impressions", "installs",
+       "reach",       "revenue", "roas",   "sales",     "spend",       "spent",
+       "views",       "leads",   "orders", "purchases", "engagements", "signups"});
   // These make it the name of a field, as in cost_center_id or max_cpc.
   constexpr auto field_words =
       std::to_array<std::string_view>({"band", "bid", "bin", "bucket", "center", "code", "group",
                                        "id", "max", "region", "tier", "type"});
-  bool found = false;
-  while (!name.empty()) {
-    const auto* const end = std::ranges::find_if_not(
-        name, [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; });
-    const std::string_view word(name.begin(), end);
-    if (is_among(word, field_words)) return false;
-    found = found || is_among(word, metric_words);
-    name.remove_prefix(std::min(word.size() + 1, name.size()));
-  }
-  return found;
+  const std::vector<std::string_view> words = words_of(name);
+  const auto has_one_of = [&](const auto& list) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return is_among(word, list); });
+  };
+  return has_one_of(metric_words) && !has_one_of(field_words);
 }
 
 /// What the cells of a column have in common.
@@ -59,18 +54,6 @@ CellKinds kinds_of(std::span<const std::string> values) {
         number != value || (number.find_first_of(".,") != number.npos && !number.ends_with(".0"));
   }
   return kinds;
-}
-
-/// A metric's cells may have a unit that is not known here, as `CHF 41.20` has, or a stray word.
-bool mostly_figures(std::span<const std::string> values) {
-  const auto is_figure = [](std::string_view value) {
-    for (std::size_t i = 1; i + 1 < value.size(); ++i) {
-      const bool is_mark = value[i] == '.' || value[i] == ',' || value[i] == ':';
-      if (is_mark && is_digit(value[i - 1]) && is_digit(value[i + 1])) return true;
-    }
-    return parse_number(without_units(value)).has_value();
-  };
-  return 2 * std::ranges::count_if(values, is_figure) > std::ssize(values);
 }
 
 /// Splits the rows of each file into groups, by more and more columns.
@@ -98,6 +81,17 @@ class RowGroups {
 };
 
 }  // namespace
+
+bool mostly_figures(std::span<const std::string> values) {
+  const auto is_figure = [](std::string_view value) {
+    for (std::size_t i = 1; i + 1 < value.size(); ++i) {
+      const bool is_mark = value[i] == '.' || value[i] == ',' || value[i] == ':';
+      if (is_mark && is_digit(value[i - 1]) && is_digit(value[i + 1])) return true;
+    }
+    return parse_number(without_units(value)).has_value();
+  };
+  return 2 * std::ranges::count_if(values, is_figure) > std::ssize(values);
+}
 
 std::string_view without_units(std::string_view cell) {
   constexpr auto units = std::to_array<std::string_view>(

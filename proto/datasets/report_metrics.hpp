@@ -12,6 +12,9 @@ namespace clickodds {
 /// they would give the label away, and no query has them. None that `fields` names is one.
 std::vector<std::size_t> find_metrics(const Report& report, const NameSet& fields);
 
+/// A metric's cells may have a unit that is not known here, as `CHF 41.20` has, or a stray word.
+bool mostly_figures(std::span<const std::string> values);
+
 /// A cell without the percent or currency sign around its number: `1.5` for `< $1.5`.
 std::string_view without_units(std::string_view cell);
 

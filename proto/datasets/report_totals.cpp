@@ -76,6 +76,26 @@ class TotalFinder {
     constexpr std::size_t most_patterns = 64;
     while (patterns.size() > most_patterns) patterns.erase(patterns.begin());
     for (const auto& [size, open] : patterns) check_sums(open, begin, end);
+    check_end(end - 1, begin, end);
+    check_end(begin, begin, end);
+  }
+
+  [[nodiscard]] bool counts_twice() const {
+    std::map<Pattern, CellCounts> sums;
+    CellCounts widest_total;
+    CellCounts widest_open_row;
+    for (std::size_t row = 0; const Report::Entry& entry : report_.rows()) {
+      const Pattern open = pattern_of(row++);
+      if (entry.is_total && entry.counts.count > widest_total.count) widest_total = entry.counts;
+      if (entry.is_total) continue;
+      sums[open] += entry.counts;
+      if (std::ranges::count(open, false) == 0 && entry.counts.count > widest_open_row.count)
+        widest_open_row = entry.counts;
+    }
+    if (widest_total.count > 0 && widest_open_row.count > widest_total.count) return true;
+    return sums.size() > 1 && std::ranges::all_of(sums, [&](const auto& sum) {
+             return sum.second == sums.begin()->second;
+           });
   }
 
   [[nodiscard]] std::vector<std::size_t> totals() const {
@@ -165,6 +185,25 @@ class TotalFinder {
     for (const std::size_t row : found) is_total_[row] = true;
   }
 
+  /// A total under any caption stands first or last. Two or three other rows may add up to it by
+  /// chance, so then it must also have a word such as that of `All devices`.
+  void check_end(std::size_t row, std::size_t begin, std::size_t end) {
+    CellCounts rest;
+    std::size_t others = 0;
+    for (std::size_t other = begin; other < end; ++other) {
+      if (other == row || is_total_[other]) continue;
+      rest += report_.rows()[other].counts;
+      ++others;
+    }
+    if (others < 2 || rest != report_.rows()[row].counts || rest.positives <= 0) return;
+    const auto says_so = [&](std::size_t column) {
+      return std::ranges::any_of(words_of(report_.cell(row, column)), [](std::string_view word) {
+        return is_among(word, std::array{"total", "totals", "all"});
+      });
+    };
+    if (others > 3 || std::ranges::any_of(columns_, says_so)) is_total_[row] = true;
+  }
+
   const Report& report_;
   std::vector<std::size_t> columns_;
   std::vector<std::vector<CellSense>> senses_;  ///< For each of those, by value.
@@ -183,6 +222,10 @@ std::vector<std::size_t> find_totals(const Report& report) {
   // A query's totals may be in any of its part files.
   if (!rows.empty() && rows.front().file != rows.back().file) finder.search(0, rows.size());
   return finder.totals();
+}
+
+bool counts_twice(const Report& report) {
+  return TotalFinder(report).counts_twice();
 }
 
 }  // namespace clickodds

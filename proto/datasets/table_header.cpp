@@ -18,9 +18,15 @@ constexpr std::array<std::string_view, 6> usual_counts = {"count", "impressions"
 constexpr std::array<std::string_view, 5> usual_clicks = {"positives", "clicks", "nb_clicks",
                                                           "link clicks", "clicks (all)"};
 
-/// In any letter case, since some databases write column names in capitals.
+/// In any letter case, and with spaces for underscores, as databases and spreadsheets write them.
 std::optional<std::size_t> find_column(HeaderNames header, std::string_view name) {
-  const auto found = std::ranges::find_if(header, [&](auto h) { return same_word(h, name); });
+  const auto joined = [](std::string_view words) {
+    std::string text(words);
+    std::ranges::replace(text, ' ', '_');
+    return text;
+  };
+  const auto found =
+      std::ranges::find_if(header, [&](auto h) { return same_word(joined(h), joined(name)); });
   if (found == header.end()) return std::nullopt;
   return static_cast<std::size_t>(found - header.begin());
 }

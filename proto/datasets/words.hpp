@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/text.hpp"
 
@@ -31,6 +32,20 @@ constexpr bool same_word(std::string_view a, std::string_view b) {
 template <class Words>
 constexpr bool is_among(std::string_view word, const Words& words) {
   return std::ranges::any_of(words, [&](std::string_view other) { return same_word(word, other); });
+}
+
+/// The runs of ASCII letters, split also where a capital follows a small letter.
+inline std::vector<std::string_view> words_of(std::string_view text) {
+  const auto is_small = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  std::vector<std::string_view> words;
+  for (const auto* at = text.begin(); at != text.end();) {
+    const auto* const end =
+        std::find_if_not(std::find_if_not(at, text.end(), is_capital), text.end(), is_small);
+    if (end != at) words.emplace_back(at, end);
+    at = std::max(end, at + 1);
+  }
+  return words;
 }
 
 /// The first of the names, for a message.

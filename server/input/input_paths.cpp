@@ -4,8 +4,12 @@
 #include <array>
 #include <cstring>
 #include <filesystem>
+#include <map>
+#include <set>
 
 #include "core/base/failure.hpp"
+#include "core/base/text.hpp"
+#include "server/io/console.hpp"
 
 namespace clickodds {
 namespace {
@@ -48,6 +52,22 @@ std::vector<std::string> files_under(const std::vector<std::string>& paths) {
     if (files.size() == before) throw Failure("{}: the folder has no data files", path);
   }
   return files;
+}
+
+void note_partitions(const std::vector<std::string>& files) {
+  std::map<std::string, std::set<std::string>> folders;  // By field.
+  for (const std::string& file : files) {
+    for (const std::string folder : std::filesystem::path(file).parent_path()) {
+      if (const std::size_t sign = folder.find('='); sign != folder.npos)
+        folders[folder.substr(0, sign)].insert(folder);
+    }
+  }
+  for (const auto& [field, names] : folders) {
+    if (names.size() < 2) continue;
+    tell(fmt::format(
+        "note: the folders are partitions by {}, which is a field only if the files have it too",
+        excerpt(field)));
+  }
 }
 
 }  // namespace clickodds

@@ -10,4 +10,7 @@ namespace clickodds {
 /// Throws Failure for a path that is missing, or a folder that has none.
 std::vector<std::string> files_under(const std::vector<std::string>& paths);
 
+/// Says so if the files lie in partitions, such as `site=a` and `site=b`, whose field they lack.
+void note_partitions(const std::vector<std::string>& files);
+
 }  // namespace clickodds

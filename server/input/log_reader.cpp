@@ -43,7 +43,9 @@ LogReader::LogReader(const InputOptions& options, ExpectedFields expected)
       files_(files_under(options.files)),
       schema_(options.log, std::move(expected)),
       bad_rows_(options.skip_bad_rows),
-      total_bytes_(total_size(files_)) {}
+      total_bytes_(total_size(files_)) {
+  note_partitions(files_);
+}
 
 auto LogReader::naming_file(auto read) {
   try {

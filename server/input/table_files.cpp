@@ -28,7 +28,9 @@ std::unique_ptr<Sheet> open_sheet(InputFile& file, const LogOptions& options,
 
 void read_table_files(const std::vector<std::string>& paths, const LogOptions& options,
                       TableReader& reader) {
-  for (const std::string& path : files_under(paths)) {
+  const std::vector<std::string> files = files_under(paths);
+  note_partitions(files);
+  for (const std::string& path : files) {
     const std::string name = InputFile::name_of(path);
     const auto note = [&](const std::string& text) {
       tell(fmt::format("{}: note: {}", name, text));

@@ -155,3 +155,14 @@ def test_waiting_impressions_outlast_a_change_of_features(tmp_path):
 )
 def test_settings_that_cannot_work_are_refused(flags):
     assert "--attribution-window" in run("serve", *PORTS, *flags, status=2).stderr
+
+
+@pytest.mark.parametrize("share", [0.1, 0.9])
+def test_the_given_share_does_not_move_what_a_model_knew_before(share):
+    with Daemon(*BOTH_WINDOWS, "--early-share", share, *SMALL) as daemon:
+        daemon.send(f"{int(i % 20 == 0)} |ad a" for i in range(10_000))
+        before = daemon.predict(ad="a")
+        shown = [{"id": i, "ts": START + 2 * HOUR * i, "features": {"ad": "b"}} for i in range(4)]
+        daemon.send(map(json.dumps, shown))
+        assert daemon.stats()["learned"] + daemon.stats()["pending"] == 10_004
+        assert daemon.predict(ad="a") == approx(before, rel=0.02)

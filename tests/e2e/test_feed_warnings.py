@@ -63,3 +63,9 @@ def test_aggregate_and_fit_warn_of_a_flag_that_matches_nothing(tmp_path):
         "fit", tables, "--out", tmp_path / "m", "--iterations", 20, "--ignore", "sight"
     ).stderr
     assert 'nearest is "site"' in said
+
+
+@pytest.mark.parametrize("flag", ["--bucket", "--numeric", "--ignore"])
+def test_a_named_amount_leaves_the_rest_of_its_namespace_alone(flag, tmp_path):
+    said_by_train(tmp_path, "1 |n price:2.5 red\n0 |n blue price:0.5\n", flag, "n.price")
+    assert {("n", "red"), ("n", "blue")} <= weights_of(tmp_path / "m").keys()

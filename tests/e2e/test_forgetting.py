@@ -52,3 +52,38 @@ def test_fields_whose_values_never_repeat_cost_a_full_table_little(tmp_path):
 
     with_ids = [f"{line} |a {i} |b {i} |c {i}" for i, line in enumerate(lines)]
     assert entropy(with_ids) < 1.005 * entropy(lines)
+
+
+def test_a_larger_table_has_room_for_new_ads_at_once():
+    rng = random.Random(3)
+    with Daemon("--bits", 10, "--no-guard") as daemon:
+        daemon.send(f"{int(i % 9 == 0)} |ad {i % 400} |user {i}" for i in range(100_000))
+        daemon.call("PUT", "/v1/features", {"bits": 16})
+        daemon.send(f"{int(rng.random() < 0.1)} |ad new{i % 100}" for i in range(3000))
+        new = [daemon.call("GET", f"/v1/explain?ad=new{ad}") for ad in range(100)]
+    assert all(one["contributions"][0]["weight"] != 0 for one in new)
+
+
+def test_ignoring_a_field_keeps_the_mean_p_when_another_has_values_without_names():
+    rng = random.Random(4)
+    users = [f"{rng.randrange(150_000):064}" if i % 2 else "" for i in range(300_000)]
+    lines = [
+        f"{int(rng.random() < (0.4 if user.endswith(('0', '5')) else 0.02))} |noise {i % 3}"
+        + (f" |user {user}" if user else "")
+        for i, user in enumerate(users)
+    ]
+    query = {"items": [{"noise": i % 3, "user": user} for i, user in enumerate(users[:4000])]}
+    with Daemon("--bits", 20) as daemon:
+        daemon.send(lines)
+        before = sum(daemon.call("POST", "/v1/predict/batch", query)["p"])
+        daemon.call("PUT", "/v1/features", {"ignore": ["noise"]})
+        after = sum(daemon.call("POST", "/v1/predict/batch", query)["p"])
+    assert abs(after / before - 1) < 0.005
+
+
+def test_a_small_field_is_named_after_long_names_have_taken_all_the_room(tmp_path):
+    lines = [f"1 |url {i:04000}" for i in range(17_500)]
+    lines += [f"{int(i % 7 == 0)} |campaign {i % 10}" for i in range(10_000)]
+    results("train", "-", "--out", tmp_path / "m", "--no-guard", stdin="\n".join(lines))
+    listing = results("coefficients", "--model", tmp_path / "m", "--field", "campaign")
+    assert len(listing["coefficients"]) == 10

@@ -71,6 +71,12 @@ EXPORTS = {
     "total": (report() + "Total,,24500,370\n", (), "line 6: note: this row is a total"),
     "captions": (report() + "Total: Account,--,24500,370\n", (), "is a total"),
     "subtotals": (report() + "phone Total,,21500,340\ntablet Total,,3000,30\n", (), "is a total"),
+    "another caption": (report() + "Everything,EUR,24500,370\n", (), "is a total"),
+    "metrics in camel case": (
+        report("count,clicks,device,place,LeadsWon", "{2},{3},{0},{1},{3}"),
+        (),
+        "left out as metrics: LeadsWon",
+    ),
     "rollup": (ROLLUP, (), "left out, with 2 more"),
     "an ignored field": (
         report(
@@ -155,3 +161,32 @@ def test_a_log_for_fields_named_by_numbers_keeps_its_header(tmp_path):
     assert results("fit", pairs, "--out", tmp_path / "m", *columns, *QUICK)["positives"] == 1200
     log = "hash_0,hash_1,click\n7,-5,0\n8,-5,1\n"
     assert len(predictions("-", "--model", tmp_path / "m", stdin=log)) == 2
+
+
+@pytest.mark.parametrize(
+    ("table", "doubt"),
+    [
+        ("ad,count,clicks,Betrag\na,90,9,4.20 zł\nb,50,2,1.10 zł\n", "taken as fields: Betrag"),
+        ("a,b,count,clicks\nx,,60,4\ny,,40,1\n,u,70,2\n,v,30,3\n", "count the same displays"),
+    ],
+)
+def test_what_may_have_been_misread_is_said(table, doubt, tmp_path):
+    assert doubt in run("fit", save(tmp_path / "r", table), "--out", tmp_path / "m", *QUICK).stderr
+
+
+def test_a_row_that_equals_two_others_is_a_total_only_if_it_says_so(tmp_path):
+    for name, rows in ("tv", 400), ("All devices", 200):
+        table = save(tmp_path / "r", f"device,count,clicks\na,100,1\nb,100,1\n{name},200,2\n")
+        assert results("fit", table, "--out", tmp_path / "m", *QUICK)["rows"] == rows
+
+
+def test_our_own_header_may_be_spelt_as_words(tmp_path):
+    table = save(tmp_path / "r", "Field A,Value A,Field B,Value B,Count,Positives\na,1,b,2,90,9\n")
+    assert results("fit", table, "--out", tmp_path / "m", *QUICK)["fields"] == 2
+
+
+def test_partitions_by_a_field_are_pointed_out(tmp_path):
+    for site in "ab":
+        (tmp_path / "r" / f"site={site}").mkdir(parents=True)
+        save(tmp_path / "r" / f"site={site}" / "part.csv", report())
+    assert "partitions by" in run("fit", tmp_path / "r", "--out", tmp_path / "m", *QUICK).stderr

@@ -46,6 +46,17 @@ TEST_CASE("ids that come once neither take nor disturb the slot of an ad in use"
         std::bit_cast<std::array<float, 4>>(before));
 }
 
+TEST_CASE("of two features that share a slot and always come together, one learns") {
+  Model model({.bits = 8}, {});
+  const std::array both = {old_ad, new_ad};
+  const Features features{both, {}, both.size()};
+  for (int i = 0; i < 1000; ++i) {
+    model.learn(features, model.score(features), {i % 10 >= 2}, nullptr);
+    learn_ad(model, usual_ad, i % 10 == 0);
+  }
+  CHECK(model.weights().sum(features) > 1);
+}
+
 TEST_CASE("a feature that takes a slot over does not take the range of its amounts") {
   Model model({.bits = 8}, {});
   const float price = 1000;
@@ -55,6 +66,7 @@ TEST_CASE("a feature that takes a slot over does not take the range of its amoun
 
   learn_ad(model, new_ad, true);
   CHECK(model.weights().has(new_ad));
+  CHECK(model.weights().weight(new_ad) == 0);
   CHECK_FALSE(model.weights().range_of(new_ad).known());
   CHECK(model.amounts.empty());
 }
