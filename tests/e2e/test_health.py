@@ -162,3 +162,12 @@ def test_a_flood_of_one_rejection_leaves_the_examples_of_others():
         daemon.send(["{", *[event("maybe", ad=1)] * 500])
         causes = [one["cause"] for one in daemon.stats()["recent_rejections"]]
         assert causes == ["label"] * 19 + ["syntax"]
+
+
+def test_a_hold_does_not_count_against_the_slices():
+    with Daemon("--bits", 12, "--monitor", "site") as daemon:
+        daemon.send(f"{int(i % 10 == 0)} |site a" for i in range(20_000))
+        daemon.send(["0 |site a"] * 5000)
+        held = daemon.stats()
+        daemon.send(["0 |site a"] * 5000)
+        assert held["guard"]["holds"] == 1 and daemon.stats()["slices"] == held["slices"]
