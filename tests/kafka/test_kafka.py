@@ -241,7 +241,11 @@ def test_a_replica_gets_changes_of_features_and_uncertainty(broker, serve):
     query = {"features": {"site": "site1.example", "ad": "ad1"}, "uncertainty": True}
     topic = ["--kafka-model-topic", "changing"]
     learner, replica = serve("--bits", 14, *topic), serve("--replica", *topic)
-    for change in {}, {"bits": 15, "cross": ["site:ad"]}, {"ignore": ["city"]}:
+    for change in (
+        {},
+        {"bits": 15, "cross": ["site:ad"], "interactions": True},
+        {"ignore": ["city"]},
+    ):
         learner.call("PUT", "/v1/features", change)
         learner.send(traffic(2000))
         await_version(replica, learner)
