@@ -15,18 +15,18 @@ namespace clickodds {
 namespace {
 
 /// Calls `visit()` for each row that has counts. Some platforms end a report with a blank line and
-/// then a notice, which is passed over.
+/// then a notice, or lines such as `Date Range:,Last 7 days`, which are passed over.
 void for_each_counted_row(Sheet& sheet, const TableHeader& header,
                           const std::function<void()>& visit) {
   std::optional<std::uint64_t> notice;
   for (std::uint64_t previous = 0; sheet.next(); previous = sheet.line()) {
     const auto cells = sheet.cells();
-    if (sheet.flaw() && cells.size() == 1 && (notice || sheet.line() > previous + 1) &&
-        previous > 0) {
+    const bool is_prose = cells.size() == 1 || (!cells.empty() && cells[0].ends_with(':'));
+    if (sheet.flaw() && is_prose && (notice || sheet.line() > previous + 1) && previous > 0) {
       notice = notice.value_or(sheet.line());
       continue;
     }
-    if (notice) throw Failure("line {}: the row has only one cell", *notice);
+    if (notice) throw Failure("line {}: the row does not have a cell for each column", *notice);
     try {
       if (sheet.flaw()) throw Failure("{}", sheet.flaw()->message);
       if (!is_blank_cell(cells[header.count]) || !is_blank_cell(cells[header.clicks])) visit();

@@ -54,6 +54,7 @@ EXPORTS = {
     ),
     "titles": ('Device report\n"1 March, 2025"\n\n' + report(), (), "starts at line 4"),
     "a notice below": (report() + "\n(c) The platform\n", (), ""),
+    "settings below": (report() + "\nReport Time:,2025/03/01 10:00\nDate Range:,Today\n", (), ""),
     "thousands": (report(row='{0},{1},"{2:,}",{3}'), (), ""),
     "points for thousands": (
         report("device;place;count;clicks", "{0};{1};{2:,};{3}").replace(",", "."),
