@@ -99,8 +99,8 @@ elseif(CLICKODDS_PARQUET)
   target_link_libraries(server PRIVATE Parquet::parquet_shared)
 endif()
 # Their libraries' headers are large, and define macros that no other file should see.
-set_source_files_properties(server/commands/config_file.cpp server/input/parquet_sheet.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(core/features/row_hasher.cpp server/commands/config_file.cpp
+                            server/input/parquet_sheet.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Builds a text file into the program: including "embedded/NAME.inc" gives it as a string literal.
 function(embed path)

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <ranges>
 #include <utility>
 
 #include "core/base/cloned.hpp"
@@ -48,7 +49,7 @@ bool is_one(float x) {
   return std::bit_cast<std::uint32_t>(x) == std::bit_cast<std::uint32_t>(1.0F);
 }
 
-constexpr std::size_t overrun = 8;
+constexpr std::size_t overrun = RowHasher::overrun;
 
 /// Reads and writes up to `overrun` numbers too many, which spares it a loop for the last few.
 CLICKODDS_CLONED std::uint32_t* multiply_row(std::uint32_t factor,
@@ -89,21 +90,28 @@ Encoder::Encoder(FeatureSettings settings)
 
 Verdict Encoder::resolve(std::span<const Term> terms, Layout layout) {
   layout_ = Layout::unknown;
+  awaiting_singles_ = {};
   if (auto rejection = resolve_each(terms)) return rejection;
-  grow_to(store_.hashes, size_ + crosses_ + overrun);
-  const auto is_as_sent = [](const Single& single, const Term& term) {
-    return single.field->plain && single.field->name == term.field;
-  };
-  if (layout != Layout::unknown && std::ranges::equal(singles(), terms, is_as_sent)) {
-    layout_ = layout;
-  }
+  grow_to(store_.hashes, std::max(size_, terms.size()) + crosses_ + overrun);
+  if (layout != Layout::unknown) learn_layout(terms.size(), layout);
   return {};
+}
+
+void Encoder::learn_layout(std::size_t terms, Layout layout) {
+  const std::span fields = std::span(term_fields_).first(terms);
+  if (!std::ranges::all_of(fields, &Field::plain)) return;
+  // The plan for crosses is by places, so it holds only while each term is the single in its place.
+  if (settings().crossed() && !std::ranges::equal(singles(), fields, {}, &Single::field)) return;
+  layout_ = layout;
+  row_hasher_.set_seeds(fields | std::views::transform(&Field::seed));
 }
 
 Verdict Encoder::resolve_each(std::span<const Term> terms) {
   if (terms.size() > max_features) return too_many_features(terms.size());
   grow_to(singles_, terms.size());
+  grow_to(term_fields_, terms.size());
   newcomers_.clear();
+  Field** term_field = term_fields_.data();
   Single* out = singles_.data();
   bool valued = false;
   Field* field = &fields_.start();
@@ -113,7 +121,7 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
       field = &fields_.after(*field, term.field);
     }
     before = &term;
-    out->field = field;
+    out->field = *term_field++ = field;
     out->value = category_name(term.value);
     out->x = term.x;
     if (!field->plain || !is_one(term.x)) [[unlikely]] {
@@ -203,46 +211,45 @@ Verdict Encoder::plan_crosses() {
   return verdict;
 }
 
-Features Encoder::hash_singles(auto value_of) {
-  std::uint32_t* const hashes = store_.hashes.data();
-  for (std::size_t i = 0; Single& single : std::span(singles_).first(size_)) {
-    single.key = hash_text(value_of(i, single), single.field->seed);
-    hashes[i++] = hash_of(single.key);
+CLICKODDS_CLONED Features Encoder::hash() {
+  for (std::uint32_t* hash = store_.hashes.data();
+       Single& single : std::span(singles_).first(size_)) {
+    single.key = hash_text(single.value, single.field->seed);
+    *hash++ = hash_of(single.key);
   }
-  Features features =
-      crosses_ != 0 || valued_ ? with_crosses_and_values() : Features{{hashes, size_}, {}, size_};
+  return complete_features();
+}
+
+Features Encoder::hash_known(std::span<const Term> terms) {
+  size_ = crossable_ = row_hasher_.hash(terms, store_.hashes.data());
+  awaiting_singles_ = terms;
+  return complete_features();
+}
+
+std::span<const Single> Encoder::singles() {
+  Single* out = singles_.data();
+  for (std::size_t i = 0; const Term& term : std::exchange(awaiting_singles_, {})) {
+    if (term.x != 0) *out++ = {term_fields_[i], category_name(term.value), 1, row_hasher_.key(i)};
+    ++i;
+  }
+  return {singles_.data(), size_};
+}
+
+/// Adds to the hashes of the singles whatever else the model needs.
+Features Encoder::complete_features() {
+  Features features = crosses_ != 0 || valued_ ? with_crosses_and_values()
+                                               : Features{{store_.hashes.data(), size_}, {}, size_};
   if (settings().interactions) {
     grow_to(store_.fields, size_);
-    for (std::size_t i = 0; i < size_; ++i) store_.fields[i] = hash_of(singles_[i].field->seed);
+    std::ranges::transform(singles(), store_.fields.begin(),
+                           [](const Single& single) { return hash_of(single.field->seed); });
     features.fields = std::span(store_.fields).first(size_);
   }
   return features;
 }
 
-CLICKODDS_CLONED Features Encoder::hash() {
-  return hash_singles([](std::size_t, const Single& single) { return single.value; });
-}
-
-CLICKODDS_CLONED Features Encoder::hash_known(std::span<const Term> terms) {
-  return hash_singles([terms](std::size_t i, Single& single) {
-    std::string_view value = terms[i].value;  // With a layout, the byte before it can be read.
-    if (std::memcmp(value.end() - 2, ".0", 2) == 0) [[unlikely]]
-      value = category_name(value);
-    single.value = value;
-    return value;
-  });
-}
-
-CLICKODDS_CLONED Features Encoder::hash_known_anywhere(std::span<const Term> terms) {
-  return hash_singles([terms](std::size_t i, Single& single) {
-    const std::string_view value = category_name(terms[i].value);
-    single.value = value;
-    return value;
-  });
-}
-
 [[gnu::noinline]] Features Encoder::with_crosses_and_values() {
-  const std::size_t total = size_ + crosses_;
+  const std::size_t total = singles().size() + crosses_;
   std::uint32_t* hash = store_.hashes.data() + size_;
   if (settings().cross_all) {
     hash_all_pairs();

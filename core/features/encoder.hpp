@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -10,6 +11,7 @@
 #include "core/features/event.hpp"
 #include "core/features/features.hpp"
 #include "core/features/fields.hpp"
+#include "core/features/row_hasher.hpp"
 
 namespace clickodds {
 
@@ -46,7 +48,7 @@ struct FeatureName {
 FeatureName cross_name(const Single& a, const Single& b);
 
 /// Turns terms into features, in two steps so that a dropped negative is checked but not hashed.
-/// For one thread. What it returns expires at the next `resolve`, or with the terms' text.
+/// For one thread. What it returns expires at the next `resolve`, or with the terms.
 class Encoder {
  public:
   explicit Encoder(FeatureSettings settings);
@@ -65,17 +67,18 @@ class Encoder {
   /// The features of the terms that `resolve` last accepted.
   Features hash();
 
-  /// Whether terms of this layout are sure to be accepted, and can go straight to `hash_known`.
-  [[nodiscard]] bool knows(Layout layout) const {
-    return layout == layout_ && layout != Layout::unknown;
+  /// Whether the terms are sure to be accepted, and can go straight to `hash_known`.
+  [[nodiscard]] bool knows(std::span<const Term> terms, Layout layout) const {
+    const auto is_absent = [](const Term& term) { return term.x == 0; };
+    return layout == layout_ && layout != Layout::unknown &&
+           (!settings().crossed() || std::ranges::none_of(terms, is_absent));
   }
 
-  /// `resolve` and `hash` in one pass, in which only the values are new.
+  /// `resolve` and `hash` for terms of which only the values are new.
   Features hash_known(std::span<const Term> terms);
-  /// The same, a little slower, for values that need not follow a readable byte.
-  Features hash_known_anywhere(std::span<const Term> terms);
 
-  [[nodiscard]] std::span<const Single> singles() const { return {singles_.data(), size_}; }
+  /// Of the last terms. After `hash_known` they are only made when they are asked for.
+  std::span<const Single> singles();
 
   /// Calls `visit(a, b)` for each cross, in the order of `hash`.
   template <class Visit>
@@ -105,19 +108,23 @@ class Encoder {
     Run b;
   };
 
-  Features hash_singles(auto value_of);
+  void learn_layout(std::size_t terms, Layout layout);
   Verdict resolve_each(std::span<const Term> terms);
   [[nodiscard]] std::size_t end_of_field(std::size_t begin) const;
   void group_by_field();
   Verdict plan_crosses();
   Verdict add_newcomers();
+  Features complete_features();
   Features with_crosses_and_values();
   void hash_all_pairs();
 
   FieldCache fields_;
   bool takes_any_value_;
-  Layout layout_ = Layout::unknown;  ///< Of the last terms, if each became the single in its place.
-  bool valued_ = false;              ///< Some x is not 1.
+  Layout layout_ = Layout::unknown;  ///< Of the last terms, if the settings leave them as they are.
+  std::vector<Field*> term_fields_;  ///< One for each of the last terms.
+  RowHasher row_hasher_;
+  std::span<const Term> awaiting_singles_;
+  bool valued_ = false;  ///< Some x is not 1.
   std::size_t size_ = 0;
   std::size_t crossable_ = 0;  ///< The singles before the newcomers.
   std::size_t crosses_ = 0;

@@ -34,8 +34,7 @@ inline void append_term(std::vector<Term>& terms, std::string_view field, std::s
 }
 
 /// What a decoder knows about terms beforehand. Those with the same layout, other than `unknown`,
-/// have the same fields in the same order. Each has an x of 1, and a value that is not empty and
-/// follows a readable byte.
+/// have the same fields in the same order. Each is a `Term::category`.
 enum class Layout : std::uint64_t { unknown };
 
 enum class EventKind : std::uint8_t {

@@ -148,19 +148,22 @@ struct ExampleList {
     const auto take = [](const auto& array, std::uint64_t& at, std::size_t count) {
       return std::span(array).subspan(std::exchange(at, at + count), count);
     };
-    ExampleView view{example,
-                     {take(features.hashes, cursor.hash, example.size), {}, example.singles}};
+    const auto next_if = [&](Example::Part part, const auto& array, std::uint64_t& at) {
+      return example.has(part) ? &array[at++] : nullptr;
+    };
+    const std::span hashes = take(features.hashes, cursor.hash, example.size);
     constexpr std::size_t lead = 64;  // One small event is over before memory has answered.
-    if (cursor.hash + lead + example.size <= features.hashes.size())
-      view.features.upcoming = features.hashes.data() + cursor.hash + lead;
-    if (example.has(Example::values))
-      view.features.values = take(features.values, cursor.value, example.size);
-    if (example.has(Example::fields))
-      view.features.fields = take(features.fields, cursor.field, example.singles);
-    if (example.has(Example::stamp)) view.stamp = &stamps[cursor.stamp++];
-    if (example.has(Example::forecast)) view.forecast = &forecasts[cursor.forecast++];
-    view.note = {take(notes, cursor.note, example.note_size).data(), example.note_size};
-    return view;
+    const bool has_upcoming = cursor.hash + lead + example.size <= features.hashes.size();
+    return {
+        example,
+        {hashes,
+         take(features.values, cursor.value, example.has(Example::values) ? example.size : 0),
+         example.singles,
+         take(features.fields, cursor.field, example.has(Example::fields) ? example.singles : 0),
+         has_upcoming ? features.hashes.data() + cursor.hash + lead : nullptr},
+        next_if(Example::stamp, stamps, cursor.stamp),
+        next_if(Example::forecast, forecasts, cursor.forecast),
+        {take(notes, cursor.note, example.note_size).data(), example.note_size}};
   }
 
   /// Whether the arrays agree and the numbers are in range, for a list that was read from a file.

@@ -38,7 +38,7 @@ bool Namer::is_full(const NameGroup& group) const {
   return count >= group.quota || (bytes_ >= room && count > 0);
 }
 
-void Namer::add_new(const Encoder& encoder, bool click, std::uint64_t serial, NameList& names) {
+void Namer::add_new(Encoder& encoder, bool click, std::uint64_t serial, NameList& names) {
   const bool sampled = is_one_in(sample_for_values, serial);
   if (bytes_ > complete_bytes && !click && !sampled) return;
   for (const Single& single : encoder.singles()) {

@@ -44,7 +44,7 @@ class Namer {
 
   /// Adds the new names among the features that `encoder` last hashed. Always the same encoder.
   /// `serial` counts the events.
-  void add_new(const Encoder& encoder, bool click, std::uint64_t serial, NameList& names);
+  void add_new(Encoder& encoder, bool click, std::uint64_t serial, NameList& names);
 
   /// Undeclared fields whose values look continuous. Each is returned once.
   std::vector<std::string> take_continuous_fields() { return std::exchange(continuous_, {}); }

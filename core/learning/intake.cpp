@@ -29,7 +29,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
     return reject(Cause::join, "with a label delay in time, an event in a replay needs its ts");
   }
   const bool dropped = event.kind == EventKind::negative && drops_next_negative_;
-  const bool known = encoder_.knows(event.layout);
+  const bool known = encoder_.knows(event.terms, event.layout);
   const bool sure_to_pass =
       known || (dropped && encoder_.takes_any_value() && event.terms.size() <= max_features);
   if (!sure_to_pass) {

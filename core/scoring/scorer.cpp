@@ -244,8 +244,8 @@ Verdict Scorer::count_text(std::size_t bytes) {
 }
 
 Verdict Scorer::encode(std::span<const Term> terms, Layout layout) {
-  if (encoder_->knows(layout)) {
-    features_ = encoder_->hash_known_anywhere(terms);
+  if (encoder_->knows(terms, layout)) {
+    features_ = encoder_->hash_known(terms);
   } else {
     if (auto rejection = encoder_->resolve(terms, layout)) return rejection;
     unknown_features_ = 0;

@@ -28,8 +28,12 @@ inline bool LineTemplate::Literal::is_at(std::string_view line, std::size_t at) 
 CLICKODDS_CLONED bool LineTemplate::fill(std::string_view line, Marks marks) {
   std::size_t at = 0;
   for (std::size_t last_value = 0; const Gap& gap : gaps_) {
-    if (!gap.before.is_at(line, at)) [[unlikely]]
-      return false;
+    if (!gap.before.is_at(line, at)) [[unlikely]] {
+      if (!omissions_) return false;
+      gap.term->value = {};
+      gap.term->x = 0;
+      continue;
+    }
     at += gap.before.text.size();
     std::size_t size = marks.distance(at, std::exchange(last_value, at));
     if (gap.measure != nullptr) [[unlikely]]
@@ -37,6 +41,7 @@ CLICKODDS_CLONED bool LineTemplate::fill(std::string_view line, Marks marks) {
     if (size == 0) [[unlikely]]
       return false;
     gap.term->value = {line.data() + at, size};
+    gap.term->x = 1;
     at += size;
   }
   return line.substr(at) == ending_;
@@ -54,6 +59,7 @@ bool LineTemplate::read(Padded line, Marks marks, Event& event) {
 
 void LineTemplate::learn(std::string_view line, std::span<const Term> terms, Measure unquoted) {
   line_ = line;
+  omissions_ = false;
   const auto in_copy = [&](std::string_view part) {
     return std::string_view(line_).substr(part.data() - line.data(), part.size());
   };

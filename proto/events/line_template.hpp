@@ -30,8 +30,7 @@ class LineTemplate {
   /// For a value that does not end at a mark: the size of the one that starts `rest`, or 0.
   using Measure = std::size_t (*)(std::string_view rest);
 
-  /// Sets the event's terms and layout if the line fits, which takes a value in every gap.
-  /// The terms expire at the next call.
+  /// Sets the event's terms and layout if the line fits. The terms expire at the next call.
   bool read(Padded line, Marks marks, Event& event);
 
   /// Whether to learn a line that has just failed to fit. One odd line does not displace the
@@ -44,6 +43,10 @@ class LineTemplate {
   /// The terms' fields and values must be views of the line, and each x must be 1. With `unquoted`,
   /// a value that does not follow a `"` is measured by that.
   void learn(std::string_view line, std::span<const Term> terms, Measure unquoted = nullptr);
+
+  /// Lets a line leave out any value of the one last learned, with the text before it. Its term is
+  /// then absent. The decoder must know that what is left means the same.
+  void allow_omissions() { omissions_ = true; }
 
  private:
   /// So short a line cannot have too many terms, even with the absent ones that are not kept.
@@ -70,6 +73,7 @@ class LineTemplate {
   std::vector<Term> terms_;
   std::vector<Gap> gaps_;
   std::string_view ending_;
+  bool omissions_ = false;
   Layout layout_ = Layout::unknown;
   std::uint64_t misses_ = 0;  ///< Since a line last fitted.
 };

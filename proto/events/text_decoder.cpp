@@ -52,8 +52,8 @@ Verdict read_head(std::string_view head, Event& event) {
   return {};
 }
 
-/// Calls `visit(word, opens_namespace)` for the words of text that starts at a pipe. A pipe
-/// followed by a blank gives an empty word.
+/// Calls `visit(word, opens_namespace)` for the words of text that starts at a pipe, or at a blank
+/// before one. A pipe followed by a blank gives an empty word.
 template <class Visit>
 void for_each_word(std::string_view text, Marks marks, Visit visit) {
   const char* word = text.data() + 1;
@@ -79,6 +79,14 @@ CLICKODDS_CLONED void split_terms(std::string_view text, Marks marks, std::vecto
       terms.push_back({{name, size}, word});
     }
   });
+}
+
+/// Adds the terms' fields that `order` lacks, each after the one that it follows among them.
+void merge_fields(std::vector<std::string>& order, std::span<const Term> terms) {
+  for (auto next = order.begin(); const Term& term : terms) {
+    const auto found = std::find(next, order.end(), term.field);
+    next = std::next(found != order.end() ? found : order.emplace(next, term.field));
+  }
 }
 
 /// The general case: words that may have a colon.
@@ -147,7 +155,8 @@ Verdict TextDecoder::decode(Padded line, Event& event, bool skim_negative) {
 
   const bool sure_to_pass = !has_colon && text.size() <= 2 * max_features;
   if (skim_negative && sure_to_pass && event.kind == EventKind::negative) return {};
-  const Padded features{text.substr(pipe)};
+  // With the space before it, the first field is written like every other.
+  const Padded features{text.substr(text.substr(0, pipe).ends_with(' ') ? pipe - 1 : pipe)};
   const Marks marks = find_marks(features, separators, marks_);
   if (has_colon) return read_terms(features, marks, event);
   read_plain_terms(features, marks, event);
@@ -159,7 +168,34 @@ void TextDecoder::read_plain_terms(Padded text, Marks marks, Event& event) {
   terms_.clear();
   split_terms(text.text, marks, terms_);
   event.terms = terms_;
-  if (template_.wants(text.text)) template_.learn(text.text, terms_);
+  if (template_.wants(text.text)) learn_template(text.text);
+}
+
+/// Where each value has a namespace to itself, a line that leaves some out still means what it
+/// says. So the template has the fields of earlier lines too, unless it would be mostly those.
+void TextDecoder::learn_template(std::string_view text) {
+  constexpr std::size_t most_fields = 1000;  // Merging takes their square.
+  std::string pattern;
+  for (const Term& term : terms_) pattern += fmt::format(" |{} {}", term.field, term.value);
+  const std::size_t first = text.starts_with(' ') ? 0 : 1;
+  const std::size_t end = text.find_last_not_of(blanks) + 1;
+  if (terms_.empty() || terms_.size() > most_fields || text.substr(0, end) != pattern.substr(first))
+    return template_.learn(text, terms_);
+
+  const bool has_earlier = !field_order_.empty();
+  merge_fields(field_order_, terms_);
+  if (field_order_.size() >= 2 * terms_.size()) {
+    field_order_.clear();
+    merge_fields(field_order_, terms_);
+  } else if (has_earlier) {
+    pattern = fmt::format(" |{} _{}", fmt::join(field_order_, " _ |"), text.substr(end));
+    const Padded all{Padded::of(pattern).text.substr(first)};
+    std::vector<Term> terms;
+    split_terms(all.text, find_marks(all, separators, marks_), terms);
+    template_.learn(all.text, terms);
+    return template_.allow_omissions();
+  }
+  template_.learn(text, terms_);
 }
 
 Verdict TextDecoder::read_terms(Padded text, Marks marks, Event& event) {

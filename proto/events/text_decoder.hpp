@@ -24,14 +24,16 @@ class TextDecoder {
   Verdict decode(Padded line, Event& event, bool skim_negative = false);
 
  private:
-  // Each takes the line from its first pipe.
+  // Each takes the line from its first pipe, or from the space before that.
   void read_plain_terms(Padded text, Marks marks, Event& event);
   Verdict read_terms(Padded text, Marks marks, Event& event);
+  void learn_template(std::string_view text);
 
   std::vector<std::uint64_t> marks_;
   std::vector<Term> terms_;
   std::deque<std::string> positions_;  ///< The names of amounts that have none.
   LineTemplate template_;
+  std::vector<std::string> field_order_;  ///< Of the lines that it was last made from.
 };
 
 }  // namespace clickodds

@@ -74,7 +74,7 @@ FeatureSettings without_crosses(FeatureSettings settings) {
   return settings;
 }
 
-void set_categories(std::vector<FieldValue>& row, const Encoder& encoder) {
+void set_categories(std::vector<FieldValue>& row, Encoder& encoder) {
   row.clear();
   for (const Single& single : encoder.singles()) row.push_back(as_category(single));
 }

@@ -63,6 +63,60 @@ TEST_CASE("odd lines cost the usual ones their template only briefly") {
   CHECK(parsed_in_full("1 |a x |b y", 100) == 2);
 }
 
+/// Twenty fields, less a fifth of them at random.
+std::string line_with_omissions(Random& random) {
+  std::string line = random.uniform() < 0.3 ? "1" : "0";
+  for (int field = 0; field < 20; ++field) {
+    if (random.uniform() < 0.2) continue;
+    line += fmt::format(" |{:f>{}} {}", field, field, random.next() % 50);
+  }
+  return line;
+}
+
+TEST_CASE("lines that leave fields out come to share a template, and mean what they did") {
+  Random random = Random::seeded(3);
+  LineDecoder decoder;
+  int fitted = 0;
+  for (int i = 0; i < 5000; ++i) {
+    std::string line = line_with_omissions(random);
+    const bool odd = i % 4 == 0;
+    if (odd) line = mutated(line, random);
+    INFO(line);
+    Event event;
+    if (!odd && !decoder.decode(Line::of(Padded::of(line)), event))
+      fitted += event.layout == Layout::unknown ? 0 : 1;
+    REQUIRE(decoded(decoder, Line::of(Padded::of(line))) == decoded(line));
+  }
+  CHECK(fitted > 2500);
+}
+
+TEST_CASE("an encoder makes the same of a line that leaves fields out, with its layout or not") {
+  for (const FeatureSettings& features : std::initializer_list<FeatureSettings>{
+           {}, {.cross_all = true}, {.bucket = {"f2"}}, {.interactions = true}}) {
+    Random random = Random::seeded(4);
+    LineDecoder decoder;
+    Encoder quick(features);
+    Encoder plain(features);
+    int known = 0;
+    for (int i = 0; i < 2000; ++i) {
+      std::string line = line_with_omissions(random);
+      Event event;
+      REQUIRE(!decoder.decode(Line::of(Padded::of(line)), event));
+      const bool knows = quick.knows(event.terms, event.layout);
+      known += knows ? 1 : 0;
+      REQUIRE((knows || !quick.resolve(event.terms, event.layout)));
+      const Features got = knows ? quick.hash_known(event.terms) : quick.hash();
+      REQUIRE(!plain.resolve(event.terms));
+      const Features expected = plain.hash();
+      REQUIRE(std::ranges::equal(got.hashes, expected.hashes));
+      REQUIRE(std::ranges::equal(got.fields, expected.fields));
+      const auto named = [](const Single& s) { return std::tie(s.field->name, s.value, s.key); };
+      REQUIRE(std::ranges::equal(quick.singles(), plain.singles(), {}, named, named));
+    }
+    CHECK((known > 1800) == (!features.crossed() && features.bucket.empty()));
+  }
+}
+
 /// The saved state after lines in runs of a few shapes, and how many of them had a layout.
 std::pair<std::string, int> learned(const FeatureSettings& features, bool with_layouts) {
   constexpr std::array<std::string_view, 4> shapes = {

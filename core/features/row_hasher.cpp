@@ -1,0 +1,128 @@
+#include "core/features/row_hasher.hpp"
+
+#include <array>
+#include <bit>
+
+#include "core/base/hash.hpp"
+#include "core/features/values.hpp"
+
+// Highway includes this file once more for each instruction set, and picks one at run time.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "core/features/row_hasher.cpp"
+#include <hwy/foreach_target.h>
+// This must follow foreach_target.h.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace clickodds::HWY_NAMESPACE {
+
+// AVX-512 can load a value without reading past its end, and multiply eight 64-bit numbers at once.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Words = hn::FixedTag<std::uint64_t, RowHasher::overrun>;
+using Vector = hn::Vec<Words>;
+
+HWY_INLINE Vector all(std::uint64_t x) {
+  return hn::Set(Words(), x);
+}
+
+/// XXH3 of texts of 1 to 8 bytes, as its specification gives it for the default secret. Its rules
+/// for 1 to 3 bytes and for 4 to 8 differ in how they begin, and then only in their constants.
+HWY_INLINE Vector hash_words(Vector text, Vector size, Vector seed) {
+  const Vector bits = hn::ShiftLeft<3>(size);
+  const auto byte_at = [&](Vector bit) { return (text >> bit) & all(0xff); };
+  Vector tiny = byte_at(bits - all(8)) | hn::ShiftLeft<8>(size) |
+                hn::ShiftLeft<16>(text & all(0xff)) |
+                hn::ShiftLeft<24>(byte_at(hn::ShiftLeft<2>(size) & all(8)));
+  tiny ^= seed + all(0x87275a9b);
+  tiny ^= hn::ShiftRight<33>(tiny);
+
+  alignas(16) static constexpr std::array<std::uint64_t, 2> low_half_reversed = {
+      0x0001020380808080, 0x08090a0b80808080};
+  seed ^= hn::TableLookupBytesOr0(seed, hn::LoadDup128(Words(), low_half_reversed.data()));
+  Vector small = hn::ShiftLeft<32>(text) | text >> (bits - all(32));
+  small ^= all(0xc73ab174c5ecd5a2) - seed;
+  small ^= hn::RotateRight<15>(small) ^ hn::RotateRight<40>(small);
+
+  const auto is_tiny = size < all(4);
+  const auto either = [&](std::uint64_t a, std::uint64_t b) {
+    return hn::IfThenElse(is_tiny, all(a), all(b));
+  };
+  Vector h = hn::IfThenElse(is_tiny, tiny, small) * either(0xc2b2ae3d27d4eb4f, 0x9fb21c651e98df25);
+  h ^= (h >> either(29, 35)) + hn::IfThenZeroElse(is_tiny, size);
+  h *= either(0x165667b19e3779f9, 0x9fb21c651e98df25);
+  return h ^ h >> either(32, 28);
+}
+
+std::size_t hash_row(std::span<const Term> terms, const std::uint64_t* seeds, std::uint64_t* keys,
+                     std::uint64_t* sizes, std::uint32_t* hashes) {
+  const Words d;
+  const hn::FixedTag<std::uint8_t, sizeof *keys> bytes;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const std::string_view value = terms[i].value;
+    const auto* const text = reinterpret_cast<const std::uint8_t*>(value.data());
+    hn::StoreU(hn::MaskedLoad(hn::FirstN(bytes, value.size() % 256), bytes, text), bytes,
+               reinterpret_cast<std::uint8_t*>(keys + i));
+    sizes[i] = value.size();
+  }
+
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < terms.size(); i += hn::Lanes(d)) {
+    const Vector text = hn::LoadU(d, keys + i);
+    const Vector size = hn::LoadU(d, sizes + i);
+    Vector key = hash_words(text, size, hn::LoadU(d, seeds + i));
+    hn::StoreU(key, d, keys + i);
+
+    const Vector ending = text >> (hn::ShiftLeft<3>(size) - all(16));
+    std::uint8_t others = 0;
+    hn::StoreMaskBits(d, hn::Or(size > all(8), ending == all('.' | '0' << 8)), &others);
+    if (others != 0) [[unlikely]] {
+      for (; others != 0; others &= others - 1) {
+        const std::size_t at = i + std::countr_zero(others);
+        keys[at] = hash_text(category_name(terms[at].value), seeds[at]);
+      }
+      key = hn::LoadU(d, keys + i);
+    }
+
+    // Packs the upper halves of the keys whose values are there.
+    const hn::Repartition<std::uint32_t, Words> halves;
+    const hn::Half<decltype(halves)> eight;
+    const auto wanted = hn::BitCast(halves, hn::ShiftLeft<32>(size)) != hn::Zero(halves);
+    const auto upper = hn::Compress(hn::BitCast(halves, key), wanted);
+    hn::StoreU(hn::LowerHalf(eight, upper), eight, hashes + count);
+    count += hn::CountTrue(halves, wanted);
+  }
+  return count;
+}
+
+#else
+
+std::size_t hash_row(std::span<const Term> terms, const std::uint64_t* seeds, std::uint64_t* keys,
+                     std::uint64_t* /*sizes*/, std::uint32_t* hashes) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    if (terms[i].value.empty()) continue;
+    keys[i] = hash_text(category_name(terms[i].value), seeds[i]);
+    hashes[count++] = keys[i] >> 32;
+  }
+  return count;
+}
+
+#endif
+
+}  // namespace clickodds::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace clickodds {
+
+HWY_EXPORT(hash_row);
+
+std::size_t RowHasher::hash(std::span<const Term> terms, std::uint32_t* hashes) {
+  return HWY_DYNAMIC_DISPATCH(hash_row)(terms, seeds_.data(), keys_.data(), sizes_.data(), hashes);
+}
+
+}  // namespace clickodds
+#endif
