@@ -34,9 +34,10 @@ constexpr Covariance covariance_of(const Doubt& doubt) {
   return c;
 }
 
-// Any lane may turn out to be the right one, or any term to deserve a whole share. But each lane
-// is calibrated by itself, so the shares' sum starts within 0.13 of 1, and the level within 3%.
-constexpr Covariance first_covariance = covariance_of({0.1, 0.001, 0.2, 0.001});
+// Any lane may turn out to be the right one, and an interaction's share may be 0.3 off. But each
+// lane is calibrated by itself, so the shares' sum starts within 0.13 of 1, and the level within
+// 3%.
+constexpr Covariance first_covariance = covariance_of({0.1, 0.001, 0.1, 0.001});
 // Added for each click's worth of information. It makes the filter remember tens of thousands of
 // clicks. Ten times as much chases the weather on a real log, and serves worse than a constant.
 constexpr Covariance share_drift = covariance_of({3e-8, 1e-9, 1e-8, 1e-9});

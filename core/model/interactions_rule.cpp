@@ -22,14 +22,17 @@ struct Steps {
 // These are where served loss was lowest on seven real logs. The optimum is flat: doubling or
 // halving any one moved the loss by about 0.1% on average. A term that they do not suit loses its
 // share.
-constexpr Steps vector_steps{0.65F, 0.17F};
+constexpr Steps vector_steps{0.65F, 0.015F};
 constexpr Steps pair_weights_steps{0.2F, 0.01F};
 constexpr Steps hidden_steps{0.1F, 0.1F};
-constexpr Steps output_steps{0.05F, 1};
+constexpr Steps output_steps{0.02F, 1};
 // Deviations to start from. Nothing is learned from zeros, since each gradient is a product.
-constexpr float first_vector = 0.2F;
+constexpr float first_vector = 0.1F;
 constexpr float first_hidden = 0.1F;
-constexpr float first_output = 0.2F;
+/// Every hidden unit starts switched on, so the network begins as a linear one, which takes the
+/// fewest clicks to learn. The outputs alternate in sign, so that this adds nothing to the logit.
+constexpr float first_hidden_bias = 0.5F;
+constexpr Eight first_outputs = Eight{-1, 1, -1, 1, -1, 1, -1, 1} * 0.2F;
 /// So that steps never die away, and a model that has run for a year can still change.
 constexpr float most_squares = 3000;
 
@@ -100,7 +103,8 @@ void InteractionsRule::meet_fields(FieldParameters& known, const Features& featu
               FieldParameters::inputs_of_field);
     if (number == 0) {
       randomize(0, FieldParameters::inputs_of_event);
-      known.output = random_sixteen(0, first_output);
+      known.hidden[0] += {Eight{} + first_hidden_bias, Eight{} + first_hidden_bias};
+      known.output = {first_outputs, first_outputs};
     }
   }
   const auto count = static_cast<float>(std::max(std::popcount(present), 1));
