@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "core/learning/learner.hpp"
+#include "proto/formats/journal_file.hpp"
 #include "server/storage/disk_spool.hpp"
 #include "tests/unit/server/fake_disk.hpp"
 #include "tests/unit/streams.hpp"
@@ -141,9 +142,10 @@ TEST_CASE("a changed byte in any file is made up for or refused, and never serve
         check_recovery(copy, done);
       } catch (const Failure& failure) {
         CHECK(name == disk.names.rbegin()->first);  // Only the newest log has no stand-in.
-        const std::string advice = failure.what();  // A changed version looks like a later one.
-        CHECK((advice.find("--model fake/checkpoint-") != advice.npos ||
-               advice.find("the release that wrote it") != advice.npos));
+        // A changed version looks like a later one.
+        const bool in_version = at >= journal_format.magic.size() && at < journal_format.size();
+        const char* advice = in_version ? "the release that wrote it" : "--model fake/checkpoint-";
+        CHECK(std::string(failure.what()).find(advice) != std::string::npos);
         ++refused;
       }
     }
