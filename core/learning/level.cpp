@@ -7,6 +7,10 @@
 
 namespace clickodds {
 
+double Level::Scored::clicks() const {
+  return weight * sigmoid(z[served]);
+}
+
 Level::Level(const Model& model, const RecentEvents& recent, const State& state) {
   const bool corrected = state.sampler.settings.correction != Correction::none;
   const Weights weights = model.weights();
@@ -29,22 +33,31 @@ Level::Level(const Model& model, const RecentEvents& recent, const State& state)
 std::size_t Level::steady_span(const Level& other) const {
   constexpr std::size_t shortest = 256;  // Fewer do not show their own error.
   constexpr double deviations = 3;       // So that steady traffic is hardly ever cut short.
-  // A span may have missed a rare, strong value, whose error it then does not show. That is taken
-  // to be worth so many events.
-  constexpr double unseen = 10;
-  const auto clicks = [](const Scored& event) { return event.weight * sigmoid(event.z[served]); };
+  const auto ratio_of = [&](std::size_t span) {
+    return expected(served, span, 0).first / other.expected(served, span, 0).first;
+  };
+  const auto residual = [&](std::size_t i, double ratio) {
+    return events_[i].clicks() - ratio * other.events_[i].clicks();
+  };
+  // A span may have missed the rare events that have most of the clicks, and then does not show its
+  // error. All the events do. Differences between neighbours leave their drift out of it.
+  const std::size_t all = events_.size();
+  const double overall = ratio_of(all);
+  double usual_square = 0;
+  for (std::size_t i = 1; i < all; ++i)
+    usual_square += std::pow(residual(i, overall) - residual(i - 1, overall), 2) / (2.0 * all);
+
   double low = 0;
   double high = INFINITY;
   std::size_t steady = 0;
-  while (steady < events_.size()) {
-    const std::size_t span = std::min(std::max(2 * steady, shortest), events_.size());
-    const double total = other.expected(served, span, 0).first;
-    const double ratio = expected(served, span, 0).first / total;
+  while (steady < all) {
+    const std::size_t span = std::min(std::max(2 * steady, shortest), all);
+    const double ratio = ratio_of(span);
     if (ratio < low || ratio > high) break;
     double squares = 0;
-    for (std::size_t i = 0; i < span; ++i)
-      squares += std::pow(clicks(events_[i]) - ratio * clicks(other.events_[i]), 2);
-    const double margin = deviations * std::sqrt(squares) / total + unseen / span;
+    for (std::size_t i = 0; i < span; ++i) squares += std::pow(residual(i, ratio), 2);
+    const double margin = deviations * std::sqrt(std::max(squares, usual_square * span)) /
+                          other.expected(served, span, 0).first;
     low = std::max(low, ratio - margin);
     high = std::min(high, ratio + margin);
     steady = span;

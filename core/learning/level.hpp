@@ -29,6 +29,8 @@ class Level {
   struct Scored {
     Logits z;
     double weight;
+
+    [[nodiscard]] double clicks() const;
   };
 
   /// The clicks, and how fast they grow with `shift`.

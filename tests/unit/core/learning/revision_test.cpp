@@ -120,6 +120,31 @@ TEST_CASE("dropping a field keeps the mean p of the traffic as it is now") {
         doctest::Approx(logit_of(state.model, {stormy, {}, 1})).epsilon(0.02));
 }
 
+TEST_CASE("dropping a field keeps the mean p when the last events lack its rare, strong value") {
+  constexpr int strong_one_in = 400;
+  State state = small_state({.guard = {.enabled = false}});
+  Intake intake(state);
+  Source source;
+  Batch batch;
+  for (int i = 0; i < 80 * strong_one_in; ++i) {
+    const bool strong = i % strong_one_in == 0;
+    const bool clicked = strong ? i % (2 * strong_one_in) == 0 : i % 1000 == 1;
+    const Term app[] = {{"app", strong ? "strong" : "plain"}};
+    intake.add({.kind = clicked ? EventKind::positive : EventKind::negative, .terms = app}, source,
+               batch);
+  }
+  intake.seal(batch);
+  Learner(state).apply(batch);
+  const auto p_of = [&](const char* app) {
+    const std::uint32_t hashes[] = {hash_of(single_key("app", app))};
+    return sigmoid(logit_of(state.model, {hashes, {}, 1}));
+  };
+  const double mean = std::lerp(p_of("plain"), p_of("strong"), 1.0 / strong_one_in);
+  REQUIRE(mean > 1.5 * p_of("plain"));
+  const Revision revision = change_features(state, {.bits = 10, .ignore = {"app"}});
+  CHECK(sigmoid(logit_of(revision.model, {})) == doctest::Approx(mean).epsilon(0.03).scale(0));
+}
+
 TEST_CASE("a value without a name leaves waiting events if it may be of the dropped field") {
   NameList names;
   names.add({single_key("site", "a"), "site", "a", false});
