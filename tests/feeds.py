@@ -20,17 +20,19 @@ from harness import PROGRAM, Daemon, run, wait_for
 class Trial:
     """A daemon, and fixed queries on the world that it is sent."""
 
-    def __init__(self, daemon, seed, world):
+    def __init__(self, daemon, seed, world, queries=5000):
         self.daemon, self.seed, self.world = daemon, seed, ("--world", seed, *world)
         with tempfile.NamedTemporaryFile() as truth:
             flags = (*self.world, "--seed", 1 << 40, "--truth", truth.name)
-            lines = run("generate", "--count", 5000, *flags).stdout.splitlines()
+            lines = run("generate", "--count", queries, *flags).stdout.splitlines()
             self.rate = fmean(map(float, Path(truth.name).read_text().split()))
         self.queries = [json.loads(line)["features"] for line in lines]
 
     def mean_p(self, **changed):
         items = [{**query, **changed} for query in self.queries]
-        return fmean(self.daemon.call("POST", "/v1/predict/batch", {"items": items})["p"])
+        batches = ({"items": items[at : at + 5000]} for at in range(0, len(items), 5000))
+        replies = (self.daemon.call("POST", "/v1/predict/batch", batch) for batch in batches)
+        return fmean(p for reply in replies for p in reply["p"])
 
     def look(self):
         return self.mean_p() / self.rate
@@ -61,9 +63,9 @@ class Outcome(NamedTuple):
 
 
 @contextmanager
-def trial(seed, world, *flags):
+def trial(seed, world, *flags, **options):
     with Daemon(*flags) as daemon:
-        yield Trial(daemon, seed, world)
+        yield Trial(daemon, seed, world, **options)
 
 
 TEXT = ("--format", "vw")
@@ -120,9 +122,10 @@ def heavy_click_and_dead_feed(seed, flags, size):
         return t.outcome(t.send(100_000, *TEXT, keep=lambda line: line.startswith(b"-"))[0])
 
 
-def steady(seed, flags, size):
-    """The root mean square of p/truth - 1, over 50 looks."""
-    with trial(seed, ("--ctr", 0.02), *flags) as t:
+def steady(seed, flags, size, queries=5000):
+    """The root mean square of p/truth - 1, over 50 looks. The model lacks some of the truth, so the
+    choice of 5,000 queries adds about 0.8% of its own, the same at every look."""
+    with trial(seed, ("--ctr", 0.02), *flags, queries=queries) as t:
         t.send(600_000 * size, "--upstream-r", 10)
         looks = t.send(300_000 * size, "--upstream-r", 10, looks=50)
         return t.outcome(math.sqrt(fmean((look - 1) ** 2 for look in looks)))

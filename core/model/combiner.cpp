@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "core/base/cloned.hpp"
 #include "core/base/logistic.hpp"
@@ -9,6 +10,7 @@
 namespace clickodds {
 namespace {
 
+constexpr std::size_t weak = 0;
 constexpr std::size_t quick = lane_count - 1;
 constexpr double noise_deviations = 1.5;  // Chance goes further than this 1 time in 15.
 
@@ -37,7 +39,7 @@ constexpr Covariance covariance_of(const Doubt& doubt) {
 // Any lane may turn out to be the right one, and an interaction's share may be 0.3 off. But each
 // lane is calibrated by itself, so the shares' sum starts within 0.13 of 1, and the level within
 // 3%.
-constexpr Covariance first_covariance = covariance_of({0.1, 0.001, 0.1, 0.001});
+constexpr Covariance first_covariance = covariance_of({0.15, 0.001, 0.1, 0.001});
 // Added for each click's worth of information. It makes the filter remember tens of thousands of
 // clicks. Ten times as much chases the weather on a real log, and serves worse than a constant.
 constexpr Covariance share_drift = covariance_of({3e-8, 1e-9, 1e-8, 1e-9});
@@ -88,7 +90,7 @@ void Combiner::recentre(double all_clicks, double all_negatives) {
 }
 
 void Combiner::count(const Target& target) {
-  constexpr double remembered_clicks = 10'000;  // They give the rate to 1%.
+  const double remembered_clicks = 10'000 * target.unit;  // They give the rate to 1%.
   if (!target.label) {
     negatives += target.weight * target.odds;
     if (clicks > 0) return;
@@ -135,6 +137,34 @@ CLICKODDS_CLONED Claim Combiner::learn(const Logits& z, const Target& target) {
     }
   }
   return {logit, q};
+}
+
+// The shares soon find that young lanes are too timid, but only where most events lie. Sampling
+// leaves next to no non-clicks where p is high, which is where the money goes and where a sharper
+// mix overshoots: by a fifth of all bids, on a real log at r = 100.
+void Combiner::blunt() {
+  if (share[weak] < 0) move_sum(weak, weak + 1, 0);
+  if (std::accumulate(&share[0], &share[lane_count], 0.0) > 1) move_sum(0, lane_count, 1);
+}
+
+// With u the indicator of those shares:   (share, a) += Pu (sum - u'share) / u'Pu
+void Combiner::move_sum(std::size_t begin, std::size_t end, double sum) {
+  std::array<double, size> pu{};
+  for (std::size_t i = begin; i < end; ++i) {
+    for (std::size_t j = 0; j < size; ++j) pu[j] += covariance[i * size + j];
+  }
+  const double step = (sum - std::accumulate(&share[begin], &share[end], 0.0)) /
+                      std::accumulate(&pu[begin], &pu[end], 0.0);
+  for (std::size_t i = 0; i < term_count; ++i) share[i] += pu[i] * step;
+  a += pu.back() * step;
+}
+
+// The quick lane's share is 0 on steady traffic, where its doubt falls to about 0.02. One that is
+// as far from 0 as this, or may be, is of traffic that keeps changing, or is not known yet.
+double Combiner::unrest() const {
+  constexpr double restless_share = 0.14;
+  const double mean_square = share[quick] * share[quick] + covariance[quick * size + quick];
+  return std::min(mean_square / (restless_share * restless_share), 1.0);
 }
 
 }  // namespace clickodds

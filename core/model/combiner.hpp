@@ -12,8 +12,9 @@ namespace clickodds {
 ///     z = m + a + the sum of share[k] (z[k] - m)        m = the logit of the usual click rate
 ///
 /// The terms for interactions are centred already, and lose no m. It is one Kalman filter with a
-/// full covariance. The shares are free, so the model can shrink towards m when the lanes' logits
-/// do not last until they are bid on. It is slow, so the order of events cannot sway it.
+/// full covariance. The shares may add up to under 1, so the model can shrink towards m when the
+/// lanes' logits do not last until they are bid on. It is slow, so the order of events cannot sway
+/// it.
 struct Combiner {
   static constexpr std::size_t size = term_count + 1;  ///< The shares, and then a.
 
@@ -38,6 +39,16 @@ struct Combiner {
   void count(const Target& target);
   /// `z` is what the terms said of the event a label delay before it was learned.
   Claim learn(const Logits& z, const Target& target);
+  /// Closes the two quickest ways to a mix that is sharper than its lanes: their shares then add up
+  /// to at most 1, and the weakest one's is not negative.
+  void blunt();
+
+  /// From near 0, when the traffic has proved to be steady, to 1.
+  [[nodiscard]] double unrest() const;
+
+ private:
+  /// Makes these shares add up to `sum`, with everything else where it is most likely then.
+  void move_sum(std::size_t begin, std::size_t end, double sum);
 };
 
 }  // namespace clickodds

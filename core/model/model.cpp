@@ -212,19 +212,23 @@ bool Model::learn(const Features& features, const Score& given, const Target& ta
   if (as_served == nullptr) return false;
   const Target& judged = as_served->target;
   const Claim served = head.combiner.learn(as_served->terms, judged);
+  const double clicks = head.combiner.clicks / target.unit;
+  // Until there are enough to check the top of the range: 1% of them give its level to 15%.
+  if (clicks < 5000) head.combiner.blunt();
   const Claim now{score.z, rescale(score.p, 1 / judged.odds)};
   const ChangeDetector::Change change = head.detector.observe(now, served, judged);
   // With this much doubt, the bias follows a jump in the rate within a few hundred clicks.
   if (change == ChangeDetector::Change::level) head.bias.state += 0.01F;
   // A model that has seen fewer clicks than this is as quick to change as a new one.
   constexpr double mature = 1000;
-  return change == ChangeDetector::Change::weights && head.combiner.clicks > mature * target.unit;
+  return change == ChangeDetector::Change::weights && clicks > mature;
 }
 
 void Model::learn_interactions(const Features& features, const Target& target) {
   const std::uint32_t r = thinning();
-  if (target.label || is_one_in(r, head.updates))
-    interactions_rule->learn(*interactions, *pass_, features, target.thinned(r));
+  if (!target.label && !is_one_in(r, head.updates)) return;
+  const auto pace = static_cast<float>(head.combiner.unrest());
+  interactions_rule->learn(*interactions, *pass_, features, target.thinned(r), pace);
 }
 
 /// The late copy hears of 1 event in r, whatever its label. So a rare value's weight there lacks

@@ -38,6 +38,11 @@ def test_on_steady_traffic_p_stands_nearly_still():
 
 
 @long_run
+def test_interactions_slow_down_on_steady_traffic_and_so_leave_p_still():
+    assert feeds.steady(1, ("--interactions",), 1).figure < 0.012
+
+
+@long_run
 @both_models
 def test_a_slope_is_learned_soon_and_outlives_an_outlier(flags):
     prices = feeds.prices(1, flags, 0.4, 1e9)

@@ -120,5 +120,61 @@ TEST_CASE("the combiner's step is the covariance that it leaves, times the gradi
   }
 }
 
+TEST_CASE("a blunted mix has shares that add up to at most 1, and none against the weakest lane") {
+  Combiner free;
+  free.start_afresh();
+  free.recentre(1, 1);
+  Combiner blunted = free;
+  for (int i = 0; i < 2000; ++i) {
+    const double sign = i % 2 == 0 ? 1 : -1;
+    const Logits z = {0.1 * sign, 0.5 * sign, 0.5 * sign, 0.5 * sign};
+    free.learn(z, {.label = sign > 0});
+    blunted.learn(z, {.label = sign > 0});
+    blunted.blunt();
+  }
+  const Logits top = {1, 5, 5, 5};
+  CHECK(free.mix(Lanes{}).of(top) > 10);
+  CHECK(blunted.mix(Lanes{}).of(top) == doctest::Approx(5).epsilon(0.01));
+}
+
+TEST_CASE("a model starts afresh after a change, whatever the unit of its weights") {
+  for (const double unit : {1.0, 20.0}) {
+    Model model({.bits = 10}, {});
+    Random random = Random::seeded(1);
+    const auto sees_a_change = [&](int events, bool reversed) {
+      for (int i = 0; i < events; ++i) {
+        const std::uint32_t hashes[] = {static_cast<std::uint32_t>(i % 20) << 24};
+        const Features features{hashes, {}, 1};
+        const double rate = (i % 2 == 0) == reversed ? 0.5 : 0.1;
+        const Target target{.label = random.uniform() < rate, .weight = unit, .unit = unit};
+        const Score score = model.score(features);
+        const AsServed as_served{score.terms, target};
+        if (model.learn(features, score, target, &as_served)) return true;
+      }
+      return false;
+    };
+    CHECK_FALSE(sees_a_change(100'000, false));
+    CHECK(sees_a_change(10'000, true));
+  }
+}
+
+TEST_CASE("the combiner finds steady traffic steady, and a rate that keeps changing not") {
+  const auto unrest = [](double swing) {
+    Model model({.bits = 10}, {});
+    Random random = Random::seeded(1);
+    const std::uint32_t hashes[] = {1};
+    const Features features{hashes, {}, 1};
+    for (int i = 0; i < 100'000; ++i) {
+      const Target target{random.uniform() < 0.3 + swing * std::sin(i / 50.0)};
+      const Score score = model.score(features);
+      const AsServed as_served{score.terms, target};
+      model.learn(features, score, target, &as_served);
+    }
+    return model.head.combiner.unrest();
+  };
+  CHECK(unrest(0) < 0.1);
+  CHECK(unrest(0.2) == 1);
+}
+
 }  // namespace
 }  // namespace clickodds
