@@ -5,17 +5,18 @@ import json
 import math
 import random
 import tempfile
+from itertools import pairwise
 from statistics import fmean
 
 from figures import table
 from harness import Daemon, event, run
 from real_logs import add_log_flags, given_logs
 
-PROBES = 10_000
+CTR = 0.05
 
 
 def generated(count, seed):
-    lines = run("generate", "--count", count, "--ctr", 0.05, "--seed", seed).stdout.splitlines()
+    lines = run("generate", "--count", count, "--ctr", CTR, "--seed", seed).stdout.splitlines()
     return [(row["label"], row["features"]) for row in map(json.loads, lines)]
 
 
@@ -34,26 +35,33 @@ def p_of(daemon, rows):
     ]
 
 
-def worst_drop(name, rows, *flags):
-    """Drops each field in turn after half of the log, and scores the events that come next."""
+def worst_drop(rows, count, *flags):
+    """Drops each field in turn after half of the log, and scores so many of the next events. Gives
+    the largest move of their mean p, and the largest when the field is only left out."""
     half = len(rows) // 2
-    probes = rows[half : half + PROBES]
+    probes = rows[half : half + count]
     dropped, left_out = [], []
     with tempfile.TemporaryDirectory() as folder, Daemon("--data-dir", folder, *flags) as daemon:
         learn(daemon, rows[:half])
         before = fmean(p_of(daemon, probes))
-        for field in rows[0][1]:
+        for field in dict.fromkeys(field for _, row in probes for field in row):
             without = [(y, {k: v for k, v in row.items() if k != field}) for y, row in probes]
             left_out.append(fmean(p_of(daemon, without)) / before - 1)
             undo = daemon.call("PUT", "/v1/features", {"ignore": [field]})["undo"]
             dropped.append(fmean(p_of(daemon, probes)) / before - 1)
             daemon.call("POST", "/v1/rollback", {"checkpoint": undo})
-    return [name, *(f"{max(moves, key=abs):+.1%}" for moves in (dropped, left_out))]
+    return [f"{max(moves, key=abs):+.1%}" for moves in (dropped, left_out)]
+
+
+def drops(name, rows, *flags):
+    """Shuffled, the events after the change have the same mix as those before it."""
+    shuffled = random.Random(1).sample(rows, len(rows))
+    return [name, *worst_drop(shuffled, 50_000, *flags), worst_drop(rows, 10_000, *flags)[0]]
 
 
 def added_cross(cross):
     """NE on other events, for a cross that is never there, added after 200,000, or always there."""
-    rows, probes = generated(1_000_000, 1), generated(100_000, 2)
+    probes = generated(100_000, 2)
     rate = fmean(label for label, _ in probes)
     entropy = -rate * math.log(rate) - (1 - rate) * math.log(1 - rate)
 
@@ -63,10 +71,10 @@ def added_cross(cross):
 
     results = []
     with Daemon() as never, Daemon() as added, Daemon("--cross", cross) as always:
-        for start, end in (0, 200_000), (200_000, 400_000), (400_000, len(rows)):
-            lines = [event(label, **features) for label, features in rows[start:end]]
+        for start, end in pairwise([0, 200_000, 400_000, 1_000_000, 4_000_000]):
+            text = run("generate", "--count", end - start, "--ctr", CTR, "--seed", end).stdout
             for daemon in never, added, always:
-                daemon.send(lines)
+                daemon.send(text.encode())
             if start == 0:
                 before = p_of(added, probes)
                 added.call("PUT", "/v1/features", {"cross": cross.split(",")})
@@ -114,9 +122,9 @@ def main():
     add_log_flags(parser)
     logs = given_logs(parser.parse_args())
     rows = generated(400_000, 1)
-    drops = [worst_drop("Generated", rows), worst_drop("Generated, `-r 10`", rows, "-r", 10)]
-    drops += [worst_drop(log.name, log.rows, *log.flags) for log in logs]
-    table(["Log", "Ignored", "Left out of the queries"], drops)
+    moves = [drops("Generated", rows), drops("Generated, `-r 10`", rows, "-r", 10)]
+    moves += [drops(log.name, log.rows, *log.flags) for log in logs]
+    table(["Log", "Ignored", "Left out of the queries", "Ignored, in order of time"], moves)
     added_cross("site:position,ad:device")
     table(["Log", "NE", "With three ids", "Cost"], [cost_of_ids(log) for log in logs])
     after_dead_ads()

@@ -6,13 +6,19 @@ import feeds
 from figures import mean_and_range, table
 
 
+def five_times_as_long(seed, flags, size, feed, *arguments):
+    return feed(seed, flags, 5 * size, *arguments)
+
+
 def labels_table(seeds, flags):
     rows = []
     for name, (feed, *arguments) in {
         **feeds.SOUND,
+        "The same, for five times as long": (five_times_as_long, feeds.thinned, 10_000),
         "One click that weighs 1,000": (feeds.one_heavy_click,),
         "One that weighs 100,000, and later no clicks": (feeds.heavy_click_and_dead_feed,),
         "Steady traffic: the error over 50 looks": (feeds.steady,),
+        "The same, on 50,000 queries": (feeds.steady, 50_000),
     }.items():
         figures, *counts = zip(*(feed(seed, flags, 1, *arguments) for seed in seeds), strict=True)
         rows.append([name, mean_and_range(figures, ".3f"), *map(sum, counts)])
