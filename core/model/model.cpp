@@ -213,8 +213,9 @@ bool Model::learn(const Features& features, const Score& given, const Target& ta
   const Target& judged = as_served->target;
   const Claim served = head.combiner.learn(as_served->terms, judged);
   const double clicks = head.combiner.clicks / target.unit;
-  // Until there are enough to check the top of the range: 1% of them give its level to 15%.
-  if (clicks < 5000) head.combiner.blunt();
+  // The top 1% of so many clicks give the level of p up there to 15%.
+  constexpr double enough_to_sharpen = 5000;
+  if (clicks < enough_to_sharpen) head.combiner.blunt();
   const Claim now{score.z, rescale(score.p, 1 / judged.odds)};
   const ChangeDetector::Change change = head.detector.observe(now, served, judged);
   // With this much doubt, the bias follows a jump in the rate within a few hundred clicks.
