@@ -29,10 +29,7 @@ class Trial:
         self.queries = [json.loads(line)["features"] for line in lines]
 
     def mean_p(self, **changed):
-        items = [{**query, **changed} for query in self.queries]
-        batches = ({"items": items[at : at + 5000]} for at in range(0, len(items), 5000))
-        replies = (self.daemon.call("POST", "/v1/predict/batch", batch) for batch in batches)
-        return fmean(p for reply in replies for p in reply["p"])
+        return fmean(self.daemon.predict_all([{**query, **changed} for query in self.queries]))
 
     def look(self):
         return self.mean_p() / self.rate
@@ -144,16 +141,10 @@ def prices(seed, flags, size, outlier):
     with trial(seed, ("--ctr", 0.01, "--price"), "--numeric", "price", *flags) as t:
 
         def odds_ratio():
+            priced = ([{**query, "price": x} for query in t.queries] for x in (3.5, 0.5))
             logits = [
-                fmean(
-                    math.log(p / (1 - p))
-                    for p in t.daemon.call(
-                        "POST",
-                        "/v1/predict/batch",
-                        {"items": [{**q, "price": x} for q in t.queries]},
-                    )["p"]
-                )
-                for x in (3.5, 0.5)
+                fmean(math.log(p / (1 - p)) for p in t.daemon.predict_all(items))
+                for items in priced
             ]
             return math.exp(logits[0] - logits[1])
 

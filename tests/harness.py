@@ -138,6 +138,11 @@ class Daemon:
     def predict(self, **features):
         return self.call("POST", "/v1/predict", {"features": features})["p"]
 
+    def predict_all(self, items):
+        """The p of each dict of features, asked for in batches."""
+        batches = ({"items": items[at : at + 5000]} for at in range(0, len(items), 5000))
+        return [p for batch in batches for p in self.call("POST", "/v1/predict/batch", batch)["p"]]
+
     def model(self):
         status, _, body = self.request("GET", "/v1/model")
         assert status == 200, body

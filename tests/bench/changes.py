@@ -25,38 +25,41 @@ def learn(daemon, rows):
 
 
 def p_of(daemon, rows):
-    items = [features for _, features in rows]
-    return [
-        p
-        for start in range(0, len(items), 5000)
-        for p in daemon.call("POST", "/v1/predict/batch", {"items": items[start : start + 5000]})[
-            "p"
-        ]
-    ]
+    return daemon.predict_all([features for _, features in rows])
 
 
-def worst_drop(rows, count, *flags):
+def ignored(daemon, items, field):
+    undo = daemon.call("PUT", "/v1/features", {"ignore": [field]})["undo"]
+    p = daemon.predict_all(items)
+    daemon.call("POST", "/v1/rollback", {"checkpoint": undo})
+    return p
+
+
+def left_out(daemon, items, field):
+    return daemon.predict_all([{k: v for k, v in item.items() if k != field} for item in items])
+
+
+def worst_drops(rows, count, ways, flags):
     """Drops each field in turn after half of the log, and scores so many of the next events. Gives
-    the largest move of their mean p, and the largest when the field is only left out."""
+    the largest move of their mean p for each way of dropping."""
     half = len(rows) // 2
-    probes = rows[half : half + count]
-    dropped, left_out = [], []
+    items = [features for _, features in rows[half : half + count]]
+    fields = dict.fromkeys(field for item in items for field in item)
     with tempfile.TemporaryDirectory() as folder, Daemon("--data-dir", folder, *flags) as daemon:
         learn(daemon, rows[:half])
-        before = fmean(p_of(daemon, probes))
-        for field in dict.fromkeys(field for _, row in probes for field in row):
-            without = [(y, {k: v for k, v in row.items() if k != field}) for y, row in probes]
-            left_out.append(fmean(p_of(daemon, without)) / before - 1)
-            undo = daemon.call("PUT", "/v1/features", {"ignore": [field]})["undo"]
-            dropped.append(fmean(p_of(daemon, probes)) / before - 1)
-            daemon.call("POST", "/v1/rollback", {"checkpoint": undo})
-    return [f"{max(moves, key=abs):+.1%}" for moves in (dropped, left_out)]
+        before = fmean(daemon.predict_all(items))
+        moves = [[fmean(way(daemon, items, f)) / before - 1 for f in fields] for way in ways]
+    return [f"{max(of_a_way, key=abs):+.1%}" for of_a_way in moves]
 
 
 def drops(name, rows, *flags):
     """Shuffled, the events after the change have the same mix as those before it."""
     shuffled = random.Random(1).sample(rows, len(rows))
-    return [name, *worst_drop(shuffled, 50_000, *flags), worst_drop(rows, 10_000, *flags)[0]]
+    return [
+        name,
+        *worst_drops(shuffled, 50_000, [ignored, left_out], flags),
+        *worst_drops(rows, 10_000, [ignored], flags),
+    ]
 
 
 def added_cross(cross):
