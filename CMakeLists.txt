@@ -38,7 +38,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
-find_package(CURL 7.84 REQUIRED)  # The first that any thread may start.
+find_package(CURL 7.87 REQUIRED)  # The first that can give up on its resolver.
 find_package(fmt CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(ICU REQUIRED COMPONENTS i18n uc)

@@ -25,6 +25,7 @@ class FeedReader::Transfer {
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_PROXY, "");  // Not one that the environment names for reaching the internet.
     set(CURLOPT_CONNECTTIMEOUT, 5L);
+    set(CURLOPT_QUICK_EXIT, 1L);  // Stopping does not wait for a slow resolver.
     // A learner is silent while it saves a new model, which can take many seconds.
     set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     set(CURLOPT_LOW_SPEED_TIME, 30L);

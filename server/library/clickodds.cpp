@@ -1,5 +1,7 @@
 #include "server/library/clickodds.h"
 
+#include <unistd.h>
+
 #include <cmath>
 
 #include "core/base/logistic.hpp"
@@ -38,6 +40,18 @@ T& given(T* pointer, std::string_view name) {
 std::string text_or_empty(const char* text) {
   return text == nullptr ? "" : text;
 }
+
+/// The process that a model follows in. A forked child lacks the thread that follows, and that
+/// thread may have held any of the model's locks at the fork.
+struct HomeProcess {
+  pid_t id = 0;  ///< 0 for a model from a file, which works in any process.
+
+  [[nodiscard]] bool is_elsewhere() const { return id != 0 && id != ::getpid(); }
+  void require_here() const {
+    if (!is_elsewhere()) return;
+    throw Failure("the model follows its learner in the parent process: follow after the fork");
+  }
+};
 
 Verdict check_terms(const clickodds_term* first, std::size_t count) {
   if (count > BatchQuery::max_features)
@@ -79,15 +93,17 @@ std::span<const Term> read_terms(std::span<const clickodds_term> terms, std::vec
 struct clickodds_model {
   std::shared_ptr<const ServedModel> served;
   const FileModel* file = nullptr;  ///< The same, unless it follows.
+  HomeProcess home;
   std::optional<FeedReader> feed;
 };
 
 struct clickodds_scorer {
-  explicit clickodds_scorer(std::shared_ptr<const ServedModel> served)
-      : model_(std::move(served)), scorer_(*model_) {}
+  explicit clickodds_scorer(const clickodds_model& model)
+      : home_(model.home), model_(model.served), scorer_(*model_) {}
 
   clickodds_result score(const clickodds_query& query, clickodds_answer& answer,
                          clickodds_error* error) {
+    home_.require_here();
     if (!has_model_ && !current_settings()) return no_model(error);
     Verdict flaw = check_shape(query);
     if (flaw) return conclude(flaw, answer, error);
@@ -103,6 +119,7 @@ struct clickodds_scorer {
   }
 
   clickodds_result score(std::string_view json, clickodds_answer& answer, clickodds_error* error) {
+    home_.require_here();
     text_ = json;
     for (;;) {  // Again if a model that reads JSON in another way has just arrived.
       const auto settings = current_settings();
@@ -144,6 +161,7 @@ struct clickodds_scorer {
     return CLICKODDS_OK;
   }
 
+  HomeProcess home_;
   std::shared_ptr<const ServedModel> model_;
   bool has_model_ = false;  ///< One that has come never goes.
   Scorer scorer_;
@@ -166,6 +184,7 @@ clickodds_model* clickodds_follow(const char* url, const char* token, const char
     const auto follower = std::make_shared<Follower>();
     auto model = std::make_unique<clickodds_model>();
     model->served = follower;
+    model->home = {::getpid()};
     model->feed.emplace(
         FollowOptions{&given(url, "the URL"), text_or_empty(token), text_or_empty(ca_file)},
         *follower);
@@ -178,7 +197,8 @@ clickodds_result clickodds_wait(const clickodds_model* model, double seconds,
   return guarded(error, CLICKODDS_FAILED, [&] {
     constexpr double forever = 1e9;  // More would overflow a clock.
     const std::chrono::duration<double> limit(seconds > 0 ? std::min(seconds, forever) : 0);
-    const auto& feed = given(model, "the model").feed;
+    given(model, "the model").home.require_here();
+    const auto& feed = model->feed;
     if (!feed || feed->await_model(limit)) return CLICKODDS_OK;
     const std::string why = feed->status().error;
     say(error, fmt::format("no model has arrived: {}", why.empty() ? "it is on its way" : why));
@@ -190,6 +210,7 @@ double clickodds_staleness(const clickodds_model* model, clickodds_error* troubl
   return guarded<double>(trouble, INFINITY, [&]() -> double {
     say(trouble, "");
     if (given(model, "the model").file != nullptr) return model->file->age();
+    model->home.require_here();
     const FeedReader::Status status = model->feed->status();
     say(trouble, status.error);
     return status.staleness.value_or(INFINITY);
@@ -197,12 +218,14 @@ double clickodds_staleness(const clickodds_model* model, clickodds_error* troubl
 }
 
 void clickodds_close(clickodds_model* model) {
-  delete model;
+  if (model != nullptr && !model->home.is_elsewhere()) delete model;
 }
 
 clickodds_scorer* clickodds_scorer_new(const clickodds_model* model, clickodds_error* error) {
-  return guarded<clickodds_scorer*>(
-      error, nullptr, [&] { return new clickodds_scorer(given(model, "the model").served); });
+  return guarded<clickodds_scorer*>(error, nullptr, [&] {
+    given(model, "the model").home.require_here();
+    return new clickodds_scorer(*model);
+  });
 }
 
 void clickodds_scorer_free(clickodds_scorer* scorer) {

@@ -3,6 +3,8 @@
  *
  * - A model may be shared by any number of threads. A scorer is for one thread at a time.
  * - Texts in queries are bytes with a size. Paths, URLs and tokens end with a zero.
+ * - In a forked child, a model from a file works. One that follows has lost its thread there, so
+ *   calls on it and on its scorers fail at once, and closing it does nothing.
  * - Nothing that a call is given is kept after it returns.
  * - A call that fails says why in its `error`, which may be null. None prints, throws or exits.
  */
@@ -73,7 +75,7 @@ clickodds_result clickodds_wait(const clickodds_model* model, double seconds,
                                 clickodds_error* error);
 
 /* Seconds since the learner had these weights, or since the file was written. Infinity before the
- * first version. `trouble` gets why the last attempt to reach the learner failed, or an empty text.
+ * first version. `trouble` gets why it is not keeping up with the learner, or an empty text.
  */
 double clickodds_staleness(const clickodds_model* model, clickodds_error* trouble);
 

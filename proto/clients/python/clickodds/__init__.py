@@ -2,7 +2,8 @@
 
 from ._client import Client, Contribution, Explanation, Prediction, QueryError
 from ._model import Model
-from ._producer import Producer, RefusedError, Rejection
+from ._producer import Producer
+from ._stream import RefusedError, Rejection
 from ._wire import Features
 
 __all__ = [

@@ -11,6 +11,7 @@ from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from ._fork import PerProcess
 from ._wire import Features, batch_body, explain_body, query_body
 
 
@@ -94,7 +95,8 @@ class _DeadlineReader(io.RawIOBase):
 class Client:
     """Asks a daemon for click probabilities. Any thread may use it, and it keeps connections open.
 
-    `timeout` is in seconds, and bounds a whole query except for looking up the host's name.
+    `timeout` is in seconds, and bounds a whole query except for looking up the host's name. A
+    forked child opens connections of its own.
     """
 
     def __init__(
@@ -119,7 +121,7 @@ class Client:
         self._headers = f"Host: {parts.netloc}\r\nContent-Type: application/json\r\n"
         if token:
             self._headers += f"Authorization: Bearer {token}\r\n"
-        self._idle: deque[socket.socket] = deque()
+        self._idle: PerProcess[deque[socket.socket]] = PerProcess(deque)
 
     def predict(
         self,
@@ -160,8 +162,9 @@ class Client:
 
     def close(self) -> None:
         """Closes the connections that are not in use."""
-        while self._idle:
-            self._idle.pop().close()
+        idle = self._idle.get()
+        while idle:
+            idle.pop().close()
 
     def __enter__(self) -> "Client":
         return self
@@ -176,7 +179,7 @@ class Client:
         head = f"POST {self._prefix}{route} HTTP/1.1\r\n{self._headers}"
         request = f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
         try:
-            response, answer = self._exchange(self._idle.pop(), request, deadline)
+            response, answer = self._exchange(self._idle.get().pop(), request, deadline)
         except (IndexError, ConnectionError, ssl.SSLError):
             # There was no idle connection, or the daemon had closed it. A query changes nothing.
             response, answer = self._exchange(self._connect(deadline), request, deadline)
@@ -216,6 +219,6 @@ class Client:
             raise ConnectionError(f"the answer is broken: {error!r}") from error
         finally:
             if reusable:
-                self._idle.append(connection)
+                self._idle.get().append(connection)
             else:
                 connection.close()

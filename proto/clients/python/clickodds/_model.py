@@ -71,10 +71,20 @@ class _Handle:
         )
 
 
+def _new_scorer(model: _Handle) -> _Handle:
+    try:
+        scorer = _Handle(_library().clickodds_scorer_new, _library().clickodds_scorer_free, model)
+    except OSError as error:
+        raise QueryError(500, str(error)) from None
+    scorer.release.atexit = False  # A daemon thread may be using it then.
+    return scorer
+
+
 class Model:
     """Gives the daemon's probabilities without asking it. Any thread may use it.
 
-    Make one with `Model.open` or `Model.follow`, and after forking, not before.
+    Make one with `Model.open` or `Model.follow`. One that follows belongs to the process that made
+    it: in a forked child, its queries raise QueryError.
     """
 
     def __init__(self, handle: _Handle) -> None:
@@ -129,7 +139,7 @@ class Model:
 
     @property
     def trouble(self) -> str | None:
-        """Why the last attempt to reach the learner failed, if it did."""
+        """Why the model is not keeping up with the learner, if it is not."""
         error = _Error()
         _library().clickodds_staleness(self._open_handle(), error)
         return _text(error) or None
@@ -154,8 +164,7 @@ class Model:
         try:
             scorer = idle.pop()
         except IndexError:
-            scorer = _Handle(library.clickodds_scorer_new, library.clickodds_scorer_free, handle)
-            scorer.release.atexit = False  # A daemon thread may be using it then.
+            scorer = _new_scorer(handle)
         try:
             answer, error = _Answer(), _Error()
             if result := library.clickodds_score_json(scorer, body, len(body), answer, error):
