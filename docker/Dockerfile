@@ -22,10 +22,13 @@ VOLUME /var/lib/clickodds
 EXPOSE 7600 7601
 # On these addresses the daemon starts only with a token, or with --allow-unauthenticated.
 ENV CLICKODDS_EVENTS=0.0.0.0:7600 CLICKODDS_HTTP=0.0.0.0:7601
+# A variable and not a flag, so that a replica leaves it alone and another variable can change it.
+ENV CLICKODDS_DATA_DIR=/var/lib/clickodds
 
 # Alive, not ready: a new model is not ready until it has been sent some clicks.
 HEALTHCHECK --interval=10s --timeout=3s --start-period=60s \
-  CMD curl -fsSk "http${CLICKODDS_TLS_CERT:+s}://127.0.0.1:${CLICKODDS_HTTP##*:}/healthz" || exit 1
+  CMD curl -fsSk --noproxy '*' \
+    "http${CLICKODDS_TLS_CERT:+s}://127.0.0.1:${CLICKODDS_HTTP##*:}/healthz" || exit 1
 
 ENTRYPOINT ["clickodds"]
-CMD ["serve", "--data-dir", "/var/lib/clickodds"]
+CMD ["serve"]

@@ -17,7 +17,7 @@ install(FILES docker/systemd/clickodds.service DESTINATION lib/systemd/system)
 install(FILES docker/clickodds.toml docker/prometheus/alerts.yml docker/grafana/dashboard.json
         DESTINATION ${CMAKE_INSTALL_DATADIR}/clickodds)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 if(arrow_libraries)

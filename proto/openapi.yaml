@@ -504,7 +504,7 @@ components:
         interactions: {type: boolean}
         bits: {description: It cannot fall., type: integer, minimum: 4, maximum: 30}
     NewVersion:
-      description: It has checkpoints with --data-dir, unless nothing has changed.
+      description: It has checkpoints with a data directory, unless nothing has changed.
       type: object
       required: [model_version]
       properties:
@@ -646,7 +646,7 @@ components:
           type: object
           properties: {lag_seconds: {type: number}, queued_bytes: {type: integer}}
         storage:
-          description: With --data-dir.
+          description: With a data directory.
           type: object
           properties:
             log_failing: {type: boolean}

@@ -17,6 +17,9 @@ PROGRAM = os.environ.get("CLICKODDS", str(ROOT / "build" / "clickodds"))
 SHARED = Path(os.environ.get("CLICKODDS_SHARED", ROOT.parent / "shared"))
 SANITIZED = bool(os.environ.get("SANITIZE"))
 
+# A daemon saves nothing unless its test gives it a directory. An empty variable counts as unset.
+os.environ["CLICKODDS_DATA_DIR"] = "none"
+
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public data sets are not here")
 
 

@@ -54,6 +54,9 @@ struct Positions {
   std::map<std::string, std::uint64_t, std::less<>> partitions;
   std::map<std::string, Landmark, std::less<>> landmarks;  ///< By partition.
   std::uint64_t updates = 0;
+  /// The checksum of the model file that a daemon began with, or 0 if it began with none. Empty
+  /// where that is not known.
+  std::optional<std::uint64_t> first_model;
 
   void advance(const Origin& origin);
   [[nodiscard]] std::uint64_t lines_of(std::string_view producer) const;

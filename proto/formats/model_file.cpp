@@ -115,6 +115,8 @@ void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner)
   section("counts", Need::required, counts);
   section("positions", Need::required, positions);
   section.when(!positions.landmarks.empty(), "landmarks", Need::optional, positions.landmarks);
+  section.when(positions.first_model.has_value(), "first model", Need::optional,
+               positions.first_model);
   section("join", Need::required, joiner);
 }
 

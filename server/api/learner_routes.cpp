@@ -185,7 +185,7 @@ void get_coefficients(Engine& engine, Exchange& exchange) {
 }
 
 void require_checkpoints(const Engine& engine) {
-  if (!engine.saves()) throw HttpError(409, "there are no checkpoints without --data-dir");
+  if (!engine.saves()) throw HttpError(409, "there are no checkpoints without a --data-dir");
 }
 
 Json checkpoints_json(const Catalog::Files& checkpoints) {

@@ -2,7 +2,6 @@
 #include "proto/events/event_writer.hpp"
 #include "server/app/daemon.hpp"
 #include "server/commands/commands.hpp"
-#include "server/commands/config.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/serve_flags.hpp"
 #include "server/io/console.hpp"
@@ -106,9 +105,10 @@ void add_demo_command(CLI::App& app) {
   command.add_option("--rate", options->events_per_second, "Events a second")
       ->check(between(1, 1e6));
   add_serve_flags(command, options->serve);
+  command.get_option("--data-dir")->default_str("none");
   command.get_option("--r")->default_str("10");
   command.callback([&command, options] {
-    fill_in_flags(command);
+    fill_in_serve_flags(command, options->serve, Traffic::generated);
     run_demo(*options);
   });
 }

@@ -1,7 +1,6 @@
 #include <set>
 
 #include "server/commands/commands.hpp"
-#include "server/commands/config.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/serve_flags.hpp"
 
@@ -46,11 +45,12 @@ void add_follow_flags(CLI::App& command, FollowOptions& options) {
 }
 
 /// Silently ignoring them would leave the user to believe that they hold.
-void refuse_learner_flags(const CLI::App& command) {
+void refuse_learner_flags(const CLI::App& command, const ServeOptions& options) {
   const std::set<std::string> shared_groups = {"Options", "OPTIONS",   "Network",
                                                "Access",  "Following", "Kafka"};
   for (const CLI::Option* option : command.get_options()) {
     if (option->empty() || shared_groups.contains(option->get_group())) continue;
+    if (option->get_name() == "--data-dir" && options.engine.data_dir.empty()) continue;
     throw UsageError("{} is for the learner: a replica gets all from there", option->get_name());
   }
 }
@@ -62,11 +62,12 @@ void add_serve_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("serve", "Learn from events and answer queries");
   command.footer("Example:\n  clickodds serve -r 10 --cross site:ad --data-dir /var/lib/clickodds");
   add_serve_flags(command, *options);
+  command.get_option("--data-dir")->default_str(default_data_dir);
   add_follow_flags(command, options->follow);
   add_kafka_flags(command, options->kafka);
   command.callback([&command, options] {
-    fill_in_flags(command);
-    if (options->replica()) refuse_learner_flags(command);
+    fill_in_serve_flags(command, *options, Traffic::real);
+    if (options->replica()) refuse_learner_flags(command, *options);
     Daemon(*options).run();
   });
 }

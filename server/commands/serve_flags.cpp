@@ -45,8 +45,10 @@ void add_network_flags(CLI::App& command, ServeOptions& options) {
 
 void add_state_flags(CLI::App& command, EngineOptions& options) {
   command.option_defaults()->group("State");
-  command.add_option("--data-dir", options.data_dir, "Where the log and the checkpoints are kept")
-      ->type_name("DIR");
+  command
+      .add_option("--data-dir", options.data_dir,
+                  "Where the log and the checkpoints are kept; none keeps nothing")
+      ->type_name("DIR|none");
   add_duration(command, "--checkpoint-interval", options.checkpoints.interval,
                "Take a checkpoint so often; 0 is never");
   add_size(command, "--checkpoint-log-size", options.checkpoints.log_bytes,
@@ -67,6 +69,24 @@ void add_serve_flags(CLI::App& command, ServeOptions& options) {
   add_network_flags(command, options);
   add_state_flags(command, options.engine);
   add_model_flags(command, options.engine.model);
+}
+
+void fill_in_serve_flags(CLI::App& command, ServeOptions& options, Traffic traffic) {
+  const CLI::Option& flag = *command.get_option("--data-dir");
+  const bool on_command_line = !flag.empty();
+  fill_in_flags(command);
+  std::string& directory = options.engine.data_dir;
+  if (!flag.empty() && directory.empty())
+    throw UsageError("--data-dir is empty: name a directory, or say none to keep nothing");
+
+  // A variable or a file, such as the image's, names the directory of the machine's real learner.
+  const bool is_real_learner = traffic == Traffic::real && !options.replica();
+  const bool in_kafka = !options.kafka.events_topic.empty() && !options.kafka.model_topic.empty();
+  if (directory == "none" || (!is_real_learner && !on_command_line)) {
+    directory.clear();
+  } else if (flag.empty() && !in_kafka) {
+    directory = default_data_dir;
+  }
 }
 
 }  // namespace clickodds

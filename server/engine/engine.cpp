@@ -7,11 +7,13 @@ namespace clickodds {
 namespace {
 
 std::unique_ptr<Store> open_store(const EngineOptions& options) {
-  if (!options.data_dir.empty()) {
-    return std::make_unique<Store>(lock_directory(options.data_dir), options.checkpoints.keep);
+  if (options.data_dir.empty()) {
+    announce(Severity::warning, "without a data directory, nothing is saved on this machine");
+    return nullptr;
   }
-  announce(Severity::warning, "without --data-dir, nothing is saved on this machine");
-  return nullptr;
+  auto store = std::make_unique<Store>(lock_directory(options.data_dir), options.checkpoints.keep);
+  announce(Severity::info, "the state is kept in {}", options.data_dir);
+  return store;
 }
 
 /// What `work` returns or throws.

@@ -1,8 +1,25 @@
 #include "server/engine/start.hpp"
 
+#include "server/io/model_files.hpp"
 #include "server/storage/shelf_spool.hpp"
 
 namespace clickodds {
+namespace {
+
+/// A restart with the same flags goes on from the saved state. Any other file would be left unused
+/// while the user believes that it is served.
+void require_first_model(const State& saved, std::optional<std::uint64_t> checksum,
+                         const EngineOptions& options) {
+  const std::optional<std::uint64_t>& first = saved.positions.first_model;
+  if (first ? first == checksum : saved.model.head.pretrained) return;
+  throw UsageError(
+      "{0} holds a model that did not start from --model {1}. To go on with that model, leave out "
+      "--model. To replace it, do the same and send the file to PUT /v1/model. To start from the "
+      "file, give an empty --data-dir, or --data-dir none",
+      options.data_dir, options.model.model);
+}
+
+}  // namespace
 
 State starting_state(const EngineOptions& options, Store* store, const Restore& restore,
                      const DiskSpool::Wait& wait) {
@@ -21,7 +38,10 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
   };
   std::optional<State> state = store != nullptr ? store->recover(make_spool) : std::nullopt;
   const bool untouched = state && state->counts.received == 0 && !state->model.head.pretrained;
-  if (untouched && !options.model.model.empty()) state.reset();
+  const bool has_file = !options.model.model.empty();
+  const auto checksum = has_file ? model_checksum(options.model.model) : 0;
+  if (untouched && has_file) state.reset();
+  if (state && has_file) require_first_model(*state, checksum, options);
 
   const std::string where = state ? "the model in " + options.data_dir : "the model in Kafka";
   const auto vet = [&](const std::optional<State>& candidate) {
@@ -36,7 +56,7 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
   if (state) {
     announce(Severity::info, "recovered model version {}, after {} lines{}",
              state->model.head.version, state->counts.received,
-             options.model.model.empty() ? "" : "; --model is only for a first start");
+             has_file ? "; --model is only for a first start" : "");
     const RunSettings settings = settings_to_resume(*state, options.model, where);
     if (settings != state->settings()) {
       state->configure(settings);
@@ -44,10 +64,12 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
     }
   } else {
     state = open_state(options.model, make_spool());
+    state->positions.first_model = checksum;
     ModelHead& head = state->model.head;  // A file vouches for a model, if that knows anything.
     head.pretrained = state->model.trained() && (head.pretrained || head.clicks > 0);
     changed = true;
   }
+  if (has_file) changed |= std::exchange(state->positions.first_model, checksum) != checksum;
   if (changed && store != nullptr) store->amend(*state, state->model);
   return std::move(*state);
 }

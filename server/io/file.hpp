@@ -11,8 +11,10 @@ namespace clickodds {
 /// An open file. Every error is a Failure that names the path and the cause.
 class File {
  public:
-  /// `flags` are those of open(2).
-  File(std::filesystem::path path, int flags);
+  static constexpr unsigned owner_only = 0600;
+
+  /// `flags` and `mode` are those of open(2).
+  File(std::filesystem::path path, int flags, unsigned mode = 0666);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();

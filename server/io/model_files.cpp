@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "core/base/hash.hpp"
 #include "proto/formats/model_file.hpp"
 
 namespace clickodds {
@@ -13,6 +14,17 @@ State load_model(const std::string& path, Spools spools) {
   } catch (const Damage& damage) {
     throw Failure("cannot load {}: {}", path, damage.what());
   }
+}
+
+std::optional<std::uint64_t> model_checksum(const std::string& path) {
+  std::error_code error;
+  if (path == "-" || std::filesystem::is_other(path, error)) return std::nullopt;
+  File file(path, O_RDONLY);
+  std::string block(1 << 20, '\0');
+  std::uint64_t checksum = 0;
+  while (const std::size_t size = file.read(block))
+    checksum = hash_text({block.data(), size}, checksum);
+  return checksum;
 }
 
 void save_model(const State& state, OutputFile& out) {

@@ -14,4 +14,7 @@ State load_model(const std::string& path, Spools spools = {});
 /// Writes the state and commits the file.
 void save_model(const State& state, OutputFile& out);
 
+/// Tells one model file from another. Empty for a pipe, which can be read only once.
+std::optional<std::uint64_t> model_checksum(const std::string& path);
+
 }  // namespace clickodds

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <cerrno>
 #include <filesystem>
 
 #include "core/base/failure.hpp"
@@ -23,15 +24,20 @@ fs::path made_durably(const fs::path& path) {
   if (fs::is_directory(path, error)) return path;
   const fs::path parent = fs::absolute(path).parent_path();
   made_durably(parent);
-  fs::create_directory(path, error);
-  check_step(error, "create the directory", path);
+  if (::mkdir(path.c_str(), S_IRWXU) != 0) {
+    const std::string cause = std::generic_category().message(errno);
+    if (!fs::is_directory(path, error)) {
+      throw Failure("cannot create the directory {}: {}. Give another --data-dir", path.string(),
+                    cause);
+    }
+  }
   File(parent, O_RDONLY).sync();
   return path;
 }
 
 class DiskHandle final : public Directory::Handle {
  public:
-  DiskHandle(const fs::path& path, int flags) : file_(path, flags) {}
+  DiskHandle(const fs::path& path, int flags) : file_(path, flags, File::owner_only) {}
 
   std::size_t read(std::span<char> out) override { return file_.read(out); }
   void append(std::string_view bytes) override { file_.write(bytes); }
@@ -45,7 +51,9 @@ class DiskHandle final : public Directory::Handle {
 class DiskDirectory final : public Directory {
  public:
   explicit DiskDirectory(const fs::path& path)
-      : path_(made_durably(path)), self_(path, O_RDONLY), lock_(path / "LOCK", O_RDWR | O_CREAT) {
+      : path_(made_durably(path)),
+        self_(path, O_RDONLY),
+        lock_(path / "LOCK", O_RDWR | O_CREAT, File::owner_only) {
     if (!lock_.try_lock()) throw Failure("{} is in use by another clickodds", path.string());
   }
 

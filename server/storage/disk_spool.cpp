@@ -57,7 +57,7 @@ DiskSpool::Extent DiskSpool::write(const ExampleList& chunk) {
     const auto path = directory_ / fmt::format("clickodds-spool-{}", ::getpid());
     std::error_code ignored;
     std::filesystem::remove(path, ignored);
-    file_ = file = std::make_shared<File>(path, O_RDWR | O_CREAT | O_EXCL);
+    file_ = file = std::make_shared<File>(path, O_RDWR | O_CREAT | O_EXCL, File::owner_only);
     std::filesystem::remove(path, ignored);
     file_bytes_ = 0;
   }

@@ -4,6 +4,8 @@ import pytest
 from harness import Daemon, event, run
 from logs import SMALL, save
 
+UNSET = {"CLICKODDS_DATA_DIR": ""}
+
 
 def test_a_hash_in_a_string_is_no_comment_and_an_array_may_span_lines(tmp_path):
     text = f"""
@@ -16,7 +18,7 @@ def test_a_hash_in_a_string_is_no_comment_and_an_array_may_span_lines(tmp_path):
         r = 10
     """
     features = {"site": "a", "ad": 1, "device": "tv", "slot#1": 2}
-    with Daemon("--config", save(tmp_path / "config", text), *SMALL) as daemon:
+    with Daemon("--config", save(tmp_path / "config", text), *SMALL, env=UNSET) as daemon:
         daemon.send([event(1, **features)])
         explained = daemon.call("POST", "/v1/explain", {"features": features})
     fields = {part["field"] for part in explained["contributions"]}
@@ -27,7 +29,7 @@ def test_a_hash_in_a_string_is_no_comment_and_an_array_may_span_lines(tmp_path):
 
 def test_a_plain_text_needs_no_quotes(tmp_path):
     text = f"data-dir = {tmp_path / 'state'}\njoin-window = 10m # A comment.\n"
-    with Daemon("--config", save(tmp_path / "config", text), *SMALL) as daemon:
+    with Daemon("--config", save(tmp_path / "config", text), *SMALL, env=UNSET) as daemon:
         assert daemon.call("POST", "/v1/events", '{"click":"a"}')["accepted"] == 1
     assert any((tmp_path / "state").iterdir())
 
