@@ -16,10 +16,17 @@ Follower::Outcome Follower::take(const Piece& piece) {
   if (piece.kind == Piece::Kind::snapshot && !update.features) {
     throw Damage("a snapshot lacks its settings");
   }
+  if (head_.warm && !update.warm) {
+    declining_ = true;
+    applied_ = piece;
+    return Outcome::declined;
+  }
+  if (declining_ && !update.features) return Outcome::ignored;
   if (!update.features && !spare_->takes(update))
     throw Damage("it has weights that do not fit the model");
   const bool older = update.version < head_.version;
   apply(std::move(update));
+  declining_ = false;
   applied_ = piece;
   return older ? Outcome::went_back : Outcome::applied;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,7 +21,12 @@ class Follower final : public ServedModel {
     gathered,   ///< More pieces of this update are to come.
     applied,    ///< It has the update's version.
     went_back,  ///< The same, but that version is older: the learner has started afresh.
+    declined,   ///< The update is of a cold model, and it keeps its warm one.
   };
+
+  static constexpr std::string_view why_declined =
+      "the learner's model is cold, as after a start on an empty disk, so the last warm one is "
+      "still served";
 
   /// Throws Damage, and then keeps the version that it had.
   Outcome take(const Piece& piece);
@@ -28,6 +34,9 @@ class Follower final : public ServedModel {
   /// Lets queries in, if it has a model by now, and says whether it has. Call it after catching up,
   /// or a follower that has restarted would serve older versions than it did before.
   bool begin_serving();
+
+  /// Whether it has declined the learner's model. To go on, it takes a snapshot of a warm one.
+  [[nodiscard]] bool declining() const { return declining_; }
 
   /// When the learner had this version, in Unix seconds. Call under `read_lock`.
   [[nodiscard]] double time() const { return time_; }
@@ -49,6 +58,7 @@ class Follower final : public ServedModel {
   std::optional<Piece> applied_;   ///< The last piece of the last update.
   std::optional<Piece> gathered_;  ///< The last piece of `document_`.
   std::string document_;
+  std::atomic<bool> declining_ = false;
 };
 
 }  // namespace clickodds

@@ -141,7 +141,7 @@ void FeedReader::run(const std::stop_token& stop) {
     try {
       transfer_->fetch(stop);
       if (follower_.features() == nullptr) follower_.begin_serving();
-      note_outcome("");
+      note_outcome(follower_.declining() ? Follower::why_declined : "");
     } catch (const std::exception& failure) {
       if (!stop.stop_requested()) note_outcome(failure.what());
     }
@@ -153,10 +153,11 @@ void FeedReader::run(const std::stop_token& stop) {
 void FeedReader::note_outcome(std::string_view error) noexcept {
   std::unique_lock lock(mutex_);
   const bool failed = !error.empty();
-  const bool is_news = failed == error_.empty() || (!failed && !serving_);
+  const bool is_news = failed == error_.empty() || (!failed && !serving_) ||
+                       (error == Follower::why_declined && error != error_);
   error_.assign(error.substr(0, longest_error));  // It has the room, so this cannot fail.
   errors_ += failed ? 1 : 0;
-  serving_ |= !failed;
+  serving_ = follower_.features() != nullptr;
   lock.unlock();
   changed_.notify_all();
   if (is_news && listener_) listener_(error);

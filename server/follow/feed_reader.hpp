@@ -24,7 +24,7 @@ class FeedReader {
  public:
   struct Status {
     std::optional<double> staleness;  ///< In seconds. Empty until there is a model.
-    std::string error;                ///< Empty unless the last attempt failed.
+    std::string error;                ///< Empty unless the last attempt failed or was declined.
     std::uint64_t errors = 0;
   };
 

@@ -121,7 +121,7 @@ void check_replica(const Json& stats, Reasons& reasons) {
   }
   constexpr double longest_staleness = 60;  // A sound learner is heard from every few seconds.
   const auto staleness = stat_at<double>(stats, "/replica/staleness_seconds");
-  if (stat_at<bool>(stats, "/replica/failing") && !stats.contains("kafka")) {
+  if (stat_at<bool>(stats, "/replica/failing") && !stat_at<bool>(stats, "/kafka/replica/failing")) {
     reasons.push_back({Trouble::replica_stale,
                        fmt::format("This replica cannot follow its learner: {}. Check the learner, "
                                    "its URL and the token.",

@@ -156,6 +156,8 @@ bool Publisher::publish(bool snapshot) {
   const auto write = [&](const State& state) {
     // This is decided here, where no order can follow. A delta cannot carry new settings.
     snapshot |= std::exchange(orders_, engine_->orders()) != engine_->orders();
+    // Replicas that declined this model while it was cold need all of it.
+    snapshot |= std::exchange(warm_, engine_->model().head().warm) != engine_->model().head().warm;
     Changes& changes = state.model.unpublished;
     if (snapshot) changes = {};
     const WeightUpdate update = next_update(engine_->model(), changes, fields_);

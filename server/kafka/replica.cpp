@@ -20,13 +20,16 @@ void Replica::take_next() try {
   const std::optional<Piece> piece = reader_.next();
   if (!piece) return;
   const std::uint64_t before = follower_.head().version;
+  const bool was_declining = follower_.declining();
   const Follower::Outcome outcome = follower_.take(*piece);
   if (outcome == went_back) {
     announce(Severity::warning,
              "the topic was made anew: the model goes back from version {} to {}", before,
              follower_.head().version);
   }
-  if (outcome == applied || outcome == went_back) health_.recover();
+  if (outcome == declined && !was_declining)
+    announce(Severity::error, "cannot follow the learner: {}", Follower::why_declined);
+  if (outcome != ignored && outcome != gathered) health_.recover();
 } catch (const Damage& damage) {
   health_.fail(damage.what());  // The next snapshot will put it right.
 }
@@ -40,6 +43,8 @@ void Replica::report(Json& stats) const {
     json["staleness_seconds"] = std::max(0.0, unix_time() - follower_.time());
   }
   stats["replica"] = stats["kafka"]["replica"] = json;
+  if (follower_.declining() && !health_.failing())
+    stats["replica"].update(Json{{"failing", true}, {"error", Follower::why_declined}});
 }
 
 }  // namespace clickodds

@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import struct
+import time
 
 import pytest
 from bidder import Bidder
@@ -106,6 +107,35 @@ def test_the_library_fails_no_query_through_20_kills_and_a_change(tmp_path):
                 daemon = Daemon(*flags, http=port)
         assert wait_for(lambda: bidder.report()["staleness"] > 1)
         assert bidder.report()["failures"] == 0
+
+
+def test_followers_keep_their_warm_model_until_an_emptied_learner_is_warm_again(traffic):
+    port = free_port()
+    with (
+        Daemon("--bits", 14, http=port) as first,
+        follow(first) as replica,
+        Bidder(f"http://{first.http}", SHARED, ITEMS) as bidder,
+    ):
+        first.send(traffic)
+        await_version(replica, first)
+        await_answer(bidder, first)
+        warm = ask(first)
+        first.kill()
+        with Daemon("--bits", 12, http=port) as emptied:
+            for lines in [], ["0 |ad ad1"] * 50:
+                emptied.send(lines)
+                time.sleep(1)  # Two updates.
+                wait_for(lambda: "is cold" in replica.stats()["replica"].get("error", ""))
+                assert ask(replica) == warm and bidder.report()["p"] == warm["p"]
+            (reason,) = replica.stats()["health"]["reasons"]
+            assert reason["kind"] == "replica_stale" and "is cold" in reason["message"]
+            assert "is cold" in replica.log() and bidder.report()["staleness"] > 2
+
+            emptied.send(generated(5000, 2).encode())
+            await_version(replica, emptied)
+            await_answer(bidder, emptied)
+            assert ask(replica) == ask(emptied)
+            wait_for(lambda: replica.stats()["health"]["level"] == "ok")
 
 
 def test_following_works_with_tokens_and_tls(certificate, tmp_path):  # noqa: F811
