@@ -59,13 +59,6 @@ groups:
 
   - name: clickodds-events
     rules:
-      # For your own rules and dashboards.
-      - record: instance:clickodds_positives:total
-        expr: sum without (outcome, label) (clickodds_events_total{label="positive"})
-
-      - record: instance:clickodds_negatives:total
-        expr: sum without (outcome, label) (clickodds_events_total{label="negative"})
-
       - alert: ClickoddsClicksStalled
         expr: clickodds_health{kind="clicks_stalled"} == 1
         for: 2m

@@ -105,16 +105,3 @@ tests:
       - expr: count by (alertname, client) (ALERTS{alertstate="firing"})
         eval_time: 5m
         exp_samples: [{labels: '{alertname="ClickoddsKafkaFailing", client="publisher"}', value: 1}]
-
-  - name: events are recorded by their label, whatever their outcome
-    interval: 1m
-    input_series:
-      - {series: 'clickodds_events_total{instance="a", outcome="learned", label="positive"}', values: '3'}
-      - {series: 'clickodds_events_total{instance="a", outcome="learned", label="negative"}', values: '10'}
-      - {series: 'clickodds_events_total{instance="a", outcome="sampled_out", label="negative"}', values: '90'}
-    promql_expr_test:
-      - expr: '{__name__=~"instance:.+"}'
-        eval_time: 0m
-        exp_samples:
-          - {labels: 'instance:clickodds_positives:total{instance="a"}', value: 3}
-          - {labels: 'instance:clickodds_negatives:total{instance="a"}', value: 100}

@@ -37,8 +37,7 @@ void fill_from_environment(CLI::Option& option) {
 void fill_from_file(CLI::App& command, const std::string& path) {
   std::map<std::string, std::vector<std::string>> values;
   for (const auto& [key, given] : read_config_file(path)) {
-    constexpr std::string_view own_table = "serve.";
-    std::string name = key.substr(key.starts_with(own_table) ? own_table.size() : 0);
+    std::string name = key;
     std::ranges::replace(name, '_', '-');
     if (name == "config" || name == "help" || command.get_option_no_throw("--" + name) == nullptr) {
       throw UsageError("{} sets {}, which is not a flag of serve", path, key);

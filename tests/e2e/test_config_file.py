@@ -27,14 +27,14 @@ def test_a_hash_in_a_string_is_no_comment_and_an_array_may_span_lines(tmp_path):
     assert any((tmp_path / "state").iterdir())
 
 
-def test_a_plain_text_needs_no_quotes(tmp_path):
-    text = f"data-dir = {tmp_path / 'state'}\njoin-window = 10m # A comment.\n"
-    with Daemon("--config", save(tmp_path / "config", text), *SMALL, env=UNSET) as daemon:
-        assert daemon.call("POST", "/v1/events", '{"click":"a"}')["accepted"] == 1
-    assert any((tmp_path / "state").iterdir())
+def test_a_table_is_refused_by_its_name(tmp_path):
+    config = save(tmp_path / "config", "[serve]\nr = 10\n")
+    assert "such as [serve]" in run("serve", "--config", config, status=2).stderr
 
 
-@pytest.mark.parametrize("line", ['monitor = ["site"', 'data-dir = "state', "r = 2", "guard"])
+@pytest.mark.parametrize(
+    "line", ['monitor = ["site"', 'data-dir = "state', "r = 2", "guard", "join-window = 10m"]
+)
 def test_what_is_not_toml_is_refused_by_its_line(line, tmp_path):
     config = save(tmp_path / "config", f"r = 10\n{line}")
     assert f"{config}:2: this is not TOML" in run("serve", "--config", config, status=2).stderr
