@@ -23,7 +23,11 @@ install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 if(arrow_libraries)
   # No package of the system has these, so they go along, where only this program looks.
   install(FILES ${arrow_libraries} DESTINATION lib/clickodds)
-  set_target_properties(clickodds PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/clickodds")
+  # One path serves the installed program and the built one. CMake would end a path that it means to
+  # rewrite with an empty entry, which makes the loader search the working directory.
+  file(CREATE_LINK ${CLICKODDS_PYARROW} ${PROJECT_BINARY_DIR}/clickodds-arrow SYMBOLIC)
+  set_target_properties(clickodds PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                        INSTALL_RPATH "$ORIGIN/../lib/clickodds;$ORIGIN/clickodds-arrow")
   file(GLOB arrow_licenses ${CLICKODDS_PYARROW}-*.dist-info/licenses/*)
   install(FILES ${arrow_licenses} DESTINATION ${CMAKE_INSTALL_DOCDIR}/arrow)
 endif()
