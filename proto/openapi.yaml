@@ -558,6 +558,7 @@ components:
         received: {description: "Lines, other than blank ones.", type: integer}
         learned: {type: integer}
         sampled_out: {type: integer}
+        upstream_r: {description: For events that do not give their own., type: number}
         rejected: {type: integer}
         pending: {description: Impressions waiting for their clicks., type: integer}
         click_lines: {type: integer}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace clickodds {
 namespace {
@@ -25,12 +26,67 @@ double share_sooner(const Attribution::AgeGroup& group, double guess) {
   return (group.sooner + trust * guess) / (seen + trust);
 }
 
+double bin_of(double seconds) {
+  constexpr double last_bin = std::tuple_size_v<Attribution::Delays> - 1;
+  return std::min(bins_per_doubling * std::log2(std::max(seconds, 1.0)), last_bin);
+}
+
+/// Of the delays between `from` and `to`, the part that is at most `seconds`.
+double part_within(const Attribution::Delays& delays, double from, double to, double seconds) {
+  if (seconds >= to) return 1;
+  if (seconds <= from) return 0;
+  if (total(delays) < trust_in_guess)
+    return from == 0 ? seconds / to : std::log(seconds / from) / std::log(to / from);
+  const double bin = bin_of(seconds);
+  const auto whole = static_cast<std::size_t>(bin);
+  const double before = std::reduce(delays.begin(), delays.begin() + whole);
+  return (before + (bin - std::floor(bin)) * delays[whole]) / total(delays);
+}
+
 }  // namespace
 
 void Attribution::configure(const AttributionSettings& next) {
   settings = next;
   // What a model knew before its first look owes nothing to the shares.
   if (groups[first].looks == 0) adopt_shares();
+}
+
+double Attribution::share_within(double seconds, double join_window) const {
+  constexpr double least = 0.001;
+  if (!on()) return 1;
+  double share = 0;
+  for (double from = 0; const Look look : {first, middle, last}) {
+    const double to = age_at(look, join_window);
+    share += groups[look].share * part_within(groups[look].delays, from, to, seconds);
+    from = to;
+  }
+  return std::max(share, least);
+}
+
+// What the model knows under any windows is p F(w), the chance of a conversion within the new join
+// window w. So its past counts as first looks with the share F(w), and `adopt_shares` then moves
+// the level: at once where the old delays tell the new shares, and else as those are learned.
+double Attribution::change_windows(double join_window, double next_join_window,
+                                   AttributionSettings next, std::uint64_t impressions) {
+  constexpr std::uint64_t most_looks = 1'000'000;  // Real looks must outweigh them in time.
+  const Attribution old = std::exchange(*this, {next, Attribution{}.groups, late_conversions});
+  const auto by = [&](Look look) {
+    return old.share_within(age_at(look, next_join_window), join_window);
+  };
+  if (!on()) return std::log(by(first));
+
+  if (old.on() &&
+      next.early_share == old.settings.early_share)  // That was said of the old windows.
+    settings.early_share = std::clamp(by(first) / by(last), 0.001, 0.999);
+  for (const Look look : {middle, last}) {
+    if (age_at(look, next_join_window) > old.settings.window) continue;
+    const double seen = old.groups[look].sooner + old.groups[look].own;
+    groups[look].sooner = seen * by(look == last ? middle : first) / by(look);
+    groups[look].own = std::max(0.0, seen - groups[look].sooner);
+  }
+  groups[first].share = by(first);
+  groups[first].looks = std::clamp<std::uint64_t>(impressions, 1, most_looks);
+  return adopt_shares();
 }
 
 double Attribution::age_at(Look look, double join_window) const {
@@ -61,8 +117,7 @@ double Attribution::rate_of(Look look, double p) const {
 
 void Attribution::count_delay(Look look, double seconds) {
   Delays& delays = groups[look].delays;
-  const double bin = bins_per_doubling * std::log2(std::max(seconds, 1.0));
-  ++delays[static_cast<std::size_t>(std::min<double>(bin, delays.size() - 1))];
+  ++delays[static_cast<std::size_t>(bin_of(seconds))];
   if (total(delays) <= 2 * remembered_conversions) return;
   for (double& count : delays) count /= 2;
 }

@@ -41,6 +41,11 @@ struct Attribution {
   std::uint64_t late_conversions = 0;
 
   void configure(const AttributionSettings& next);
+  /// Carries what is known of the delays over to other windows. The model has learned from so many
+  /// `impressions`. Returns what its logits must move by, for p to be the chance within the new
+  /// ones.
+  double change_windows(double join_window, double next_join_window, AttributionSettings next,
+                        std::uint64_t impressions);
 
   [[nodiscard]] bool on() const { return settings.window > 0; }
   /// An impression's age at the look, in seconds.
@@ -63,6 +68,8 @@ struct Attribution {
 
  private:
   [[nodiscard]] std::array<double, 3> latest_shares() const;
+  /// The share of p that is due to conversions within so many seconds.
+  [[nodiscard]] double share_within(double seconds, double join_window) const;
 };
 
 }  // namespace clickodds

@@ -30,6 +30,19 @@ Joiner Joiner::with(Spools spools) {
   return joiner;
 }
 
+bool Joiner::changes_looks(double next_window, const AttributionSettings& next) const {
+  if (window == 0 || next_window == 0 || counts.joined + counts.early == 0) return false;
+  return next.window != attribution.settings.window || (attribution.on() && next_window != window);
+}
+
+double Joiner::change_looks(double next_window, const AttributionSettings& next,
+                            std::uint64_t impressions) {
+  for (ImpressionQueue& queue : maturing)
+    queue = {.chunk_bytes = queue.chunk_bytes, .spool = queue.spool->another()};
+  undecided = 0;
+  return attribution.change_windows(window, next_window, next, impressions);
+}
+
 void Joiner::add_impression(ExampleView impression) {
   if (!horizon.see(impression.stamp->ts, true, waiting.size() > 0))
     impression.example.parts |= Example::doubted;

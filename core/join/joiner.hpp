@@ -62,6 +62,14 @@ struct Joiner {
   /// The impressions whose label is not final.
   [[nodiscard]] std::uint64_t pending() const { return waiting.size() + undecided; }
 
+  /// Whether these windows move the looks of an attribution window, after clicks have been joined.
+  [[nodiscard]] bool changes_looks(double next_window, const AttributionSettings& next) const;
+  /// Prepares for such windows, and returns `Attribution::change_windows`. It drops the
+  /// `undecided`, whose next look would span other delays than its share. Each look is unbiased
+  /// without them.
+  double change_looks(double next_window, const AttributionSettings& next,
+                      std::uint64_t impressions);
+
   void add_impression(ExampleView impression);
   void add_click(Stamp stamp);
 

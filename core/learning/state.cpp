@@ -25,8 +25,9 @@ std::uint64_t Positions::lines_of(std::string_view producer) const {
 }
 
 RunSettings State::settings() const {
-  RunSettings current{sampler.settings,           guard.settings, joiner.window, {}, label_delay,
-                      joiner.attribution.settings};
+  RunSettings current{
+      sampler.settings, guard.settings, joiner.window, {}, label_delay, joiner.attribution.settings,
+      upstream_r};
   for (const FieldSlices& monitored : slices) current.monitor.push_back(monitored.field);
   return current;
 }
@@ -67,8 +68,14 @@ void State::configure(const RunSettings& next) {
     for (const std::string& field : next.monitor) slices.push_back({.field = field});
   }
   sampler.configure(next.sampling);
+  upstream_r = next.upstream_r;
+  if (joiner.changes_looks(next.join_window, next.attribution)) {
+    counts.sampled_out += joiner.undecided;
+    model.shift_level(joiner.change_looks(next.join_window, next.attribution, counts.received));
+  } else {
+    joiner.attribution.configure(next.attribution);
+  }
   joiner.window = next.join_window;
-  joiner.attribution.configure(next.attribution);
   label_delay = next.label_delay;
   guard.settings = next.guard;
   if (!next.guard.enabled && guard.episode.began_as != Guard::Hold::none) guard.accept_change();

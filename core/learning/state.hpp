@@ -70,6 +70,7 @@ struct RunSettings {
   std::vector<std::string> monitor;
   LabelDelay label_delay;
   AttributionSettings attribution;
+  double upstream_r = 1;
 
   bool operator==(const RunSettings&) const = default;
 };
@@ -80,6 +81,7 @@ struct State {
   NameList names;
   RecentEvents recent;
   Sampler sampler;
+  double upstream_r = 1;  ///< For a daemon's events that do not give their own.
   Counts counts;
   Weigher weigher;
   LabelDelay label_delay;

@@ -102,6 +102,7 @@ void list_learned(auto& section, Is<State> auto& state, Is<Model> auto& model) {
   section("names", optional, state.names);
   section("recent events", optional, state.recent);
   section("sampler", required, state.sampler);
+  section.when(state.upstream_r != 1, "upstream r", required, state.upstream_r);
   section("guard", required, state.guard, state.set_aside, state.parked);
   section("weigher", required, state.weigher);
   section("as served", optional, state.label_delay, state.as_served);

@@ -13,6 +13,18 @@
 namespace clickodds {
 namespace {
 
+CLI::Option* add_upstream_r_option(CLI::App& command, auto& upstream_r) {
+  const auto check = [](const std::string& text) {
+    const double r = parse_number(text).value_or(NAN);
+    if (r > 0 && r < 1) return fmt::format("1 in {0:.6g} is written {0:.6g}, not {1}", 1 / r, text);
+    return between(1, max_multiplier)(text);
+  };
+  return command
+      .add_option("--upstream-r", upstream_r,
+                  "The sender kept 1 in this many non-clicks, unless an event says otherwise")
+      ->check(check);
+}
+
 void add_sampling_flags(CLI::App& command, ModelOptions& options) {
   command.option_defaults()->group("Sampling");
   const auto set_r = [&options](const std::string& text) {
@@ -34,7 +46,7 @@ void add_sampling_flags(CLI::App& command, ModelOptions& options) {
   add_choice<Correction>(
       command, "--correction", options.correction, correction_names,
       "How the model makes up for dropped non-clicks; none is only for comparison");
-  add_upstream_r_flag(command, options.upstream_r);
+  add_upstream_r_option(command, options.upstream_r)->default_str("1");
   command.add_option("--seed", options.seed, "Decides which non-clicks are kept")->default_str("0");
 }
 
@@ -130,15 +142,7 @@ void add_label_delay_flag(CLI::App& command, ModelOptions& options) {
 }
 
 void add_upstream_r_flag(CLI::App& command, double& upstream_r) {
-  const auto check = [](const std::string& text) {
-    const double r = parse_number(text).value_or(NAN);
-    if (r > 0 && r < 1) return fmt::format("1 in {0:.6g} is written {0:.6g}, not {1}", 1 / r, text);
-    return between(1, max_multiplier)(text);
-  };
-  command
-      .add_option("--upstream-r", upstream_r,
-                  "The sender kept 1 in this many non-clicks, unless an event says otherwise")
-      ->check(check);
+  add_upstream_r_option(command, upstream_r);
 }
 
 void add_model_flags(CLI::App& command, ModelOptions& options) {

@@ -36,7 +36,7 @@ Engine::Engine(const EngineOptions& options, Telemetry& telemetry, const Restore
       live_([&](const auto& wait) { return starting_state(options, store_.get(), restore, wait); },
             options.ready_after),
       pipeline_(live_, store_.get()),
-      ingest_(loop_, live_, pipeline_, telemetry, options.model.upstream_r) {
+      ingest_(loop_, live_, pipeline_, telemetry) {
   if (store_) {
     checkpoints_ = std::make_unique<Checkpoints>(options.checkpoints, live_, pipeline_, *store_);
     loop_.every(std::chrono::milliseconds(50), [this] { checkpoints_->take_if_due(); });

@@ -4,13 +4,12 @@
 
 namespace clickodds {
 
-Ingest::Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry& telemetry,
-               double upstream_r)
+Ingest::Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry& telemetry)
     : loop_(loop),
       live_(live),
       pipeline_(pipeline),
       telemetry_(telemetry),
-      upstream_r_(upstream_r),
+      upstream_r_(live.state().upstream_r),
       sampling_(live.state().sampler.settings),
       batcher_(std::in_place, live.state(), outlet()) {
   decoder_.set_flatten(live.state().model.features().flatten);

@@ -52,8 +52,7 @@ struct Records {
 /// its loop, and calls back on that thread.
 class Ingest {
  public:
-  Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry& telemetry,
-         double upstream_r);
+  Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry& telemetry);
 
   [[nodiscard]] Stream open_stream(Origin::Kind kind, const std::string& name) const {
     return {{kind, name}, {name, upstream_r_}};

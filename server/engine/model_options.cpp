@@ -62,6 +62,7 @@ RunSettings run_settings_over(RunSettings base, const ModelOptions& options) {
   sampling.adaptive = options.adaptive.value_or(sampling.adaptive);
   sampling.correction = options.correction.value_or(sampling.correction);
   sampling.seed = options.seed.value_or(sampling.seed);
+  base.upstream_r = options.upstream_r.value_or(base.upstream_r);
   base.guard.enabled = options.guard.value_or(base.guard.enabled);
   base.guard.patience = options.guard_patience.value_or(base.guard.patience);
   base.join_window = options.join_window.value_or(base.join_window);
@@ -165,6 +166,7 @@ State open_state(const ModelOptions& options, Spools spools) {
   State state = load_model(options.model, std::move(spools));
   state.positions = {};
   state.sampler.settings = {.seed = state.sampler.settings.seed};
+  state.upstream_r = 1;
   state.configure(settings_to_resume(state, options, options.model));
   if (const FeatureSettings features = options.features.over(state.model.features());
       features != state.model.features()) {

@@ -42,6 +42,7 @@ struct ModelOptions {
   std::optional<bool> adaptive;
   std::optional<Correction> correction;
   std::optional<std::uint64_t> seed;
+  std::optional<double> upstream_r;
   std::optional<bool> guard;
   std::optional<double> guard_patience;
   std::optional<double> join_window;
@@ -49,8 +50,6 @@ struct ModelOptions {
   std::optional<double> early_share;
   std::optional<LabelDelay> label_delay;
   std::optional<std::vector<std::string>> monitor;
-
-  double upstream_r = 1;  ///< For events that do not give their own.
 };
 
 /// Each as `a:b`, or `all` alone.

@@ -124,6 +124,7 @@ Json stats_json(const State& state) {
   }
   json["events"] = events_json(counts);
   json["sampling"] = sampling_json(state.sampler);
+  json["upstream_r"] = state.upstream_r;
   json["table"] = {{"slots", state.model.slots().size()}, {"used", state.model.slots_used()}};
   json["slices"] = slices_json(state.slices);
   json["join"] = join_json(state.joiner);
