@@ -203,7 +203,10 @@ paths:
         default: {$ref: "#/components/responses/Problem"}
     put:
       summary: Serve this model file, and go on learning from it, as a new version
-      description: Counts, resume points, waiting impressions and the sampling stay.
+      description: >-
+        Counts, resume points, waiting impressions and the sampling stay. A model gets 400 if it is
+        too young to bid on, lacks the daemon's --flatten, has another --attribution-window, or does
+        not fit in memory.
       x-role: admin
       requestBody: {required: true, content: {application/octet-stream: {}}}
       responses:
@@ -348,7 +351,9 @@ paths:
             schema:
               type: object
               properties:
-                checkpoint: {description: The newest if left out., type: integer}
+                checkpoint:
+                  description: If left out, the newest, or while clicks have stopped the newest from before that.
+                  type: integer
             example: {}
       responses:
         "200": {$ref: "#/components/responses/Checkpoint"}

@@ -278,6 +278,17 @@ void put_model(Engine& engine, Exchange& exchange) {
   engine.replace_model(std::move(exchange.request.body), std::move(done));
 }
 
+/// An order that ignored a parameter would be carried out, but not as it was meant.
+Route::Handler without_parameters(Route::Handler handle) {
+  return [handle = std::move(handle)](Exchange& exchange) {
+    if (const std::string_view query = exchange.request.query(); !query.empty()) {
+      throw HttpError(400, "this route reads only its body, and takes no parameter such as {}",
+                      excerpt(query));
+    }
+    handle(exchange);
+  };
+}
+
 Route::Handler refusal(const std::string& reason) {
   return [reason](Exchange&) { throw HttpError(409, "{}", reason); };
 }
@@ -291,22 +302,23 @@ std::vector<Route> learner_routes(Engine* engine, const Watch& watch, const std:
     if (engine == nullptr) return refusal("this is a replica: ask the learner");
     return std::bind_front(handler, std::ref(*engine));
   };
+  const auto order = [&](auto handler) { return without_parameters(to(handler)); };
   return {
       {"POST", "/v1/events", Role::send, no_events.empty() ? to(post_events) : refusal(no_events),
        16 << 20},
       {"GET", "/v1/sampling", Role::admin, to(get_sampling)},
-      {"PUT", "/v1/sampling", Role::admin, to(put_sampling), 4096},
-      {"POST", "/v1/guard/resume", Role::admin, to(resume_guard)},
+      {"PUT", "/v1/sampling", Role::admin, order(put_sampling), 4096},
+      {"POST", "/v1/guard/resume", Role::admin, order(resume_guard)},
       {"GET", "/v1/history", Role::admin, to(history)},
       {"GET", "/v1/model", Role::admin, to(get_model)},
-      {"PUT", "/v1/model", Role::admin, to(put_model), request_memory},
+      {"PUT", "/v1/model", Role::admin, order(put_model), request_memory},
       {"GET", "/v1/updates", Role::query, to(get_updates)},
       {"GET", "/v1/features", Role::admin, to(get_features)},
-      {"PUT", "/v1/features", Role::admin, to(put_features)},
+      {"PUT", "/v1/features", Role::admin, order(put_features)},
       {"GET", "/v1/coefficients", Role::admin, to(get_coefficients)},
       {"GET", "/v1/checkpoints", Role::admin, to(list_checkpoints)},
-      {"POST", "/v1/checkpoint", Role::admin, to(take_checkpoint)},
-      {"POST", "/v1/rollback", Role::admin, to(roll_back), 4096},
+      {"POST", "/v1/checkpoint", Role::admin, order(take_checkpoint)},
+      {"POST", "/v1/rollback", Role::admin, order(roll_back), 4096},
   };
 }
 

@@ -5,6 +5,21 @@
 #include "core/base/failure.hpp"
 
 namespace clickodds {
+namespace {
+
+/// It is far stricter than the test for a stall, which a model fails only after it has been harmed.
+bool clicks_keep_pace(const State& state) {
+  constexpr double most_missing = 10;
+  const ClickPace& pace = state.pace;
+  if (clicks_have_stopped(state)) return false;
+  return pace.odds > 0 ? pace.missing <= most_missing + pace.flush() : pace.gap == 0;
+}
+
+}  // namespace
+
+bool clicks_have_stopped(const State& state) {
+  return state.pace.stalled || state.record.without_clicks();
+}
 
 Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live,
                          Pipeline& pipeline, Store& store)
@@ -12,13 +27,38 @@ Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live
   const Catalog catalog = store.catalog();
   newest_ = catalog.checkpoints.rbegin()->first;
   newest_time_ = catalog.checkpoints.rbegin()->second.modified;
+  const std::uint64_t marked = store.sound();
+  sound_ = catalog.checkpoints.contains(marked) ? marked : 0;
+  if (store.bytes_since_checkpoint() == 0) judge(newest_);
+}
+
+/// The checkpoint is of the state as it now is.
+void Checkpoints::judge(std::uint64_t number) {
+  if (live_.head().warm && clicks_keep_pace(live_.state())) {
+    if (sound_ != number && store_.mark_sound(number)) sound_ = number;
+  } else if (sound_ != 0 && clicks_have_stopped(live_.state())) {
+    store_.keep_for_a_day(sound_);  // It is still wanted once the clicks are back.
+  }
+}
+
+std::optional<std::uint64_t> Checkpoints::sound() const {
+  const std::uint64_t number = sound_;
+  return number == 0 ? std::nullopt : std::optional(number);
+}
+
+std::uint64_t Checkpoints::take_for_undo() {
+  const std::uint64_t number = take();
+  if (!store_.keep_for_a_day(number)) throw Failure("cannot keep checkpoint {} for undo", number);
+  return number;
 }
 
 std::uint64_t Checkpoints::take() {
   last_attempt_ = Clock::now();
   try {
     pipeline_.drain();
-    return saved_as(store_.checkpoint(live_.state()));
+    const std::uint64_t number = saved_as(store_.checkpoint(live_.state()));
+    judge(number);
+    return number;
   } catch (const Failure& failure) {
     ++failures_;
     failing_ = true;

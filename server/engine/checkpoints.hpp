@@ -15,6 +15,9 @@ struct CheckpointOptions {
   std::size_t keep = 5;
 };
 
+/// Whether the model may have followed a broken click feed down.
+bool clicks_have_stopped(const State& state);
+
 /// Takes checkpoints. It runs on the thread that submits batches, and first
 /// lets the pipeline run dry: the state then has no writer, so it can be saved without a lock or a
 /// copy while queries go on. Senders wait.
@@ -25,6 +28,8 @@ class Checkpoints {
 
   // Each returns the checkpoint's number, and throws Failure.
   std::uint64_t take();
+  /// One that outlasts the usual turnover, so that the change which follows can be undone.
+  std::uint64_t take_for_undo();
   /// Saves the state as it will be with this model. Nothing may be queued.
   std::uint64_t take_with(const Model& model) {
     return saved_as(store_.amend(live_.state(), model));
@@ -33,13 +38,16 @@ class Checkpoints {
   /// Takes one if the time or the size of the journal calls for it.
   void take_if_due();
 
-  /// For any thread.
+  // For any thread.
+  /// The newest one of a warm model that was taken while clicks kept their pace. It is always kept.
+  [[nodiscard]] std::optional<std::uint64_t> sound() const;
   void report(Json& storage) const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
   std::uint64_t saved_as(std::uint64_t number);
+  void judge(std::uint64_t number);
 
   CheckpointOptions options_;
   const LiveState& live_;
@@ -48,6 +56,7 @@ class Checkpoints {
   Clock::time_point last_attempt_ = Clock::now();
   std::atomic<std::uint64_t> newest_;
   std::atomic<double> newest_time_;
+  std::atomic<std::uint64_t> sound_;  ///< 0 if there is none.
   std::atomic<std::uint64_t> failures_ = 0;
   std::atomic<bool> failing_ = false;
   ThrottledDiagnostics diagnostics_{Severity::error};

@@ -1,6 +1,7 @@
 #include "server/engine/engine.hpp"
 
 #include "proto/formats/model_file.hpp"
+#include "server/engine/replacement.hpp"
 #include "server/reports/stats.hpp"
 
 namespace clickodds {
@@ -139,6 +140,7 @@ void Engine::replace_model(std::string file, Done<Saved> done) {
     const Saved saved = swap_in([&](const State& state) {
       try {
         State other = read_state(source_of(file), Spools::discarding());
+        check_model_file(state, other, live_.ready_after());
         other.model.head.pretrained = true;
         return adopt_model(state, std::move(other));
       } catch (const Damage& damage) {
@@ -157,7 +159,7 @@ Saved Engine::swap_in(const std::function<Revision(const State&)>& make) {
   Revision revision = make(live_.state());
   Saved saved{.version = live_.state().model.head.version + 1};
   revision.model.head.version = saved.version;
-  if (checkpoints_) saved.undo = checkpoints_->take();
+  if (checkpoints_) saved.undo = checkpoints_->take_for_undo();
   pipeline_.call_between_batches([&] {
     live_.revise(revision, [&] {
       if (checkpoints_) saved.checkpoint = checkpoints_->take_with(revision.model);
@@ -180,11 +182,19 @@ void Engine::list_checkpoints(Done<Catalog::Files> done) {
 
 void Engine::roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done) {
   run_in_turn(std::move(done), [this, checkpoint] {
+    pipeline_.drain();
     const Catalog::Files kept = store_->catalog().checkpoints;
-    const std::uint64_t number = checkpoint.value_or(Catalog::newest(kept));
+    std::optional<std::uint64_t> chosen = checkpoint;
+    if (!chosen)
+      chosen = clicks_have_stopped(live_.state()) ? sound_checkpoint() : Catalog::newest(kept);
+    if (!chosen) throw NoSuchCheckpoint("no warm checkpoint is from before the clicks stopped");
+    const std::uint64_t number = *chosen;
     if (!kept.contains(number)) throw NoSuchCheckpoint("checkpoint {} is not kept", number);
-    Saved saved =
-        swap_in([&](const State& state) { return adopt_model(state, store_->recall(number)); });
+    Saved saved = swap_in([&](const State& state) {
+      State other = store_->recall(number);
+      check_replacement(state, other);
+      return adopt_model(state, std::move(other));
+    });
     saved.restored = number;
     announce(Severity::info, "rolled back to the weights of checkpoint {}", number);
     telemetry_.mark(Mark::rollback, fmt::format("Rolled back to checkpoint {}.", number));

@@ -87,7 +87,8 @@ class Engine {
   // These need an engine that `saves`.
   void take_checkpoint(Done<Saved> done);
   void list_checkpoints(Done<Catalog::Files> done);
-  /// Replaces the model with that of a checkpoint, by default the newest.
+  /// Replaces the model with that of a checkpoint, by default the newest. While clicks have
+  /// stopped, the default is the `sound_checkpoint`.
   void roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done);
 
   // Reading.
@@ -107,6 +108,10 @@ class Engine {
   /// Counts the orders that have changed the state, which no stream of events would bring back.
   [[nodiscard]] std::uint64_t orders() const { return live_.orders(); }
   [[nodiscard]] Sampler sampler() const;
+  /// See `Checkpoints::sound`.
+  [[nodiscard]] std::optional<std::uint64_t> sound_checkpoint() const {
+    return checkpoints_ ? checkpoints_->sound() : std::nullopt;
+  }
   /// How far a partition has been learned.
   [[nodiscard]] Origin place_in(const std::string& partition) const;
   /// Empty unless the journal is failing.

@@ -28,6 +28,7 @@ class LiveState final : public ServedModel {
   /// Counts the changes that an operator has ordered, which no stream of events would bring back.
   [[nodiscard]] std::uint64_t orders() const { return orders_; }
 
+  [[nodiscard]] std::uint64_t ready_after() const { return ready_after_; }
   [[nodiscard]] Head head() const override;
   [[nodiscard]] Weights weights() const override { return state_.model.served_weights(); }
 

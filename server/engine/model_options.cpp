@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "core/base/failure.hpp"
+#include "server/engine/memory.hpp"
 #include "server/io/model_files.hpp"
 
 namespace clickodds {
@@ -115,12 +115,7 @@ std::string describe_change(const FeatureSettings& from, const FeatureSettings& 
 
 Revision checked_change(const State& state, const FeatureSettings& settings) {
   settings.validate();
-  const std::uint64_t memory = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  const std::uint64_t table = sizeof(Slot) << settings.bits;
-  if (settings.bits > state.model.features().bits && table > memory / 2) {
-    throw UsageError("a table of {} bits takes {} MiB, which is over half of this machine's memory",
-                     settings.bits, table >> 20);
-  }
+  require_room_to_grow(state.model.features(), settings);
   return change_features(state, settings);
 }
 

@@ -1,5 +1,7 @@
 #include "server/engine/start.hpp"
 
+#include "core/base/failure.hpp"
+#include "server/engine/memory.hpp"
 #include "server/io/model_files.hpp"
 #include "server/storage/shelf_spool.hpp"
 
@@ -64,6 +66,7 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
     }
   } else {
     state = open_state(options.model, make_spool());
+    require_address_space(state->model.features());
     state->positions.first_model = checksum;
     ModelHead& head = state->model.head;  // A file vouches for a model, if that knows anything.
     head.pretrained = state->model.trained() && (head.pretrained || head.clicks > 0);

@@ -43,19 +43,25 @@ Reason hold_reason(const Guard& guard) {
           Warning::guard_hold};
 }
 
-Reason stall_reason(double clicks, double due) {
+Reason stall_reason(double clicks, double due, std::optional<std::uint64_t> sound_checkpoint) {
+  const std::string remedy =
+      sound_checkpoint
+          ? fmt::format(R"(go back to checkpoint {0}, from before it broke: POST /v1/rollback )"
+                        R"({{"checkpoint":{0}}})",
+                        *sound_checkpoint)
+          : "use a model file from before it broke, since there is no warm checkpoint from then";
   return {Trouble::clicks_stalled,
           fmt::format("Clicks have stopped: {}. The guard does not hold, so p falls with them. "
-                      "Check the click feed, and then go back to a model from before it broke, as "
-                      "POST /v1/rollback does.",
-                      clicks_against(clicks, due))};
+                      "Check the click feed, and then {}.",
+                      clicks_against(clicks, due), remedy)};
 }
 
-std::optional<Reason> feed_reason(const State& state, bool ready) {
+std::optional<Reason> feed_reason(const State& state, bool ready,
+                                  std::optional<std::uint64_t> sound) {
   if (state.guard.hold != Guard::Hold::none) return hold_reason(state.guard);
-  if (state.pace.stalled) return stall_reason(state.pace.since.clicks, state.pace.due());
+  if (state.pace.stalled) return stall_reason(state.pace.since.clicks, state.pace.due(), sound);
   const TrackRecord::Stretch recent = state.record.total();
-  if (ready && state.record.without_clicks()) return stall_reason(0, recent.tally.expected);
+  if (ready && state.record.without_clicks()) return stall_reason(0, recent.tally.expected, sound);
   if (!state.record.only_clicks()) return {};
   return Reason{Trouble::click_flood,
                 fmt::format("The last {} events were all clicks, and p rises with them. Check that "
@@ -129,9 +135,10 @@ void check_served_p(const State& state, Reasons& reasons) {
 
 }  // namespace
 
-void check_model(const State& state, bool ready, Reasons& reasons) {
+void check_model(const State& state, bool ready, Reasons& reasons,
+                 std::optional<std::uint64_t> sound_checkpoint) {
   const std::optional<Reason> unfit = ready ? untrained_reason(state) : not_ready_reason(state);
-  const std::optional<Reason> feed = feed_reason(state, !unfit);
+  const std::optional<Reason> feed = feed_reason(state, !unfit, sound_checkpoint);
   if (unfit) reasons.push_back(*unfit);
   if (feed) reasons.push_back(*feed);
   if (!unfit && !feed) check_served_p(state, reasons);

@@ -9,7 +9,8 @@
 namespace clickodds {
 
 /// All that a state shows by itself. Its p is judged only if it is `ready` to be bid on.
-void check_model(const State& state, bool ready, Reasons& reasons);
+void check_model(const State& state, bool ready, Reasons& reasons,
+                 std::optional<std::uint64_t> sound_checkpoint = {});
 
 /// Of the click lines between two counts.
 void check_late_clicks(const ClickCounts& before, const ClickCounts& now, Reasons& reasons);

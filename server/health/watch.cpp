@@ -39,7 +39,8 @@ Reasons Watch::judge(const Json& figures, const Pulses& pulses) const {
   check_daemon(figures, pulses, reasons);
   if (engine_ == nullptr) return reasons;
   const bool ready = figures["ready"];
-  engine_->glance([&](const State& state) { check_model(state, ready, reasons); });
+  engine_->glance(
+      [&](const State& state) { check_model(state, ready, reasons, engine_->sound_checkpoint()); });
   if (ready) {
     check_fields(find_field_skew(model_, telemetry_.events.since(0),
                                  telemetry_.queries.since(pulses.now.time - queries_count_for)),

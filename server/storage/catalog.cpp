@@ -18,6 +18,14 @@ std::string witness_name(std::uint64_t number) {
   return fmt::format("begun-{:012}", number);
 }
 
+std::string kept_name(std::uint64_t number) {
+  return fmt::format("kept-{:012}", number);
+}
+
+std::string sound_name(std::uint64_t number) {
+  return fmt::format("sound-{:012}", number);
+}
+
 std::string waiting_name(std::size_t queue, std::uint64_t number) {
   return fmt::format("waiting{}-{:012}", queue + 1, number);
 }
@@ -31,6 +39,8 @@ Catalog Catalog::of(Directory& directory) {
     if (entry.name == checkpoint_name(number)) catalog.checkpoints.emplace(number, entry);
     if (entry.name == journal_name(number)) catalog.journals.emplace(number, entry);
     if (entry.name == witness_name(number)) catalog.witnesses.emplace(number, entry);
+    if (entry.name == kept_name(number)) catalog.kept.emplace(number, entry);
+    if (entry.name == sound_name(number)) catalog.sound.emplace(number, entry);
     for (std::size_t queue = 0; queue < catalog.waiting.size(); ++queue) {
       if (entry.name == waiting_name(queue, number)) catalog.waiting[queue].emplace(number, entry);
     }

@@ -11,13 +11,16 @@
 // effect of every record before N, and `log-N` holds the records from N up to the next journal
 // file's. The empty file `begun-N` is a witness that record N has been begun: without it, nothing
 // would show that the newest journal file or checkpoint has gone. `waiting1-N` and `waiting2-N` are
-// chunks of the impressions that wait for each later look of an attribution window.
+// chunks of the impressions that wait for each later look of an attribution window. The empty
+// files `kept-N` and `sound-N` each keep `checkpoint-N` from being deleted in its turn.
 
 namespace clickodds {
 
 std::string checkpoint_name(std::uint64_t number);
 std::string journal_name(std::uint64_t number);
 std::string witness_name(std::uint64_t number);
+std::string kept_name(std::uint64_t number);
+std::string sound_name(std::uint64_t number);
 std::string waiting_name(std::size_t queue, std::uint64_t number);
 
 struct Catalog {
@@ -27,6 +30,8 @@ struct Catalog {
   Files journals;
   Files witnesses;
   Maturing<Files> waiting;
+  Files kept;
+  Files sound;
 
   /// The highest number among some files, or 0 if there are none.
   static std::uint64_t newest(const Files& files) {

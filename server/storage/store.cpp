@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "proto/formats/journal_file.hpp"
 #include "proto/formats/model_file.hpp"
 #include "server/io/diagnostics.hpp"
+#include "server/io/thread.hpp"
 
 namespace clickodds {
 namespace {
@@ -91,6 +93,13 @@ void Store::witness(std::uint64_t record) {
   directory_->sync();
 }
 
+bool Store::mark(const std::string& name) {
+  return attempt([&] {
+    directory_->create(name);
+    directory_->sync();
+  });
+}
+
 /// Its file may be there all the same, and recovery would then skip the next record.
 void Store::revoke_failed_amendment() {
   if (!amendment_failed_) return;
@@ -126,10 +135,22 @@ void Store::write_checkpoint(std::uint64_t number, const State& state, const Mod
 /// The journal goes back to the second newest checkpoint, which then stands in for a damaged
 /// newest.
 void Store::delete_old_files() try {
-  const auto [checkpoints, journals, witnesses, waiting] = catalog();
+  constexpr double day = 24 * 3600;
+  const auto [checkpoints, journals, witnesses, waiting, kept, sound] = catalog();
+  std::set<std::uint64_t> spared = {recalled_, Catalog::newest(sound)};
+  for (std::size_t later = 0; const auto& [number, file] : kept | std::views::reverse) {
+    if (later++ < most_kept && unix_time() < file.modified + day) {
+      spared.insert(number);
+    } else {
+      directory_->remove(file.name);
+    }
+  }
+  for (const auto& [number, file] : sound) {
+    if (number < Catalog::newest(sound)) directory_->remove(file.name);
+  }
   std::uint64_t fallback = saved_;
   for (std::size_t age = 0; const auto& [number, file] : checkpoints | std::views::reverse) {
-    if (age >= keep_ && number != recalled_) directory_->remove(file.name);
+    if (age >= keep_ && !spared.contains(number)) directory_->remove(file.name);
     if (age++ == 1) fallback = number;
   }
   for (const auto& [first, file] : journals) {

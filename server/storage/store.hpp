@@ -36,7 +36,16 @@ class Store {
   /// A checkpoint, without its waiting impressions. It is then kept, to be gone back to again.
   State recall(std::uint64_t checkpoint);
 
+  // Each keeps a checkpoint beyond its turn, across restarts too, and says whether it could.
+  /// For a day from now, unless `most_kept` later ones are kept in this way.
+  bool keep_for_a_day(std::uint64_t checkpoint) { return mark(kept_name(checkpoint)); }
+  /// Until a later one is marked.
+  bool mark_sound(std::uint64_t checkpoint) { return mark(sound_name(checkpoint)); }
+  static constexpr std::size_t most_kept = 16;
+
   // For any thread:
+  /// The last checkpoint that was marked so, or 0.
+  [[nodiscard]] std::uint64_t sound() const { return Catalog::newest(catalog().sound); }
   [[nodiscard]] Directory& directory() const { return *directory_; }
   [[nodiscard]] Catalog catalog() const { return Catalog::of(*directory_); }
   [[nodiscard]] std::uint64_t bytes_since_checkpoint() const { return unsaved_bytes_; }
@@ -44,6 +53,7 @@ class Store {
  private:
   void write_checkpoint(std::uint64_t number, const State& state, const Model& model);
   void witness(std::uint64_t record);
+  bool mark(const std::string& name);
   void revoke_failed_amendment();
   void delete_old_files();
 

@@ -18,8 +18,11 @@ std::size_t slots_used_by(RunningEngine& running) {
   return used;
 }
 
-Saved replace_with_untrained(RunningEngine& running, const FeatureSettings& features) {
-  return running.await<Saved>(&Engine::replace_model, bytes_of({.model = Model(features, {})}));
+/// The new model has been fitted, to nothing but its bias.
+Saved replace_with_blank(RunningEngine& running, const FeatureSettings& features) {
+  State state{.model = Model(features, {})};
+  state.model.set_bias(-3, 1);
+  return running.await<Saved>(&Engine::replace_model, bytes_of(state));
 }
 
 TEST_CASE("the engine gives a receipt for a document once it is learned") {
@@ -55,7 +58,7 @@ TEST_CASE("an order that the engine refuses changes nothing") {
   CHECK_THROWS_AS(running.await<Sampler>(&Engine::change_sampling, SamplingChange{.r = 0.5}),
                   UsageError);
   CHECK_THROWS_AS(running.await<Saved>(&Engine::roll_back, 99), NoSuchCheckpoint);
-  CHECK_THROWS_WITH(replace_with_untrained(running, {.bits = 10, .ignore = {"a"}}),
+  CHECK_THROWS_WITH(replace_with_blank(running, {.bits = 10, .ignore = {"a"}}),
                     doctest::Contains("--monitor"));
   CHECK(!running.await<bool>(&Engine::end_hold));
   CHECK((engine_bytes(running) == before));
@@ -70,7 +73,7 @@ TEST_CASE("the engine reads events by a new model's settings, and a crash keeps 
     RunningEngine running({.data_dir = folder.path});
     running.learn(line);
     CHECK(slots_used_by(running) == 2);
-    replaced = replace_with_untrained(running, {.bits = 12, .crosses = {{"ad", "site"}}});
+    replaced = replace_with_blank(running, {.bits = 12, .crosses = {{"ad", "site"}}});
     CHECK(running.engine.model().head().version == replaced.version);
     running.learn(line);
     CHECK(slots_used_by(running) == 3);
@@ -86,7 +89,7 @@ TEST_CASE("the engine reads events by a new model's settings, and a crash keeps 
 TEST_CASE("an engine that saves nothing can replace its model, but not undo that") {
   RunningEngine running;
   running.learn("1 |a b");
-  CHECK(!replace_with_untrained(running, {.bits = 8}).undo);
+  CHECK(!replace_with_blank(running, {.bits = 8}).undo);
   CHECK(slots_used_by(running) == 0);
 }
 

@@ -191,7 +191,7 @@ TEST_CASE("old checkpoints and their log are deleted") {
   FakeDisk disk;
   use_store(disk);
   FakeDirectory directory(disk);
-  const auto [checkpoints, logs, witnesses, waiting] = Catalog::of(directory);
+  const auto [checkpoints, logs, witnesses, waiting, kept, sound] = Catalog::of(directory);
   CHECK(witnesses.size() <= 2);
   CHECK(checkpoints.size() == 2);
   CHECK(logs.begin()->first == checkpoints.begin()->first);

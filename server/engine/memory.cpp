@@ -1,0 +1,66 @@
+#include "server/engine/memory.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include "core/base/failure.hpp"
+#include "core/model/slot.hpp"
+
+namespace clickodds {
+namespace {
+
+/// Two tables, as in a fresh start or a change, and the copy that is a label delay late.
+std::uint64_t peak_bytes(const FeatureSettings& settings) {
+  const std::uint64_t table = std::uint64_t{sizeof(Slot)} << settings.bits;
+  return settings.interactions ? 4 * table : 5 * table / 2;
+}
+
+/// The machine's memory, or the lowest limit of the process's control groups.
+std::uint64_t memory_limit() {
+  std::uint64_t least = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  const auto obey = [&](const std::filesystem::path& file) {
+    if (std::uint64_t limit = 0; std::ifstream(file) >> limit) least = std::min(least, limit);
+  };
+  const std::filesystem::path root = "/sys/fs/cgroup";
+  obey(root / "memory/memory.limit_in_bytes");
+  obey(root / "memory.max");
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    std::filesystem::path group = root;
+    for (const auto& part : std::filesystem::path(line.substr(4)))
+      obey((group /= part) / "memory.max");
+  }
+  return least;
+}
+
+}  // namespace
+
+void require_address_space(const FeatureSettings& settings) {
+  const std::uint64_t bytes = peak_bytes(settings);
+  void* const pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) {
+    throw UsageError(
+        "a table of {} bits takes up to {} MiB of memory, which this process may not map: use "
+        "fewer bits, or raise its limit",
+        settings.bits, bytes >> 20);
+  }
+  ::munmap(pages, bytes);
+}
+
+void require_room_to_grow(const FeatureSettings& current, const FeatureSettings& settings) {
+  const std::uint64_t bytes = peak_bytes(settings);
+  if (bytes <= peak_bytes(current)) return;
+  if (const std::uint64_t limit = memory_limit(); bytes > limit) {
+    throw UsageError("a table of {} bits takes up to {} MiB of memory, and there are {} MiB",
+                     settings.bits, bytes >> 20, limit >> 20);
+  }
+  require_address_space(settings);
+}
+
+}  // namespace clickodds
