@@ -15,6 +15,7 @@ namespace clickodds {
 struct Shelf {
   std::uint64_t first = 0;
   std::uint64_t end = 0;
+  std::deque<std::uint64_t> checksums;  ///< Of each file. A checkpoint need not have them.
 };
 
 /// A first-in, first-out store of impressions that wait for their windows to end.
@@ -36,8 +37,9 @@ class Spool {
 
   /// Makes every chunk durable. Empty for any other spool. Throws Failure.
   virtual std::optional<Shelf> shelve() { return std::nullopt; }
-  /// Goes on from what `shelve` once returned. False if those files are not all there.
-  virtual bool resume(Shelf /*shelf*/) { return false; }
+  /// Goes on from what `shelve` once returned. False if those files are not all there. Throws
+  /// Failure, with its name, for one that is another file.
+  virtual bool resume(const Shelf& /*shelf*/) { return false; }
 };
 
 class MemorySpool final : public Spool {
@@ -73,7 +75,7 @@ class DiscardingSpool final : public Spool {
   [[nodiscard]] std::unique_ptr<Spool> another() const override {
     return std::make_unique<DiscardingSpool>();
   }
-  bool resume(Shelf /*shelf*/) override { return true; }
+  bool resume(const Shelf& /*shelf*/) override { return true; }
 };
 
 /// One for each look that impressions wait for after the join window.

@@ -22,6 +22,7 @@ struct Shelved {
 
 constexpr Maturing<std::string_view> maturing_names = {"maturing 1", "maturing 2"};
 constexpr Maturing<std::string_view> shelved_names = {"shelved 1", "shelved 2"};
+constexpr Maturing<std::string_view> checksums_names = {"checksums 1", "checksums 2"};
 
 ExampleList rest_of_front(const ImpressionQueue& queue) {
   ExampleList rest;
@@ -127,6 +128,7 @@ void list_maturing(SectionWriter& section, const Joiner& joiner, Contents conten
     if (queue.size() == 0) continue;
     if (const auto shelf =
             contents == Contents::checkpoint ? queue.spool->shelve() : std::nullopt) {
+      section(checksums_names[i], Need::optional, shelf->checksums);
       section(shelved_names[i], Need::required, Shelved<const ImpressionQueue>{queue, *shelf});
     } else {
       section(maturing_names[i], Need::required, queue);
@@ -137,12 +139,14 @@ void list_maturing(SectionWriter& section, const Joiner& joiner, Contents conten
 State read_current_state(Reader& in, Spools spools, Contents contents) {
   std::optional<State> state;
   bool left_behind = false;
+  Maturing<Shelf> shelves;
   read_sections(in, [&](SectionReader& section) {
     if (state) {
       list_learned(section, *state, state->model);
       list_streams(section, state->counts, state->positions, state->joiner);
       for (std::size_t i = 0; ImpressionQueue& queue : state->joiner.maturing) {
-        Shelved<ImpressionQueue> shelved{queue, {}, contents == Contents::checkpoint};
+        section(checksums_names[i], Need::optional, shelves[i].checksums);
+        Shelved<ImpressionQueue> shelved{queue, shelves[i], contents == Contents::checkpoint};
         section(maturing_names[i], Need::required, queue);
         section(shelved_names[i++], Need::required, shelved);
         left_behind |= shelved.left_behind;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -52,6 +53,15 @@ std::string File::read_rest() {
     bytes.resize(done + read(std::span(bytes).subspan(done)));
     if (bytes.size() < done + step) return bytes;
   }
+}
+
+std::string File::read_tail(std::size_t bytes) const {
+  struct stat status{};
+  if (::fstat(descriptor_, &status) != 0) fail("read");
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  std::string tail(std::min<std::uint64_t>(bytes, size), '\0');
+  read_at(size - tail.size(), tail);
+  return tail;
 }
 
 void File::write(std::string_view bytes) {

@@ -24,6 +24,8 @@ class File {
   /// Fills `out` from that place, without moving the file's position.
   void read_at(std::uint64_t offset, std::span<char> out) const;
   std::string read_rest();
+  /// The last so many bytes, or all if there are fewer.
+  [[nodiscard]] std::string read_tail(std::size_t bytes) const;
   void write(std::string_view bytes);
   /// Returns once the contents are on the disk. For a directory, those are its names.
   void sync();

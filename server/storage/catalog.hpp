@@ -9,8 +9,9 @@
 
 // The files of a data directory. Journal records are numbered from 1. `checkpoint-N` holds the
 // effect of every record before N, and `log-N` holds the records from N up to the next journal
-// file's. The empty file `begun-N` is a witness that record N has been begun: without it, nothing
-// would show that the newest journal file or checkpoint has gone. `waiting1-N` and `waiting2-N` are
+// file's. `begun-N` is a witness that record N has been begun, and its size counts the records from
+// N on that are durable: without it, nothing would show that the newest journal file or checkpoint
+// has gone or been cut. `waiting1-N` and `waiting2-N` are
 // chunks of the impressions that wait for each later look of an attribution window. The empty
 // files `kept-N` and `sound-N` each keep `checkpoint-N` from being deleted in its turn.
 

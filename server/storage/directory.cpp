@@ -40,6 +40,7 @@ class DiskHandle final : public Directory::Handle {
   DiskHandle(const fs::path& path, int flags) : file_(path, flags, File::owner_only) {}
 
   std::size_t read(std::span<char> out) override { return file_.read(out); }
+  std::string tail(std::size_t bytes) override { return file_.read_tail(bytes); }
   void append(std::string_view bytes) override { file_.write(bytes); }
   void truncate(std::uint64_t size) override { file_.truncate(size); }
   void sync() override { file_.sync(); }

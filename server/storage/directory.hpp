@@ -24,6 +24,8 @@ class Directory {
     virtual ~Handle() = default;
     /// Fills `out`, unless the file ends first. Returns the number of bytes read.
     virtual std::size_t read(std::span<char> out) = 0;
+    /// The last so many bytes, or all if there are fewer.
+    virtual std::string tail(std::size_t bytes) = 0;
     virtual void append(std::string_view bytes) = 0;
     virtual void truncate(std::uint64_t size) = 0;
     virtual void sync() = 0;

@@ -26,7 +26,8 @@ std::size_t replay_journal(Directory& directory, const Catalog::Files& journals,
   for (auto journal = journals.lower_bound(recovered.next); journal != journals.end(); ++journal) {
     const auto& [first, file] = *journal;
     if (first != recovered.next) {
-      throw Damage("the log lacks the records from {} to {}", recovered.next, first - 1);
+      throw Damage("the log lacks the records from {} to {}, before {}", recovered.next, first - 1,
+                   file.name);
     }
     bytes.resize(file.bytes);
     bytes.resize(directory.open(file.name)->read(bytes));
@@ -96,6 +97,12 @@ std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spo
     if (begun < Catalog::newest(catalog.witnesses)) {
       throw Damage("its newest log file or checkpoint is missing, with the records from {} on",
                    recovered.next);
+    }
+    for (const auto& [first, witness] : catalog.witnesses) {
+      if (recovered.next >= first + witness.bytes) continue;
+      throw Damage("{} has lost the records from {} to {}, which had been acknowledged",
+                   journal_name(Catalog::newest(catalog.journals)), recovered.next,
+                   first + witness.bytes - 1);
     }
     if (catalog.journals.contains(recovered.checkpoint)) {
       trim_tail(directory, catalog.journals.rbegin()->second, good_bytes);

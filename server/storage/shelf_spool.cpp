@@ -1,5 +1,6 @@
 #include "server/storage/shelf_spool.hpp"
 
+#include "core/base/hash.hpp"
 #include "proto/formats/layout.hpp"
 #include "proto/formats/model_file.hpp"
 #include "server/storage/catalog.hpp"
@@ -38,7 +39,9 @@ ExampleList ShelfSpool::pop() {
   wait_([&] {
     const std::scoped_lock lock(mutex_);
     if (shelf_.first < shelf_.end) {
-      chunk = read(shelf_.first++);
+      chunk = read(shelf_.first);
+      ++shelf_.first;
+      shelf_.checksums.pop_front();
     } else {
       chunk = std::move(unwritten_.front());
       unwritten_.pop_front();
@@ -69,14 +72,30 @@ std::optional<Shelf> ShelfSpool::shelve() {
   return shelf_;
 }
 
-bool ShelfSpool::resume(Shelf shelf) {
+bool ShelfSpool::resume(const Shelf& shelf) {
   const Catalog::Files files = Catalog::of(directory_).waiting[queue_];
   for (std::uint64_t number = shelf.first; number < shelf.end; ++number) {
     if (!files.contains(number)) return false;
   }
+  if (shelf.first > shelf.end) return false;
   shelf_ = shelf;
   synced_end_ = shelf.end;
-  return shelf.first <= shelf.end;
+  for (std::uint64_t number = shelf.first; number < shelf.end; ++number) {
+    if (shelf_.checksums.size() <= number - shelf.first)
+      shelf_.checksums.push_back(checksum_of(number));
+    verify(number);
+  }
+  return true;
+}
+
+/// The last frame's checksum is chained through all the frames, so it stands for the whole file.
+std::uint64_t ShelfSpool::checksum_of(std::uint64_t number) const {
+  return hash_text(directory_.open(waiting_name(queue_, number))->tail(sizeof(std::uint64_t)));
+}
+
+void ShelfSpool::verify(std::uint64_t number) const {
+  if (checksum_of(number) != shelf_.checksums[number - shelf_.first])
+    refuse(number, "it is not the file that was written under that name");
 }
 
 void ShelfSpool::write_unwritten() {
@@ -85,10 +104,12 @@ void ShelfSpool::write_unwritten() {
     write_framed(
         waiting_format, [&](std::string_view bytes) { file->append(bytes); },
         [&](Writer& out) { out(unwritten_.front()); });
+    shelf_.checksums.push_back(checksum_of(shelf_.end));
   }
 }
 
 ExampleList ShelfSpool::read(std::uint64_t number) const try {
+  verify(number);
   const auto file = directory_.open(waiting_name(queue_, number));
   ExampleList chunk;
   read_framed(
@@ -96,10 +117,14 @@ ExampleList ShelfSpool::read(std::uint64_t number) const try {
       [&](Reader& in, std::uint32_t) { in(chunk); });
   return chunk;
 } catch (const Damage& damage) {
+  refuse(number, damage.what());
+}
+
+void ShelfSpool::refuse(std::uint64_t number, std::string_view flaw) const {
   throw Failure(
       "{}/{} is damaged: {}. Restore it from a backup. Or, to give up the impressions that wait "
       "for their conversions, start with --model, the newest checkpoint and an empty --data-dir",
-      directory_.path(), waiting_name(queue_, number), damage.what());
+      directory_.path(), waiting_name(queue_, number), flaw);
 }
 
 }  // namespace clickodds

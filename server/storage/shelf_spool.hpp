@@ -23,10 +23,13 @@ class ShelfSpool final : public Spool {
   void for_each(const Visit& visit) const override;
   [[nodiscard]] std::unique_ptr<Spool> another() const override;
   std::optional<Shelf> shelve() override;
-  bool resume(Shelf shelf) override;
+  bool resume(const Shelf& shelf) override;
 
  private:
   void write_unwritten();
+  [[nodiscard]] std::uint64_t checksum_of(std::uint64_t number) const;
+  void verify(std::uint64_t number) const;
+  [[noreturn]] void refuse(std::uint64_t number, std::string_view flaw) const;
   [[nodiscard]] ExampleList read(std::uint64_t number) const;
 
   Directory& directory_;

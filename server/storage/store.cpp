@@ -34,7 +34,9 @@ std::optional<State> Store::recover(const MakeSpool& make_spool) {
   saved_ = recovered->checkpoint;
   for (const auto& [first, file] : catalog().journals)
     unsaved_bytes_ += first < saved_ ? 0 : file.bytes;
-  attempt([&] { witness(next_ - 1); });  // The directory may be from a release that kept none.
+  // The witness that is there may lag behind, and an early release kept none.
+  const std::uint64_t begun = std::max(Catalog::newest(catalog().journals), saved_ - 1);
+  attempt([&] { witness(begun, next_ - begun); });
   delete_old_files();  // On a full disk, keeping fewer is how to make room for a checkpoint.
   return std::move(recovered->state);
 }
@@ -47,7 +49,7 @@ void Store::append(std::span<const Batch* const> batches) {
     if (!journal_) {
       journal_ = directory_->create(journal_name(next_));
       directory_->sync();
-      witness(next_);
+      witness(next_, 0);
     }
     std::uint64_t bytes = 0;
     for (std::uint64_t number = next_; const Batch* batch : batches) {
@@ -67,6 +69,8 @@ void Store::append(std::span<const Batch* const> batches) {
     throw;
   }
   next_ += batches.size();
+  // This needs no sync, since a size that lags behind is true too.
+  attempt([&] { witness_->truncate(next_ - witnessed_); });
 
   append_mark(records_, next_ - 1);
   journal_bytes_ += records_.size();
@@ -88,8 +92,10 @@ std::uint64_t Store::amend(const State& state, const Model& model) {
 }
 
 /// Call only when the file that holds the record, or its effect, is sure to outlast a crash.
-void Store::witness(std::uint64_t record) {
-  directory_->create(witness_name(record));
+void Store::witness(std::uint64_t record, std::uint64_t durable) {
+  witness_ = directory_->create(witness_name(record));
+  witnessed_ = record;
+  if (durable > 0) witness_->truncate(durable);
   directory_->sync();
 }
 
@@ -127,7 +133,7 @@ void Store::write_checkpoint(std::uint64_t number, const State& state, const Mod
   }
   saved_ = number;
   unsaved_bytes_ = 0;
-  attempt([&] { witness(number - 1); });
+  attempt([&] { witness(number - 1, 1); });
   delete_old_files();
   needed_ = shelves;
 }

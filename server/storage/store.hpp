@@ -52,7 +52,7 @@ class Store {
 
  private:
   void write_checkpoint(std::uint64_t number, const State& state, const Model& model);
-  void witness(std::uint64_t record);
+  void witness(std::uint64_t record, std::uint64_t durable);
   bool mark(const std::string& name);
   void revoke_failed_amendment();
   void delete_old_files();
@@ -66,6 +66,8 @@ class Store {
   bool amendment_failed_ = false;
   std::unique_ptr<Directory::Handle> journal_;  ///< Empty until the next record needs one.
   std::uint64_t journal_bytes_ = 0;
+  std::unique_ptr<Directory::Handle> witness_;  ///< The newest,
+  std::uint64_t witnessed_ = 0;                 ///< and its record.
   std::atomic<std::uint64_t> unsaved_bytes_ = 0;
   std::string records_;
 };

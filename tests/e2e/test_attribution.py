@@ -129,6 +129,21 @@ def test_waiting_impressions_are_written_once_and_outlast_a_crash(tmp_path):
     assert not files()
 
 
+def test_a_waiting_file_in_the_place_of_another_is_refused_by_name(tmp_path):
+    flags = ("--join-window", "1m", "--attribution-window", "7d", "--no-guard", *SMALL)
+    with Daemon(*flags, "--data-dir", tmp_path) as daemon:
+        daemon.send(wide_impressions(0, 30_000))
+    first, second = sorted(tmp_path.glob("waiting*"))[:2]
+    right = first.read_bytes()
+    for wrong in second.read_bytes(), b"":
+        first.write_bytes(wrong)
+        with pytest.raises(AssertionError, match=f"{first.name} is damaged"):
+            Daemon("--data-dir", tmp_path).kill()
+    first.write_bytes(right)
+    with Daemon("--data-dir", tmp_path) as daemon:
+        assert daemon.stats()["pending"] == 30_000
+
+
 def test_waiting_impressions_outlast_a_change_of_features(tmp_path):
     flags = ("--join-window", "1m", "--attribution-window", "7d", "--no-guard", *SMALL)
     with Daemon(*flags, "--data-dir", tmp_path) as daemon:

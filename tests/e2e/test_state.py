@@ -279,6 +279,19 @@ def test_a_missing_newest_log_is_refused(tmp_path, crashed):
     assert files == {path: path.read_bytes() for path in tmp_path.iterdir()}
 
 
+@pytest.mark.parametrize("restarted", [False, True])
+@pytest.mark.parametrize("left", [0, 0.5])
+def test_a_newest_log_that_was_cut_is_refused_by_name(tmp_path, crashed, left, restarted):
+    if restarted:
+        Daemon("--data-dir", tmp_path).kill()
+    log = max(tmp_path.glob("log-*"))
+    os.truncate(log, int(left * log.stat().st_size))
+    files = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(AssertionError, match=rf"{log.name} has lost.*--model"):
+        Daemon("--data-dir", tmp_path).kill()
+    assert files == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
 def test_a_full_disk_stops_acknowledgements_but_not_queries(tmp_path, lines):
     def limit_files(size):
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))

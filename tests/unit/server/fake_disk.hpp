@@ -107,6 +107,11 @@ class FakeDirectory final : public Directory {
       return count;
     }
 
+    std::string tail(std::size_t bytes) override {
+      disk_.step();
+      return inode_->data.substr(inode_->data.size() - std::min(bytes, inode_->data.size()));
+    }
+
     void append(std::string_view bytes) override {
       inode_->data += bytes.substr(0, bytes.size() / 2);
       disk_.step();
