@@ -80,8 +80,15 @@ paths:
   /v1/events:
     post:
       summary: Learn from event lines
-      description: The reply is an acknowledgement. A request that is sent twice is learned twice.
+      description: The reply is an acknowledgement. Send a key, so that a retry is learned once.
       x-role: send
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: >-
+            A request that comes again with its key gets the first reply, and is learned once. The
+            same key with another body gets 422.
+          schema: {type: string}
       requestBody:
         required: true
         content:
@@ -619,6 +626,7 @@ components:
           properties:
             window_seconds: {type: number}
             released: {description: Impressions whose windows have ended., type: integer}
+            repeated_impressions: {description: Dropped for a known id. They count as sampled_out., type: integer}
             slowest_source: {description: The one whose ts windows wait for., type: string}
             joined: {type: integer}
             early: {type: integer}

@@ -10,6 +10,10 @@ std::uint32_t fingerprint(std::uint64_t id, bool clicked) {
   return (static_cast<std::uint32_t>(id >> 32) & ~1U) | 2U | (clicked ? 1U : 0U);
 }
 
+std::uint32_t undecided_fingerprint(std::uint64_t id) {
+  return fingerprint(id, true) & ~2U;
+}
+
 /// Seconds from one stamp to another, by events' own time where both have it.
 double elapsed(const Stamp& from, const Stamp& to) {
   return std::isnan(from.ts) || std::isnan(to.ts) ? to.clock - from.clock : to.ts - from.ts;
@@ -83,12 +87,21 @@ bool Joiner::has_ended(const Example& example, const Stamp& stamp, double length
          horizon.disowns(stamp.ts);
 }
 
+/// Impressions leave in the order that they came, so the first with this id has left already.
+bool Joiner::is_repeat(std::uint64_t id) {
+  std::uint32_t& entry = finished_entry(id);
+  if ((entry | 1U) == fingerprint(id, true) || entry == undecided_fingerprint(id)) return true;
+  entry = undecided_fingerprint(id);
+  return false;
+}
+
 std::optional<ExampleView> Joiner::release(bool close_all) {
   maturing.front().spill();  // Here no impression is between one count and the next.
-  std::optional<ExampleView> impression =
-      waiting.pop_if([&](const Example& example, const Stamp& stamp) {
-        return close_all || has_ended(example, stamp, window);
-      });
+  const auto is_due = [&](const Example& example, const Stamp& stamp) {
+    return close_all || has_ended(example, stamp, window);
+  };
+  std::optional<ExampleView> impression;
+  while ((impression = waiting.pop_if(is_due)) && is_repeat(impression->stamp->id)) ++repeated;
   if (!impression) return std::nullopt;
   const bool clicked = take_click(*impression->stamp, Attribution::first);
   impression->example.kind = clicked ? EventKind::positive : EventKind::negative;

@@ -44,6 +44,7 @@ struct Joiner {
   double clock = 0;   ///< Seconds for which the daemon has been up and abreast of its senders.
   Horizon horizon;
   ClickCounts counts;
+  std::uint64_t repeated = 0;  ///< Impressions that were dropped, because their id was known.
   Attribution attribution;
 
   ImpressionQueue waiting{.chunk_bytes = 1 << 20};  ///< For the join window to end.
@@ -54,7 +55,8 @@ struct Joiner {
   std::unordered_map<std::uint64_t, Click> clicks;
   std::deque<Click> click_order;  ///< Oldest first, with some that have been joined since.
   /// Fingerprints of released impressions, by id, the newer replacing the older. The low bit says
-  /// whether it was clicked. It tells a late click from a stray one.
+  /// whether it was clicked. It tells a late click from a stray one, and an impression that has
+  /// come again from a new one. The next bit is clear while its label is not final.
   std::vector<std::uint32_t> finished;
 
   static Joiner with(Spools spools);
@@ -85,6 +87,7 @@ struct Joiner {
   [[nodiscard]] double age(const Stamp& stamp) const;
   [[nodiscard]] bool has_ended(const Example& example, const Stamp& stamp, double length) const;
   std::uint32_t& finished_entry(std::uint64_t id);
+  bool is_repeat(std::uint64_t id);
   bool take_click(const Stamp& impression, Attribution::Look look);
   void keep_for_next_look(ExampleView& impression, const Stamp& stamp, Attribution::Look look);
   void drop_oldest_click();

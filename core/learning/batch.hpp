@@ -9,6 +9,7 @@
 #include "core/base/rejection.hpp"
 #include "core/features/examples.hpp"
 #include "core/features/names.hpp"
+#include "core/learning/requests.hpp"
 #include "core/sampling/sampler.hpp"
 
 namespace clickodds {
@@ -36,6 +37,7 @@ struct Origin {
   std::uint64_t position = 0;  ///< A producer's lines so far, or a partition's next offset.
   bool ended = false;
   std::optional<Landmark> landmark;
+  std::optional<KeyedRequest> request;
 };
 
 /// One step from an Intake to a Learner, and one record of the write-ahead log. It holds all that

@@ -42,6 +42,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   const double upstream_r = event.upstream_r.value_or(source.upstream_r);
   if (event.labelled() && !source.upstream_by_label[label ? 1 : 0].settled_on(upstream_r))
     compare_upstream_r(label, upstream_r, source);
+  const double thinned_by = source.upstream_r_of(event);
   const double r = samples_ ? sampler_.r : 0;
   if (samples_) {
     sampler_.pass(label);
@@ -58,7 +59,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   const Features features = click ? Features{} : hash();
   Example& example = list.add(features);
   example.weight = static_cast<float>(event.weight);
-  example.upstream_r = static_cast<float>(upstream_r);
+  example.upstream_r = static_cast<float>(thinned_by);
   example.r = static_cast<float>(r);
   example.kind = event.kind;
   example.served_p = event.served_p > 0 ? event.served_p : 0;
@@ -105,7 +106,7 @@ void Intake::compare_upstream_r(bool label, double upstream_r, Source& source) {
   source.warned = true;
   notices_.push_back({Warning::upstream_r_mismatch,
                       fmt::format("{} sends upstream_r {} on non-clicks but {} on clicks, which "
-                                  "skews p: send the same on both",
+                                  "can skew p: send the same on both",
                                   excerpt(source.name), negatives.high, clicks.high)});
 }
 

@@ -34,6 +34,25 @@ struct Source {
   std::array<Range, 2> upstream_by_label{};
   bool warned = false;
   bool warned_of_served_p = false;
+  double upstream_r_of_negatives = 1;  ///< What the last one said.
+  std::uint32_t negatives_until_lending = 0;
+
+  /// A click that gives none borrows that of the non-clicks, while only they give one and all do.
+  /// Otherwise the source may be a mix of senders, of which the click's own does not thin.
+  double upstream_r_of(const Event& event) {
+    constexpr std::uint32_t enough = 1000;
+    if (!event.labelled()) return event.upstream_r.value_or(upstream_r);
+    const bool negative = event.kind == EventKind::negative;
+    if (negative != event.upstream_r.has_value()) {
+      negatives_until_lending = enough;
+    } else if (negative) {
+      upstream_r_of_negatives = *event.upstream_r;
+      negatives_until_lending -= negatives_until_lending > 0 ? 1 : 0;
+    } else if (upstream_r == 1 && negatives_until_lending == 0) {
+      return upstream_r_of_negatives;
+    }
+    return event.upstream_r.value_or(upstream_r);
+  }
 };
 
 /// The first half of an event's path: check, sample, hash. It fills batches for a Learner, and

@@ -7,6 +7,7 @@
 namespace clickodds {
 
 void Positions::advance(const Origin& origin) {
+  if (origin.request) requests.put(*origin.request);
   if (origin.kind == Origin::Kind::partition && origin.position != Origin::nowhere) {
     partitions[origin.name] = origin.position;
     if (origin.landmark) landmarks[origin.name] = *origin.landmark;

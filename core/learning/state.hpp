@@ -23,7 +23,8 @@
 
 namespace clickodds {
 
-/// Each line received is counted under exactly one outcome, or is waiting in the joiner.
+/// Each line received is counted under exactly one outcome, or is waiting in the joiner, or is an
+/// impression that the joiner has counted as `repeated`.
 struct Counts {
   std::uint64_t received = 0;
   std::uint64_t learned = 0;
@@ -53,6 +54,7 @@ struct Positions {
   std::map<std::string, Producer, std::less<>> producers;
   std::map<std::string, std::uint64_t, std::less<>> partitions;
   std::map<std::string, Landmark, std::less<>> landmarks;  ///< By partition.
+  KeyedRequests requests;
   std::uint64_t updates = 0;
   /// The checksum of the model file that a daemon began with, or 0 if it began with none. Empty
   /// where that is not known.

@@ -141,6 +141,18 @@ void transfer(auto& io, Is<Positions> auto& p) {
   io(p.producers, p.partitions, p.updates);
 }
 
+void transfer(auto& io, Is<Receipt::Error> auto& e) {
+  io(e.line, e.message);
+}
+
+void transfer(auto& io, Is<KeyedRequest> auto& r) {
+  io(r.key, r.body, r.lines, r.receipt.accepted, r.receipt.rejected, r.receipt.errors);
+}
+
+void transfer(auto& io, Is<KeyedRequests> auto& r) {
+  io(r.by_key, r.order, r.bytes);
+}
+
 void transfer(auto& io, Is<Landmark> auto& l) {
   io(l.offset, l.time, l.hash, l.missing);
 }
@@ -176,6 +188,7 @@ void list_sections(auto& section, Is<Batch> auto& b) {
   section("origin", required, b.origin.kind, b.origin.name, b.origin.position, b.origin.ended,
           b.clock);
   section.when(b.origin.landmark.has_value(), "landmark", optional, b.origin.landmark);
+  section.when(b.origin.request.has_value(), "request", optional, b.origin.request);
   section("events", required, b.examples, b.sampled_out, Counted{b.rejected});
   section.when(!b.names.entries.empty(), "names", optional, b.names);
   section.when(b.sampler.has_value(), "sampler", required, b.sampler);

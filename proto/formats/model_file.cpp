@@ -117,9 +117,11 @@ void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner)
   section("counts", Need::required, counts);
   section("positions", Need::required, positions);
   section.when(!positions.landmarks.empty(), "landmarks", Need::optional, positions.landmarks);
+  section.when(!positions.requests.order.empty(), "requests", Need::optional, positions.requests);
   section.when(positions.first_model.has_value(), "first model", Need::optional,
                positions.first_model);
   section("join", Need::required, joiner);
+  section.when(joiner.repeated > 0, "repeated impressions", Need::optional, joiner.repeated);
 }
 
 void list_maturing(SectionWriter& section, const Joiner& joiner, Contents contents) {
@@ -177,6 +179,7 @@ void write_state(const State& state, const Model& model, const ByteSink& sink, C
     }
     Counts counts = state.counts;
     counts.received -= state.joiner.pending();
+    counts.sampled_out += state.joiner.repeated;
     list_streams(section, counts, Positions{},
                  Joiner{.window = state.joiner.window, .counts = state.joiner.counts});
   };

@@ -44,6 +44,8 @@ Done<T> reply_later(const Engine& engine, Exchange& exchange, std::function<Json
       respond_with(exchange, reply(outcome.get()));
     } catch (const UsageError& wrong) {
       exchange.response.problem(400, wrong.what());
+    } catch (const KeyReused& reused) {
+      exchange.response.problem(422, reused.what());
     } catch (const NoSuchCheckpoint& missing) {
       exchange.response.problem(404, fmt::format("{}: see /v1/checkpoints", missing.what()));
     } catch (const Failure& failure) {
@@ -65,7 +67,8 @@ Json receipt_json(const Receipt& receipt) {
 
 void post_events(Engine& engine, Exchange& exchange) {
   Done<Receipt> done = reply_later<Receipt>(engine, exchange, receipt_json);
-  engine.submit("/v1/events", std::move(exchange.request.body), std::move(done));
+  engine.submit_once("/v1/events", exchange.request.idempotency_key,
+                     std::move(exchange.request.body), std::move(done));
 }
 
 void get_sampling(Engine& engine, Exchange& exchange) {

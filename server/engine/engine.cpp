@@ -58,12 +58,17 @@ void Engine::finish() {
   if (checkpoints_) announce(Severity::info, "saved checkpoint {}", checkpoints_->take());
 }
 
-void Engine::submit(std::string source, std::string lines, Done<Receipt> done) {
-  loop_.post([this, source = std::move(source), lines = std::move(lines),
+void Engine::submit_once(std::string source, std::string key, std::string lines,
+                         Done<Receipt> done) {
+  loop_.post([this, source = std::move(source), key = std::move(key), lines = std::move(lines),
               done = std::move(done)]() mutable {
-    ingest_.submit_document(source, lines, [done](const Receipt& receipt) {
-      done(outcome_of<Receipt>([&] { return receipt; }));
-    });
+    try {
+      ingest_.submit_document(source, key, lines, [done](const Receipt& receipt) {
+        done(outcome_of<Receipt>([&] { return receipt; }));
+      });
+    } catch (const KeyReused&) {
+      done(outcome_of<Receipt>([]() -> Receipt { throw; }));
+    }
   });
 }
 

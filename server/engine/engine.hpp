@@ -58,7 +58,11 @@ class Engine {
   // Events.
 
   /// Takes a whole document of event lines. `source` is one of a few names, for messages.
-  void submit(std::string source, std::string lines, Done<Receipt> done);
+  void submit(std::string source, std::string lines, Done<Receipt> done) {
+    submit_once(std::move(source), "", std::move(lines), std::move(done));
+  }
+  /// The same, but a document that comes again with its `key` only gets its first receipt.
+  void submit_once(std::string source, std::string key, std::string lines, Done<Receipt> done);
   /// Takes the records and empties them. It returns once they are queued, which may take a while.
   void submit(std::span<Records* const> stretches);
   /// See `Ingest::set_behind`.

@@ -1,5 +1,6 @@
 #include "server/engine/ingest.hpp"
 
+#include "core/base/hash.hpp"
 #include "proto/ingest/records.hpp"
 
 namespace clickodds {
@@ -11,6 +12,7 @@ Ingest::Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry&
       telemetry_(telemetry),
       upstream_r_(live.state().upstream_r),
       sampling_(live.state().sampler.settings),
+      requests_(live.state().positions.requests),
       batcher_(std::in_place, live.state(), outlet()) {
   decoder_.set_flatten(live.state().model.features().flatten);
   const Joiner& joiner = live.state().joiner;
@@ -83,21 +85,37 @@ Stream& Ingest::lasting_stream(Origin::Kind kind, const std::string& name) {
   return streams_.try_emplace({kind, name}, open_stream(kind, name)).first->second;
 }
 
-void Ingest::submit_document(const std::string& source, std::string& lines,
+KeyedRequest Ingest::progress_of(std::string_view key, std::string_view lines) const {
+  KeyedRequest request{.key = hash_text(key), .body = hash_text(lines)};
+  const auto known = requests_.by_key.find(request.key);
+  if (known == requests_.by_key.end()) return request;
+  if (known->second.body != request.body)
+    throw KeyReused("this Idempotency-Key has been used for another body: give each its own");
+  return known->second;
+}
+
+void Ingest::submit_document(const std::string& source, std::string_view key, std::string& lines,
                              std::function<void(Receipt)> done) {
   Stream& stream = lasting_stream(Origin::Kind::unnamed, source);
-  stream.origin = {.name = source};
-  Receipt receipt;
+  Origin& origin = stream.origin = {.name = source};
+  if (!key.empty()) origin.request = progress_of(key, lines);
+  KeyedRequest unkeyed;
+  KeyedRequest& request = origin.request ? *origin.request : unkeyed;
+  Receipt& receipt = request.receipt;
   for (std::string_view rest = Padded::of(lines).text; !rest.empty();) {
     const Line line = take_line(rest);
-    if (Verdict rejection = add(line, stream); !rejection) {
+    if (++origin.position <= request.lines) continue;
+    if (Verdict rejection = take(line, stream); !rejection) {
       receipt.accepted += line.blank() ? 0 : 1;
     } else if (++receipt.rejected <= Receipt::max_errors) {
-      receipt.errors.push_back({stream.origin.position, std::move(rejection->message)});
+      receipt.errors.push_back({origin.position, std::move(rejection->message)});
     }
+    request.lines = origin.position;
+    batcher_->flush_if_full(origin);
   }
-  stream.origin.ended = true;
-  submit(stream.origin, std::bind_front(std::move(done), std::move(receipt)));
+  if (origin.request) requests_.put(request);
+  origin.ended = true;
+  submit(origin, std::bind_front(std::move(done), receipt));
 }
 
 void Ingest::submit_records(Records& stretch) {

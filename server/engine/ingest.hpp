@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/failure.hpp"
 #include "core/learning/batcher.hpp"
 #include "proto/events/line_decoder.hpp"
 #include "server/engine/join_clock.hpp"
@@ -20,18 +21,10 @@ struct Stream {
   Source source;
 };
 
-/// What became of a document of lines.
-struct Receipt {
-  static constexpr std::size_t max_errors = 100;
-
-  struct Error {
-    std::uint64_t line;
-    std::string message;
-  };
-
-  std::uint64_t accepted = 0;
-  std::uint64_t rejected = 0;
-  std::vector<Error> errors;  ///< The first ones.
+/// An idempotency key has come with another document than it first did.
+class KeyReused : public Failure {
+ public:
+  using Failure::Failure;
 };
 
 /// A stretch of one partition. The lines of a record share its offset.
@@ -64,7 +57,9 @@ class Ingest {
 
   // In each of these, `done` runs once the effect is durable and shows in predictions.
   void submit(const Origin& origin, Job done = {});
-  void submit_document(const std::string& source, std::string& lines,
+  /// Of a document whose `key` is known, it takes only the lines that a crash cut off. An empty key
+  /// is none. Throws KeyReused.
+  void submit_document(const std::string& source, std::string_view key, std::string& lines,
                        std::function<void(Receipt)> done);
   void submit_records(Records& stretch);
   void change_sampling(const SamplingSettings& settings, Job done);
@@ -91,6 +86,7 @@ class Ingest {
  private:
   Batcher::Outlet outlet();
   Stream& lasting_stream(Origin::Kind kind, const std::string& name);
+  KeyedRequest progress_of(std::string_view key, std::string_view lines) const;
   Verdict take(const Line& line, Stream& stream);
   void take_record(std::string_view record, Stream& stream);
   void report(const Rejection& rejection, const Stream& stream);
@@ -104,6 +100,7 @@ class Ingest {
   Telemetry& telemetry_;
   double upstream_r_;
   SamplingSettings sampling_;
+  KeyedRequests requests_;  ///< As the state's will be when all that was submitted is learned.
 
   LineDecoder decoder_;
   std::optional<Batcher> batcher_;  ///< It is made anew for each model.

@@ -21,6 +21,7 @@ struct Request {
   std::string host;
   std::string origin;
   std::string authorization;
+  std::string idempotency_key;
   std::string body;
 
   [[nodiscard]] std::string_view path() const {

@@ -16,9 +16,9 @@ namespace http = boost::beast::http;
 
 namespace {
 
-std::array<std::string*, 6> parts_of(Request& request) {
-  return {&request.method, &request.target,        &request.host,
-          &request.origin, &request.authorization, &request.body};
+std::array<std::string*, 7> parts_of(Request& request) {
+  return {&request.method,        &request.target,          &request.host, &request.origin,
+          &request.authorization, &request.idempotency_key, &request.body};
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ class RequestReader::Parser : public http::basic_parser<true> {
   // NOLINTNEXTLINE(modernize-use-override)
   virtual void on_trailer_field_impl(http::field, Text, Text, Error&) {}
 
-  void on_field_impl(http::field name, Text, Text value, Error&) override {
+  void on_field_impl(http::field name, Text spelled, Text value, Error&) override {
     const std::string_view text(value.data(), value.size());
     if (head_read_) return;
     switch (name) {
@@ -99,7 +99,8 @@ class RequestReader::Parser : public http::basic_parser<true> {
       case http::field::content_encoding:
         if (boost::beast::iequals(value, "identity")) break;
         throw HttpError(415, "the body must not be encoded, and is in {}", excerpt(text));
-      default: break;
+      default:
+        if (boost::beast::iequals(spelled, "Idempotency-Key")) request_.idempotency_key = text;
     }
   }
 

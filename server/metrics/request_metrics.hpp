@@ -28,7 +28,7 @@ struct Latencies {
 
 struct RequestMetrics {
   static constexpr std::array error_statuses = {400, 401, 403, 404, 405, 408, 409,
-                                                413, 415, 431, 500, 501, 503};
+                                                413, 415, 422, 431, 500, 501, 503};
 
   std::map<std::string_view, Latencies> by_route;
   std::array<std::atomic<std::uint64_t>, error_statuses.size()> errors{};

@@ -38,6 +38,7 @@ Json join_json(const Joiner& joiner) {
       std::ranges::min_element(sources, {}, [](const auto& source) { return source.second.ts; });
   return {{"window_seconds", joiner.window},
           {"released", joiner.waiting.released},
+          {"repeated_impressions", joiner.repeated},
           {"slowest_source", slowest == sources.end() ? "" : slowest->first},
           {"joined", clicks.joined},
           {"early", clicks.early},
@@ -101,7 +102,8 @@ Json sampling_json(const Sampler& sampler) {
 }
 
 Json stats_json(const State& state) {
-  const Counts& counts = state.counts;
+  Counts counts = state.counts;
+  counts.sampled_out += state.joiner.repeated;
   Json json = {{"received", counts.received},
                {"learned", counts.learned},
                {"sampled_out", counts.sampled_out},

@@ -169,3 +169,20 @@ def test_conversion_is_another_spelling_of_click_and_means_nothing_beside_featur
         receipt = daemon.call("POST", "/v1/events", "\n".join(lines))
         assert [error["line"] for error in receipt["errors"]] == [4]
         assert wait_for(lambda: daemon.stats()["positives"]) == daemon.stats()["click_lines"] == 1
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_a_click_without_upstream_r_gets_that_of_its_senders_non_clicks(mixed):
+    """Clicks are 2% for both ads. In the mix, a second sender does not thin, and says nothing."""
+    draws, lines = random.Random(1), []
+    for _ in range(20_000):
+        click = draws.random() < 0.02 / (0.02 + 0.98 / 50)
+        said = {"upstream_r": 50} if mixed or not click else {}
+        lines.append(json.dumps({"label": int(click), "features": {"ad": "thinned"}, **said}))
+        if mixed:
+            lines.append(event(int(draws.random() < 0.02), ad="whole"))
+    with Daemon("--bits", 10) as daemon:
+        daemon.send(lines)
+        assert daemon.predict(ad="thinned") == pytest.approx(0.02, rel=0.1)
+        assert not mixed or daemon.predict(ad="whole") == pytest.approx(0.02, rel=0.2)
+        assert daemon.stats()["health"]["level"] == "ok"
