@@ -169,6 +169,9 @@ KafkaClient KafkaClient::consumer(const KafkaConfig& config, Health& health,
       {"auto.offset.reset", offset_reset}, {"enable.auto.commit", "false"},
       {"enable.partition.eof", "true"},    {"isolation.level", "read_committed"}};
   tuning.insert(own.begin(), own.end());
+  // The queue's limits are looked at only between fetches, and a fetch is unpacked whole.
+  // librdkafka refuses a limit on fetches that is under its limit on a message.
+  if (!config.settings.contains("message.max.bytes")) tuning.emplace("fetch.max.bytes", "4194304");
   // It joins no group, so this only bounds how long a commit holds up its end without brokers.
   tuning.emplace("session.timeout.ms", "2000");
   return {RD_KAFKA_CONSUMER, with_defaults(config, tuning), health};
