@@ -233,6 +233,27 @@ KafkaQueue KafkaClient::administer(
   return queue;
 }
 
+std::optional<std::string> KafkaClient::topic_setting(const std::string& topic,
+                                                      std::string_view name) const {
+  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource(
+      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str()));
+  const KafkaQueue answers = administer([&](auto* options, auto* queue) {
+    rd_kafka_ConfigResource_t* list = resource.get();
+    rd_kafka_DescribeConfigs(get(), &list, 1, options, queue);
+  });
+  const KafkaEvent event(rd_kafka_queue_poll(answers.get(), -1));
+  if (rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return std::nullopt;
+  std::size_t count = 0;
+  const rd_kafka_ConfigResource_t* found = *rd_kafka_DescribeConfigs_result_resources(
+      rd_kafka_event_DescribeConfigs_result(event.get()), &count);
+  const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(found, &count);
+  for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
+    const char* const value = rd_kafka_ConfigEntry_value(entry);
+    if (rd_kafka_ConfigEntry_name(entry) == name && value != nullptr) return value;
+  }
+  return std::nullopt;
+}
+
 void KafkaClient::assign(const std::string& topic, std::int32_t partition,
                          std::int64_t offset) const {
   const Partitions list = partition_at(topic, partition, offset);

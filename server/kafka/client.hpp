@@ -97,6 +97,10 @@ class KafkaClient {
   [[nodiscard]] KafkaQueue administer(
       const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask) const;
 
+  /// Waits for the brokers' answer. Empty if they do not tell.
+  [[nodiscard]] std::optional<std::string> topic_setting(const std::string& topic,
+                                                         std::string_view name) const;
+
   // For a consumer:
   void assign(const std::string& topic, std::int32_t partition, std::int64_t offset) const;
   void unassign(const std::string& topic, std::int32_t partition) const;

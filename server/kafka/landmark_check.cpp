@@ -52,8 +52,11 @@ std::optional<LandmarkCheck::Finding> LandmarkCheck::explain_absence(
   if (landmark.offset >= range->high) return Finding::replaced;
   if (landmark.offset < range->low) return Finding::expired;
 
-  // Compaction leaves such a gap, but so does a transaction's marker in a new topic. Only there is
-  // the very first record younger than the landmark.
+  // Compaction leaves such a gap, but so does a transaction's marker in a new topic. Producers set
+  // timestamps, so those decide only for a topic that is not known to be compacted: in a new one,
+  // the very first record is younger than the landmark.
+  const std::string policy = client_.topic_setting(topic_, "cleanup.policy").value_or("");
+  if (policy.find("compact") != policy.npos) return Finding::expired;
   const Partitions younger = partition_at(topic_, partition, landmark.time + 1);
   if (!client_.find_offsets(younger)) return std::nullopt;
   return younger->elems[0].offset == range->low ? Finding::replaced : Finding::expired;

@@ -94,22 +94,9 @@ std::optional<std::int64_t> TopicWriter::transact(const Job& write) {
 
 /// The topic's max.message.bytes, unless the brokers do not tell.
 std::optional<std::size_t> TopicWriter::ask_for_limit() {
-  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> topic(
-      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic_.c_str()));
-  const KafkaEvent event = administer([&](auto* options, auto* queue) {
-    rd_kafka_ConfigResource_t* list = topic.get();
-    rd_kafka_DescribeConfigs(client_.get(), &list, 1, options, queue);
-  });
-  if (rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) return std::nullopt;
-  std::size_t count = 0;
-  const rd_kafka_ConfigResource_t* found = *rd_kafka_DescribeConfigs_result_resources(
-      rd_kafka_event_DescribeConfigs_result(event.get()), &count);
-  const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(found, &count);
-  for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
-    if (std::string_view(rd_kafka_ConfigEntry_name(entry)) != "max.message.bytes") continue;
-    return std::stoul(rd_kafka_ConfigEntry_value(entry));
-  }
-  return std::nullopt;
+  const std::optional<std::string> limit = client_.topic_setting(topic_, "max.message.bytes");
+  rd_kafka_poll(client_.get(), 0);
+  return limit ? std::optional(std::stoul(*limit)) : std::nullopt;
 }
 
 /// Trying sizes would not do: after a refused record, an abort can take until the transaction's

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -251,6 +252,40 @@ def test_a_cut_partition_stays_reported_when_it_has_grown_again(broker, serve, t
     learner = serve(*flags)
     await_error(learner, "made anew")
     assert learner.stats()["received"] == 10
+
+
+def test_a_compacted_topic_is_read_on_whatever_its_timestamps(tmp_path):
+    def send(key, timestamp):
+        producer.produce("compacted", "1 |a b", key, partition=0, timestamp=timestamp)
+        producer.flush()
+
+    def second_offset():
+        time.sleep(0.2)
+        send("filler", int(1000 * time.time()))  # A segment is compacted once the next has begun.
+        consumer = confluent_kafka.Consumer({**broker.client, "group.id": "test"})
+        consumer.assign([confluent_kafka.TopicPartition("compacted", 0, 1)])
+        offset = consumer.poll(30).offset()
+        consumer.close()
+        return offset
+
+    cleaner = ["enable=true", "backoff.ms=100", "dedupe.buffer.size=4000000"]
+    with ExitStack() as stack:
+        settings = "\n".join(f"log.cleaner.{setting}" for setting in cleaner)
+        broker = Broker(tmp_path / "kafka", settings=settings)
+        stack.callback(broker.kill)
+        eager = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
+        broker.create("compacted", 1, config=eager)
+        flags = ["--kafka-brokers", broker.address, "--kafka-topic", "compacted"]
+        producer, now = broker.producer(), int(1000 * time.time())
+        send("stays", now)
+        send("goes", now - 60_000)
+        with Daemon(*flags, "--data-dir", tmp_path / "data") as learner:
+            await_received(learner, 2)
+        send("goes", now)
+        wait_for(lambda: second_offset() > 1)
+        with Daemon(*flags, "--data-dir", tmp_path / "data") as learner:
+            wait_for(lambda: learner.stats()["received"] > 2 or "made anew" in learner.log())
+            assert "made anew" not in learner.log()
 
 
 def test_a_deleted_model_topic_is_made_again(broker, serve):
