@@ -16,6 +16,7 @@ namespace clickodds {
 
 class Engine;
 class Loop;
+class RunCounters;
 class Watch;
 
 /// Explanations and large queries take turns on `bulk`, where they hold up no other query, and only
@@ -25,9 +26,9 @@ std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry, 
 /// It needs nothing, so it can answer while the daemon starts.
 Route health_route();
 
-/// `stats` gives the document of `/v1/stats`.
+/// `stats` gives the document of `/v1/stats`. The metrics use `counters`, unless that is null.
 std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
-                                 const RequestMetrics& requests);
+                                 const RequestMetrics& requests, const RunCounters* counters);
 
 /// Without an engine, as on a replica, they all refuse. So does `/v1/events`, with those words,
 /// unless `no_events` is empty. A model that is sent may be as large as `request_memory`.

@@ -1,5 +1,6 @@
 #include "server/api/routes.hpp"
 #include "server/metrics/exposition.hpp"
+#include "server/metrics/run_counters.hpp"
 #include "server/reports/stats.hpp"
 #include "server/status/page.hpp"
 
@@ -26,13 +27,14 @@ Route health_route() {
 }
 
 std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
-                                 const RequestMetrics& requests) {
+                                 const RequestMetrics& requests, const RunCounters* counters) {
   const auto answer_stats = [stats](Exchange& exchange) {
     exchange.response.body = json_text(stats()) + '\n';
   };
-  const auto answer_metrics = [stats, &requests](Exchange& exchange) {
+  const auto answer_metrics = [stats, &requests, counters](Exchange& exchange) {
     exchange.response.content_type = "text/plain; version=0.0.4; charset=utf-8";
-    exchange.response.body = metrics_text(stats(), requests);
+    exchange.response.body =
+        metrics_text(counters != nullptr ? counters->rebased(stats()) : stats(), requests);
   };
   const auto answer_openapi = [](Exchange& exchange) {
     exchange.response.content_type = "application/yaml";

@@ -39,11 +39,22 @@ Daemon::Daemon(ServeOptions options) : options_(std::move(options)), tokens_(opt
   if (!options_.follow.url.empty()) follow_learner();
 
   open_http_port();
-  if (!options_.replica()) {
-    const Restore restore = [this](const Start& start) { return kafka_ && kafka_->restore(start); };
-    engine_.emplace(options_.engine, telemetry_, restore);
-  }
+  if (!options_.replica()) start_engine();
   open_events_port();
+}
+
+void Daemon::start_engine() {
+  bool from_kafka = false;
+  engine_.emplace(options_.engine, telemetry_, [&](const Start& start) {
+    return from_kafka = kafka_ && kafka_->restore(start);
+  });
+  if (engine_->saves() && options_.kafka.model_topic.empty()) return;
+  run_counters_ = std::make_unique<RunCounters>();
+  // The records since the snapshot were counted by the last learner, so `figures` waits for those.
+  if (from_kafka && !options_.kafka.events_topic.empty()) return;
+  Json stats = Json::object();
+  engine_->report(stats);
+  run_counters_->begin(stats);
 }
 
 void Daemon::check_options() {
@@ -125,10 +136,11 @@ void Daemon::open_routes() {
   bulk_loop_.start();
   for (std::size_t i = 0; i < routers_.size(); ++i) {
     std::vector<Route> routes = query_routes(model(), telemetry_, bulk_loop_);
-    for (const auto& more : {status_routes(
-                                 model(), [this] { return watch_->stats(); }, requests_),
-                             learner_routes(engine_ ? &*engine_ : nullptr, *watch_, why_no_events(),
-                                            request_memory_.limit())}) {
+    for (const auto& more :
+         {status_routes(
+              model(), [this] { return watch_->stats(); }, requests_, run_counters_.get()),
+          learner_routes(engine_ ? &*engine_ : nullptr, *watch_, why_no_events(),
+                         request_memory_.limit())}) {
       routes.insert(routes.end(), more.begin(), more.end());
     }
     http_loops_[i].call([&] { routers_[i].open(std::move(routes)); });
@@ -142,8 +154,10 @@ const ServedModel& Daemon::model() const {
 
 Json Daemon::figures() const {
   Json stats = Json::object();
+  const bool caught_up = kafka_ && kafka_->caught_up();  // Before the counts that it vouches for.
   if (engine_) engine_->report(stats);
   if (kafka_) kafka_->report(stats);
+  if (run_counters_ && caught_up) run_counters_->begin(stats);
   if (feed_reader_) report_following(stats);
   {
     const auto lock = model().read_lock();

@@ -10,6 +10,7 @@
 #include "server/health/watch.hpp"
 #include "server/http/router.hpp"
 #include "server/kafka/kafka.hpp"
+#include "server/metrics/run_counters.hpp"
 #include "server/net/port.hpp"
 
 namespace clickodds {
@@ -48,6 +49,7 @@ class Daemon {
   [[nodiscard]] Json figures() const;
   [[nodiscard]] std::string why_no_events() const;
   void check_options();
+  void start_engine();
   void follow_learner();
   void report_following(Json& stats) const;
   void open_http_port();
@@ -61,6 +63,7 @@ class Daemon {
   Tokens tokens_;
   Telemetry telemetry_;
   RequestMetrics requests_;
+  std::unique_ptr<RunCounters> run_counters_;  ///< Null if the saved counters cannot fall.
   MemoryBudget request_memory_{options_.request_memory};
   std::vector<Router> routers_;
   std::deque<Loop> http_loops_;

@@ -59,6 +59,16 @@ void EventConsumer::look_at_cluster() {
   }
   trouble.empty() ? health_.recover() : health_.fail(trouble);
   show_offsets();
+  caught_up_ = caught_up_ || std::ranges::all_of(partitions_, [this](const Partition& partition) {
+                 return has_caught_up(partition);
+               });
+}
+
+bool EventConsumer::has_caught_up(const Partition& partition) const {
+  if (partition.stranded()) return true;
+  const std::uint64_t learned = engine_->place_in(partition.unfed.partition).position;
+  return partition.first_goal && learned != Origin::nowhere &&
+         static_cast<std::int64_t>(learned) >= *partition.first_goal;
 }
 
 void EventConsumer::add_partition() {
@@ -114,6 +124,7 @@ void EventConsumer::start_reading(Partition& partition) {
   }
   partition.next = std::max(next, range->low);
   partition.goal = range->high;
+  if (!partition.first_goal) partition.first_goal = range->high;
   partition.reading = partition.changed = true;
   client_.assign(topic_, partition.id, partition.next);
 }

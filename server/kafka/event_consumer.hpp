@@ -27,7 +27,8 @@ class EventConsumer {
   /// Once all is learned and saved, shows the last offsets in the consumer group.
   void finish();
 
-  /// For any thread.
+  // For any thread.
+  [[nodiscard]] bool caught_up() const { return caught_up_; }
   [[nodiscard]] Json report() const;
 
  private:
@@ -38,7 +39,8 @@ class EventConsumer {
     Records unfed;
     std::atomic<std::int64_t> next;  ///< Negative until its first offset is known.
     std::int64_t goal = 0;           ///< Where it ended when it was last caught up.
-    std::int64_t last_time = 0;      ///< Of the last record read.
+    std::optional<std::int64_t> first_goal;
+    std::int64_t last_time = 0;  ///< Of the last record read.
     bool has_leader = false;
     bool reading = false;
     bool changed = true;  ///< Since it was last fed.
@@ -64,6 +66,7 @@ class EventConsumer {
   void feed();
   void pace_join_clock();
   void show_offsets();
+  [[nodiscard]] bool has_caught_up(const Partition& partition) const;
 
   std::string topic_;
   Health health_{"events"};
@@ -77,6 +80,7 @@ class EventConsumer {
   Clock::time_point next_goals_;
   std::atomic<std::uint64_t> read_records_ = 0;
   std::atomic<std::uint64_t> lost_records_ = 0;
+  std::atomic<bool> caught_up_ = false;
   std::atomic<bool> stopping_ = false;
   std::jthread thread_;
 };

@@ -41,6 +41,8 @@ class KafkaRoles final : public Kafka {
     if (publisher_) publisher_->finish();
   }
 
+  [[nodiscard]] bool caught_up() const override { return consumer_ && consumer_->caught_up(); }
+
   void report(Json& stats) const override {
     if (replica_) replica_->report(stats);
     if (consumer_) stats["kafka"]["events"] = consumer_->report();

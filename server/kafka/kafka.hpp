@@ -25,7 +25,7 @@ struct KafkaOptions {
 };
 
 /// All that a daemon does through Kafka, behind an interface so that a build can leave it out.
-/// For the main thread, in the order of its members, except for `report`.
+/// For the main thread, in the order of its members, except for the last two.
 class Kafka {
  public:
   virtual ~Kafka() = default;
@@ -40,6 +40,8 @@ class Kafka {
   /// Once all is learned and saved, publishes it. Throws Failure if another learner took over.
   virtual void finish() = 0;
 
+  /// Whether it has learned all that the events topic held when it began to read.
+  [[nodiscard]] virtual bool caught_up() const = 0;
   virtual void report(Json& stats) const = 0;
 };
 

@@ -139,6 +139,63 @@ def test_a_new_learner_fences_the_old_and_has_all_its_state(broker, serve):
     assert after["pending"] == 500
 
 
+@pytest.mark.parametrize("from_topic", [False, True])
+def test_counters_show_no_events_for_a_crash(broker, serve, from_topic):
+    def send(daemon, count):
+        received = daemon.stats()["received"]
+        broker.send(topic, traffic(count)) if from_topic else daemon.send(traffic(count))
+        await_lines(daemon, received + count)
+
+    def counted(daemon):
+        return daemon.metrics()["clickodds_received_total"]
+
+    topic = f"counted-{from_topic}"
+    broker.create(topic, 1)
+    flags = ["--kafka-model-topic", f"{topic}-model", *["--kafka-topic", topic] * from_topic]
+    learner = serve(*flags, "--bits", 12)
+    send(learner, 3000)
+    assert counted(learner) == 3000
+    learner.stop()
+    learner = serve(*flags)
+    send(learner, 1000)  # No snapshot has these.
+    learner.kill()
+
+    learner = serve(*flags)
+    assert counted(learner) == 0
+    await_lines(learner, 4000 if from_topic else 3000)
+    assert counted(learner) == 0
+    wait_for(lambda: send(learner, 10) or counted(learner) > 0)
+    before = counted(learner)
+    send(learner, 500)
+    assert before < 1000 and counted(learner) == before + 500
+
+
+def test_a_replica_keeps_its_warm_model_when_a_learner_starts_afresh(broker, serve):
+    model = ["--kafka-model-topic", "afresh-model"]
+    learner, replica = serve(*model, "--bits", 12), serve(*model, "--replica")
+    learner.send(traffic(10_000))
+    await_version(replica, learner)
+    p = learner.predict(**QUERY)
+    learner.stop()
+    broker.delete("afresh-model")
+
+    learner = serve(*model, "--bits", 12)
+    wait_for(lambda: "is cold" in replica.stats()["replica"].get("error", ""), 120)
+    assert replica.predict(**QUERY) == p
+    assert "replica_stale" in [reason["kind"] for reason in replica.stats()["health"]["reasons"]]
+    learner.send(traffic(5000))
+    await_version(replica, learner)
+    assert replica.predict(**QUERY) == learner.predict(**QUERY) != p
+
+
+def test_a_learner_whose_state_is_in_kafka_makes_no_directory(broker, tmp_path):
+    broker.create("stateless", 1)
+    flags = ["--kafka-brokers", broker.address, "--kafka-model-topic", "stateless-model"]
+    for more, made in (["--kafka-topic", "stateless"], []), ([], ["clickodds-data"]):
+        with Daemon(*flags, *more, "--bits", 10, env={"CLICKODDS_DATA_DIR": ""}, cwd=tmp_path):
+            assert [path.name for path in tmp_path.iterdir()] == made
+
+
 def test_a_learner_whose_transaction_times_out_goes_on(broker, serve):
     model = ["--kafka-model-topic", "frozen-model"]
     learner = serve(*model, "--kafka-option", "transaction.timeout.ms=2000")
