@@ -16,6 +16,7 @@
 #include "core/base/text.hpp"
 #include "core/features/encoder.hpp"
 #include "core/features/feed_check.hpp"
+#include "core/features/log_check.hpp"
 #include "proto/datasets/table_writer.hpp"
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
@@ -84,12 +85,15 @@ std::uint64_t count_logs(const InputOptions& input, const FeatureSettings& setti
                          RowCounter& counter) {
   Encoder encoder(without_crosses(settings));
   FeedCheck check(settings);
-  LogReader reader(input, ExpectedFields::of(settings));
+  const ExpectedFields expected = ExpectedFields::of(settings);
+  LogCheck log_check(expected.used, expected.ignored);
+  LogReader reader(input, expected);
   std::vector<FieldValue> row;
   reader.for_each([&](const Event& event) -> Verdict {
     if (auto rejection = require_label(event)) return rejection;
     if (auto rejection = encoder.resolve(event.terms)) return rejection;
     check.observe(event);
+    log_check.observe(event);
     set_categories(row, encoder);
     const bool clicked = event.kind == EventKind::positive;
     counter.add(row, clicked, event.weight * (clicked ? 1 : event.upstream_r.value_or(1)));
@@ -98,6 +102,7 @@ std::uint64_t count_logs(const InputOptions& input, const FeatureSettings& setti
   for (const auto& [kind, message] : check.take_notices(encoder, true)) {
     if (kind != Warning::sorted_labels) tell("warning: " + message);  // Sums have no order.
   }
+  for (const std::string& warning : log_check.judge_fields()) tell("warning: " + warning);
   return reader.row_count() - reader.bad_rows().count();
 }
 

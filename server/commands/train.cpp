@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <future>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <fmt/format.h>
@@ -14,8 +16,8 @@
 #include "server/commands/commands.hpp"
 #include "server/commands/flags.hpp"
 #include "server/commands/input_flags.hpp"
-#include "server/commands/log_batches.hpp"
 #include "server/commands/model_flags.hpp"
+#include "server/commands/training_log.hpp"
 #include "server/engine/model_options.hpp"
 #include "server/health/model_reasons.hpp"
 #include "server/input/log_reader.hpp"
@@ -30,6 +32,7 @@ struct TrainOptions {
   InputOptions input;
   ModelOptions model;
   std::string out;
+  std::optional<bool> shuffle;
   bool close_windows = false;
   bool json = false;
 };
@@ -38,7 +41,8 @@ void warn_of_unlearned(const State& state, std::uint64_t dropped_before) {
   if (const auto held = state.counts.held() - dropped_before) {
     tell(
         fmt::format("warning: {} events were not learned, because their click rate looked like a "
-                    "broken feed. If it is real, or the log is sorted by label, use --no-guard",
+                    "broken feed. If it is real, use --no-guard, and if the log is not in order of "
+                    "time, --shuffle",
                     count_text(held)));
   }
   if (state.joiner.pending() > 0) {
@@ -86,7 +90,7 @@ std::string training_text(const State& state) {
 
 /// Learns on another thread while it reads. It keeps some batches ahead, so that thread never
 /// sleeps.
-void learn_logs(LogReader& reader, const State& state, Learner& learner) {
+void learn_logs(TrainingLog& log, const State& state, Learner& learner) {
   struct InHand {
     Batch batch;
     std::future<void> learned;
@@ -99,7 +103,7 @@ void learn_logs(LogReader& reader, const State& state, Learner& learner) {
     return one;
   };
   boost::asio::thread_pool thread(1);
-  read_batches(reader, state, [&](Batch& next) {
+  log.read(state, [&](Batch& next) {
     InHand& one = oldest();
     std::swap(one.batch, next);
     one.learned = post(thread, boost::asio::use_future([&] { learner.apply(one.batch); }));
@@ -116,15 +120,23 @@ void run_train(TrainOptions& options) {
   if (options.close_windows && state.joiner.window == 0) {
     throw UsageError("--close-windows needs --join-window");
   }
-  LogReader reader(options.input, ExpectedFields::of(state.model.features(), state.names));
+  TrainingLog log(options.input, state, options.shuffle);
   OutputFile out(options.out);
 
   const std::uint64_t dropped_before = state.counts.dropped_in_hold;
   const ClickCounts clicks_before = state.joiner.counts;
   LearnerNotices notices(state);
-  alignas(128) Learner learner(state);  // Off the cache lines that the reader's thread writes.
-  learn_logs(reader, state, learner);
-  options.close_windows ? learner.close_windows() : learner.end_input();
+  const auto learn = [&] {
+    alignas(128) Learner learner(state);  // Off the cache lines that the reader's thread writes.
+    learn_logs(log, state, learner);
+    options.close_windows ? learner.close_windows() : learner.end_input();
+  };
+  learn();
+  if (log.needs_second_read()) {
+    std::ignore = State(std::move(state));  // So that two tables are never held at once.
+    state = open_state(options.model);
+    learn();
+  }
   for (const Notice& notice : notices.take(state)) tell("warning: " + notice.message);
   warn_of_unlearned(state, dropped_before);
   Json stats = stats_json(state);
@@ -145,6 +157,10 @@ void add_train_command(CLI::App& app) {
       ->type_name("FILE");
   command.add_flag("--close-windows", options.close_windows,
                    "The logs hold every click, so label the impressions that still wait");
+  command.add_flag_function(
+      "--shuffle,!--no-shuffle", [&shuffle = options.shuffle](std::int64_t n) { shuffle = n > 0; },
+      "Learn in a random order, which --seed decides (default: only if the rows are counts, or "
+      "sorted by label)");
   add_json_flag(command, options.json);
   add_model_flags(command, options.model);
   remove_flag(command, "--upstream-r");  // The input has its own.

@@ -25,7 +25,7 @@ std::uint64_t total_size(const std::vector<std::string>& paths) {
 }  // namespace
 
 void BadRows::report(std::string_view file, std::uint64_t line, std::string_view message) {
-  if (++count_ <= most_shown) tell(fmt::format("{}:{}: {}", file, line, message));
+  if (++count_ <= most_shown && !quiet_) tell(fmt::format("{}:{}: {}", file, line, message));
 }
 
 void BadRows::settle(std::uint64_t rows) const {
@@ -35,16 +35,16 @@ void BadRows::settle(std::uint64_t rows) const {
     throw Failure("bad rows: {} of the {} read. Mend them, or allow them with --skip-bad-rows",
                   count_, rows);
   }
-  tell(fmt::format("bad rows skipped: {} of {}", count_, rows));
+  if (!quiet_) tell(fmt::format("bad rows skipped: {} of {}", count_, rows));
 }
 
 LogReader::LogReader(const InputOptions& options, ExpectedFields expected)
     : options_(options),
       files_(files_under(options.files)),
       schema_(options.log, std::move(expected)),
-      bad_rows_(options.skip_bad_rows),
+      bad_rows_(options.skip_bad_rows, options.quiet),
       total_bytes_(total_size(files_)) {
-  note_partitions(files_);
+  if (!options.quiet) note_partitions(files_);
 }
 
 auto LogReader::naming_file(auto read) {
@@ -80,7 +80,7 @@ bool LogReader::advance() {
     rows_.reset();
     file_ = std::make_unique<InputFile>(path);
     const auto note = [this](const std::string& remark) {
-      tell(fmt::format("{}: note: {}", file_name_, remark));
+      if (!options_.quiet) tell(fmt::format("{}: note: {}", file_name_, remark));
     };
     rows_ = rows_of(*file_, schema_, note, while_waiting_);
   }

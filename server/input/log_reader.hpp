@@ -18,12 +18,13 @@ struct InputOptions {
   LogOptions log;
   double upstream_r = 1;  ///< For events that do not give their own.
   bool skip_bad_rows = false;
+  bool quiet = false;  ///< The notes and the bad rows have been told by an earlier reader.
 };
 
 /// Reports bad rows, and decides whether they fail the command.
 class BadRows {
  public:
-  explicit BadRows(bool allowed) : allowed_(allowed) {}
+  explicit BadRows(bool allowed, bool quiet = false) : allowed_(allowed), quiet_(quiet) {}
 
   void report(std::string_view file, std::uint64_t line, std::string_view message);
 
@@ -38,6 +39,7 @@ class BadRows {
   static constexpr std::uint64_t most_shown = 20;
 
   bool allowed_;
+  bool quiet_;
   std::uint64_t count_ = 0;
 };
 

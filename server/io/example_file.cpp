@@ -1,22 +1,7 @@
 #include "server/io/example_file.hpp"
 
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdlib>
-#include <filesystem>
-#include <system_error>
-
-#include "core/base/failure.hpp"
-
 namespace clickodds {
 namespace {
-
-void check_temporary(bool succeeded) {
-  if (succeeded) return;
-  throw Failure("cannot use a temporary file: {}. TMPDIR says where it goes",
-                std::generic_category().message(errno));
-}
 
 void write_vector(std::FILE* file, const auto& items) {
   const std::size_t size = items.size();
@@ -32,15 +17,6 @@ void read_vector(std::FILE* file, auto& items) {
 }
 
 }  // namespace
-
-ExampleFile::ExampleFile() {
-  std::string path = std::filesystem::temp_directory_path() / "clickodds-XXXXXX";
-  const int descriptor = mkstemp(path.data());
-  check_temporary(descriptor >= 0);
-  unlink(path.c_str());
-  file_.reset(fdopen(descriptor, "w+b"));
-  check_temporary(file_ != nullptr);
-}
 
 void ExampleFile::append(const ExampleList& list) {
   write_vector(file_.get(), list.examples);

@@ -1,17 +1,13 @@
 #pragma once
 
-#include <cstdio>
-#include <memory>
-
 #include "core/features/examples.hpp"
+#include "server/io/temporary_file.hpp"
 
 namespace clickodds {
 
 /// Labelled examples in a nameless file under TMPDIR, to be read any number of times.
 class ExampleFile {
  public:
-  ExampleFile();
-
   /// Only before the first `for_each`.
   void append(const ExampleList& list);
 
@@ -26,14 +22,10 @@ class ExampleFile {
   }
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-
   void rewind();
   void read(ExampleList& list);
 
-  std::unique_ptr<std::FILE, Close> file_;
+  TemporaryFile file_ = open_temporary_file();
   std::size_t lists_ = 0;
 };
 

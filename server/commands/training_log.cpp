@@ -1,0 +1,170 @@
+#include "server/commands/training_log.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/base/failure.hpp"
+#include "core/base/text.hpp"
+#include "server/input/input_paths.hpp"
+
+namespace clickodds {
+namespace {
+
+const Origin input_origin{.name = "the input"};
+
+bool goes_by_time(const State& state) {
+  return state.joiner.window > 0 || (state.label_delay.in_seconds && state.label_delay.length > 0);
+}
+
+}  // namespace
+
+TrainingLog::TrainingLog(InputOptions input, const State& state, std::optional<bool> shuffle)
+    : input_(std::move(input)),
+      expected_(ExpectedFields::of(state.model.features(), state.names)),
+      check_(expected_.used, expected_.ignored),
+      may_shuffle_(!shuffle.has_value() && !goes_by_time(state)),
+      shuffled_(shuffle.value_or(false)) {
+  if (shuffled_ && goes_by_time(state)) {
+    throw UsageError("--shuffle cannot go with --join-window, or with a label delay in time");
+  }
+  input_.files = files_under(input_.files);
+  can_reread_ = std::ranges::all_of(input_.files, [](const std::string& path) {
+    return path != "-" && std::filesystem::is_regular_file(path);
+  });
+}
+
+void TrainingLog::read(const State& state, std::function<void(Batch&)> take) {
+  constexpr std::size_t batch_bytes = 256 << 10;
+  const bool first = !second_;
+  const auto warn = [&](const Notice& notice) {
+    if (notice.kind == Warning::sorted_labels) {
+      sorting_ = notice;
+    } else if (first) {
+      tell("warning: " + notice.message);
+    }
+  };
+  Batcher batcher(state, {batch_bytes, std::move(take), warn});
+  Source source{.name = input_origin.name};
+  shuffled_ ? read_shuffled(state, batcher, source) : read_in_order(state, batcher, source);
+  batcher.flush({.name = source.name, .ended = true});
+  for (const Notice& notice : batcher.intake().take_notices(/*ended=*/true)) warn(notice);
+  if (first && !shuffled_) review();
+}
+
+void TrainingLog::read_rows(const State& state, const Add& add) {
+  input_.quiet = second_;
+  LogReader reader(input_, expected_);
+  if (state.joiner.window > 0) reader.merge_by_time(state.joiner.window / 4);
+  rejected_ = {};
+  while (reader.next()) {
+    const Verdict rejection = add(reader);
+    if (!rejection) continue;
+    ++rejected_[static_cast<std::size_t>(rejection->cause)];
+    reader.reject_row(*rejection);
+  }
+  reader.finish();
+  if (reader.row_count() == 0) throw Failure("the input has no events");
+}
+
+void TrainingLog::read_in_order(const State& state, Batcher& batcher, Source& source) {
+  // A pipe cannot be read again, so its rows are kept for as long as they fit in memory.
+  if (may_shuffle_ && !can_reread_) kept_.emplace(state.sampler.settings.seed);
+  read_rows(state, [&](LogReader& reader) {
+    const Event* decoded = nullptr;
+    Verdict verdict = batcher.add(source, [&](Event& event, bool skim_negative) {
+      decoded = &event;
+      Verdict flaw = reader.decode(event, skim_negative && !kept_ && !check_.wants_next_negative());
+      if (!flaw) drop_serial_fields(event);
+      return flaw;
+    });
+    if (!verdict && !second_ && decoded->labelled()) check_.observe(*decoded);
+    if (!verdict && kept_ && (kept_->nearly_full() || kept_->add(*decoded))) kept_.reset();
+    batcher.flush_if_full(input_origin);
+    return verdict;
+  });
+}
+
+void TrainingLog::read_shuffled(const State& state, Batcher& batcher, Source& source) {
+  if (!kept_) {
+    kept_.emplace(state.sampler.settings.seed);
+    Encoder encoder(state.model.features());
+    Event event;
+    read_rows(state, [&](LogReader& reader) {
+      Verdict verdict = reader.decode(event);
+      if (!verdict) verdict = require_label(event);
+      if (!verdict) verdict = encoder.resolve(event.terms);  // While its row is still known.
+      if (!verdict) verdict = kept_->add(event);
+      if (!verdict && !second_) check_.observe(event);
+      return verdict;
+    });
+    if (!second_) review();
+  }
+  batcher.batch().rejected = rejected_;
+  std::move(*kept_).drain(check_, [&](const Event& kept) {
+    const Verdict wrong = batcher.add(source, [&](Event& event, bool /*skim_negative*/) {
+      drop_serial_fields(event = kept);
+      return Verdict{};
+    });
+    if (wrong) throw Failure("{}", wrong->message);
+    batcher.flush_if_full(input_origin);
+  });
+}
+
+void TrainingLog::drop_serial_fields(Event& event) {
+  if (serial_.empty()) return;
+  terms_.assign(event.terms.begin(), event.terms.end());
+  std::erase_if(terms_, [&](const Term& term) { return serial_.contains(term.field); });
+  event.terms = terms_;
+  event.layout = Layout::unknown;
+}
+
+/// Acts on what the whole log has shown.
+void TrainingLog::review() {
+  for (const std::string& warning : check_.judge_fields()) tell("warning: " + warning);
+  const bool learned = !shuffled_;
+  if (learned) review_order();
+  for (const std::string& field : check_.serial_fields()) {
+    if (shuffled_ || can_reread_) {
+      serial_.insert(field);
+      tell(
+          fmt::format("note: {0} is left out, as it numbers or times the rows. --ignore {0} "
+                      "does that sooner, and --bucket {0} keeps it",
+                      excerpt(field)));
+    } else {
+      tell(
+          fmt::format("warning: {0} numbers or times the rows, so no query will have its "
+                      "values: add --ignore {0}",
+                      excerpt(field)));
+    }
+  }
+  second_ = learned && (shuffled_ || !serial_.empty());
+}
+
+void TrainingLog::review_order() {
+  const bool counted = check_.weights_are_counts();
+  if (may_shuffle_ && (counted || check_.sorted_by_label())) {
+    const std::string_view cause = counted ? "the weights are counts of events"  //
+                                           : "the rows are sorted by label";
+    if (!can_reread_ && !kept_) {
+      throw UsageError(
+          "{}, and a pipe cannot be read again: add --shuffle, or --no-shuffle to "
+          "learn the rows as they stand",
+          cause);
+    }
+    tell(
+        fmt::format("note: {}, so the events are learned in a random order. --no-shuffle learns "
+                    "the rows as they stand",
+                    cause));
+    shuffled_ = true;
+    return;
+  }
+  if (sorting_) tell("warning: " + sorting_->message);
+  if (const auto field = check_.sorting_field(); field && may_shuffle_) {
+    tell(
+        fmt::format("note: the rows are sorted by {}, and the model follows the last of them. "
+                    "Unless that is their order in time, add --shuffle",
+                    excerpt(*field)));
+  }
+}
+
+}  // namespace clickodds
