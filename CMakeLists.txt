@@ -71,7 +71,7 @@ add_layer(core Boost::headers fmt::fmt hwy::hwy PkgConfig::xxhash Threads::Threa
 add_layer(proto core ICU::i18n ICU::uc nlohmann_json::nlohmann_json simdjson::simdjson)
 add_library(follow STATIC server/follow/feed_reader.cpp)
 target_link_libraries(follow PUBLIC proto PRIVATE CURL::libcurl)
-add_layer(server follow CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
+add_layer(server follow CLI11::CLI11 CURL::libcurl OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
           spdlog::spdlog tomlplusplus::tomlplusplus ZLIB::ZLIB)
 target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
                            CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>

@@ -9,6 +9,7 @@
 
 #include "core/base/failure.hpp"
 #include "core/base/text.hpp"
+#include "server/input/lake_table.hpp"
 #include "server/io/console.hpp"
 
 namespace clickodds {
@@ -23,6 +24,10 @@ bool is_sidecar(std::string_view name) {
 }
 
 void add_data_files(const std::filesystem::path& folder, std::vector<std::string>& files) {
+  if (const auto listed = files_in_table(folder)) {
+    files.insert(files.end(), listed->begin(), listed->end());
+    return;
+  }
   std::vector<std::filesystem::path> entries(std::filesystem::directory_iterator(folder), {});
   // Parts are numbered in order of time, and part 10 follows part 9.
   std::ranges::sort(entries, [](auto& a, auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
