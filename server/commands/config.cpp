@@ -1,5 +1,7 @@
 #include "server/commands/config.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <map>
 
@@ -34,13 +36,23 @@ void fill_from_environment(CLI::Option& option) {
   }
 }
 
+bool takes_a_name(const CLI::Option& option) {
+  const std::string type = option.get_type_name();
+  return std::ranges::any_of(std::array{"DIR", "FIELD", "FILE", "NAME", "TEXT", "TOPIC"},
+                             [&](const char* kind) { return type.starts_with(kind); });
+}
+
 void fill_from_file(CLI::App& command, const std::string& path) {
   std::map<std::string, std::vector<std::string>> values;
-  for (const auto& [key, given] : read_config_file(path)) {
+  for (const auto& [key, given, respelled] : read_config_file(path)) {
     std::string name = key;
     std::ranges::replace(name, '_', '-');
     if (name == "config" || name == "help" || command.get_option_no_throw("--" + name) == nullptr) {
       throw UsageError("{} sets {}, which is not a flag of serve", path, key);
+    }
+    if (!respelled.empty() && takes_a_name(*command.get_option("--" + name))) {
+      throw UsageError(R"({0} sets {1} to {2}, which TOML reads as a number: write "{2}")", path,
+                       key, respelled);
     }
     values[name].insert(values[name].end(), given.begin(), given.end());
   }

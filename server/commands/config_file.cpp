@@ -25,22 +25,39 @@ std::string flag_value_of(const toml::node& node, const std::string& key, const 
                    node.source().begin.line, key);
 }
 
+/// The bare word that starts at a place in the text. TOML counts columns in characters.
+std::string_view word_at(std::string_view text, const toml::source_position& place) {
+  for (std::size_t line = 1; line < place.line; ++line) text.remove_prefix(text.find('\n') + 1);
+  for (std::size_t column = 1; column < place.column; ++column) {
+    do {
+      text.remove_prefix(1);
+    } while ((text.front() & 0xC0) == 0x80);
+  }
+  return text.substr(0, text.find_first_of(" \t\r\n,]}#"));
+}
+
 }  // namespace
 
 std::vector<ConfigEntry> read_config_file(const std::string& path) {
   std::vector<ConfigEntry> entries;
-  for (const toml::table table = parse_config(read_text_file(path), path);
+  const std::string text = read_text_file(path);
+  for (const toml::table table = parse_config(text, path);
        const auto& [name, node] : table) {
     ConfigEntry& entry = entries.emplace_back(ConfigEntry{std::string(name.str())});
     if (node.is_table()) {
       throw UsageError("{}:{}: flags go at the top level, and not in a table such as [{}]", path,
                        node.source().begin.line, entry.key);
     }
+    const auto add = [&](const toml::node& one) {
+      const std::string& value = entry.values.emplace_back(flag_value_of(one, entry.key, path));
+      if (!one.is_number()) return;
+      if (const std::string_view word = word_at(text, one.source().begin); word != value)
+        entry.respelled = word;
+    };
     if (const auto* array = node.as_array()) {
-      for (const toml::node& one : *array)
-        entry.values.push_back(flag_value_of(one, entry.key, path));
+      for (const toml::node& one : *array) add(one);
     } else {
-      entry.values.push_back(flag_value_of(node, entry.key, path));
+      add(node);
     }
   }
   return entries;

@@ -38,3 +38,11 @@ def test_a_table_is_refused_by_its_name(tmp_path):
 def test_what_is_not_toml_is_refused_by_its_line(line, tmp_path):
     config = save(tmp_path / "config", f"r = 10\n{line}")
     assert f"{config}:2: this is not TOML" in run("serve", "--config", config, status=2).stderr
+
+
+@pytest.mark.parametrize("word", ["2024_01", "1.10"])
+def test_a_name_that_toml_reads_as_a_number_is_refused(word, tmp_path):
+    config = save(tmp_path / "config", f'r = 1_0\nignore = ["größe", {word}]')
+    assert f'write "{word}"' in run("serve", "--config", config, status=2).stderr
+    with Daemon("--config", save(config, f'r = 1_0\nignore = ["{word}", 7]'), *SMALL) as daemon:
+        assert daemon.call("GET", "/v1/features")["ignore"] == [word, "7"]
