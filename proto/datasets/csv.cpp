@@ -28,6 +28,10 @@ std::size_t CsvSplitter::closing_quote(std::string_view text) const {
 }
 
 CsvSplitter::Outcome CsvSplitter::split(std::string_view record) {
+  if (escape_ == Escape::unquoted) {
+    split_unquoted(record);
+    return Outcome::whole;
+  }
   if (delimiter_ == hive_delimiter || record.find('"') == record.npos) {
     split_plainly(record);
     return Outcome::whole;
@@ -63,6 +67,22 @@ void CsvSplitter::split_plainly(std::string_view record) {
   }
   if (delimiter_ == hive_delimiter) {
     std::ranges::replace(cells_, std::string_view("\\N"), std::string_view());
+  }
+}
+
+void CsvSplitter::split_unquoted(std::string_view record) {
+  cells_.clear();
+  unescaped_.clear();
+  unescaped_.reserve(record.size());  // So that it never moves under the cells.
+  for (std::size_t i = 0, start = 0; i <= record.size(); ++i) {
+    if (i == record.size() || record[i] == delimiter_) {
+      cells_.push_back(trimmed(std::string_view(unescaped_).substr(start)));
+      start = unescaped_.size();
+      continue;
+    }
+    // \N is how a NULL is written, and stays as it is in rows without escapes too.
+    if (record[i] == '\\' && i + 1 < record.size() && record[i + 1] != 'N') ++i;
+    unescaped_ += record[i];
   }
 }
 

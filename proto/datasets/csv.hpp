@@ -14,8 +14,11 @@ class CsvSplitter {
  public:
   enum class Outcome : std::uint8_t { whole, open_quote, text_after_quote };
 
-  /// How a quote is written within quotes. Doubling it is always understood.
-  enum class Escape : std::uint8_t { doubling, backslash };
+  enum class Escape : std::uint8_t {
+    doubling,   ///< Of a quote within quotes. `backslash` understands it too.
+    backslash,  ///< Before a quote within quotes.
+    unquoted,   ///< There are no quotes, and a backslash makes text of any next character.
+  };
 
   /// Hive's files have this between cells, no quoting, and \N for an empty cell.
   static constexpr char hive_delimiter = '\1';
@@ -34,6 +37,7 @@ class CsvSplitter {
  private:
   [[nodiscard]] bool starts_with_escape(std::string_view text) const;
   [[nodiscard]] std::size_t closing_quote(std::string_view text) const;
+  void split_unquoted(std::string_view record);
   std::string_view unescape(std::string_view quoted);
 
   char delimiter_;

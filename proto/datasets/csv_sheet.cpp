@@ -1,6 +1,8 @@
 #include "proto/datasets/csv_sheet.hpp"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "core/base/failure.hpp"
 #include "core/base/text.hpp"
@@ -12,6 +14,15 @@ namespace {
 
 bool all_empty(std::span<const std::string_view> cells) {
   return std::ranges::all_of(cells, &std::string_view::empty);
+}
+
+/// ClickHouse's formats that end in WithNamesAndTypes have a row of these below the header.
+bool is_type_name(std::string_view cell) {
+  constexpr auto types = std::to_array<std::string_view>(
+      {"Array", "Bool", "Date", "DateTime", "Decimal", "Enum", "FixedString", "Float", "IPv", "Int",
+       "LowCardinality", "Map", "Nullable", "String", "Tuple", "UInt", "UUID"});
+  if (cell.empty() || cell[0] < 'A' || cell[0] > 'Z') return false;
+  return std::ranges::count(types, cell.substr(0, cell.find_first_of("(0123456789"))) > 0;
 }
 
 }  // namespace
@@ -68,6 +79,10 @@ bool CsvSheet::next() {
     // Files that were joined end to end repeat their header.
     const bool may_repeat = !shape_.header.empty() && names_.size() > 1;
     if (may_repeat && std::ranges::equal(cells_, names_, same_word)) continue;
+    if (may_repeat && cells_.size() == names_.size() && std::ranges::all_of(cells_, is_type_name)) {
+      remarks_.once("types", "line {} has the columns' types, and is skipped", line_);
+      continue;
+    }
     if (fits_columns()) {
       cells_ = cells_.first(shape_.columns.size());
     } else {
@@ -115,18 +130,25 @@ Verdict CsvSheet::split_line() {
                 splitter_.cells().size() + 1);
 }
 
-/// Spark writes \" for a quote. Since "C:\" is a whole cell elsewhere, it takes a row that can be
-/// read no other way to show that a file does, and then that holds for the rest of the file.
+/// Spark writes \" for a quote, and Redshift and MySQL put a backslash before a delimiter. Since
+/// C:\ is a whole cell elsewhere, it takes a row that can be read no other way to show that a file
+/// does, and then that holds for the rest of the file.
 bool CsvSheet::split_with_backslashes(std::string_view text) {
-  if (text.find("\\\"") == text.npos) return false;
-  CsvSplitter other(splitter_.delimiter(), CsvSplitter::Escape::backslash);
-  if (other.split(text) != CsvSplitter::Outcome::whole || other.cells().size() != names_.size()) {
-    return false;
+  using Escape = CsvSplitter::Escape;
+  const char delimiter = splitter_.delimiter();
+  for (const auto& [escape, mark] :
+       {std::pair(Escape::backslash, '"'), {Escape::unquoted, delimiter}}) {
+    if (text.find(std::string{'\\', mark}) == text.npos) continue;
+    CsvSplitter other(delimiter, escape);
+    if (other.split(text) != CsvSplitter::Outcome::whole || other.cells().size() != names_.size()) {
+      continue;
+    }
+    remarks_.once("backslash", "from line {0} on, \\{1} within a cell is read as {1}", line_, mark);
+    splitter_ = std::move(other);
+    splitter_.split(text);
+    return true;
   }
-  remarks_.once("backslash", "from line {} on, \\\" in a quoted cell is read as a quote", line_);
-  splitter_ = std::move(other);
-  splitter_.split(text);
-  return true;
+  return false;
 }
 
 /// Extends the row until its quotes close. If that makes no row of this sheet, the row stays one

@@ -1,11 +1,12 @@
 #include "proto/datasets/encoding.hpp"
 
 #include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -15,9 +16,6 @@
 
 namespace clickodds {
 namespace {
-
-/// Stands for what cannot be converted. It is neither UTF-8 nor a character of Windows-1252.
-constexpr std::string_view unconvertible = "\x81";
 
 void refuse_binary(std::string_view start) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 6> signatures = {{
@@ -33,22 +31,43 @@ void refuse_binary(std::string_view start) {
   }
 }
 
-/// The form of Unicode that ICU finds the text to be in, such as UTF-16LE, or nothing. ICU also
-/// guesses at code pages, but by the letters of prose, and takes a table's Köln for Polish.
-std::string unicode_form(std::string_view text) {
-  constexpr std::int32_t more_than_a_guess = 30;
+/// ICU's confidence, from 1 to 100, in each encoding that the text could be in.
+std::map<std::string, int> detect_encodings(std::string_view text) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), text.data(), static_cast<std::int32_t>(text.size()), &status);
   std::int32_t count = 0;
   const UCharsetMatch** const matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  std::map<std::string, int> confidences;
   for (const UCharsetMatch* match : std::span(matches, count)) {
-    std::string name = ucsdet_getName(match, &status);
-    if (name.starts_with("UTF-") && ucsdet_getConfidence(match, &status) >= more_than_a_guess) {
-      return name;
-    }
+    confidences.emplace(ucsdet_getName(match, &status), ucsdet_getConfidence(match, &status));
   }
-  return {};
+  return confidences;
+}
+
+/// The one of `names` that ICU finds likeliest, or nothing if that would be a mere guess.
+std::string likeliest(std::string_view text, std::initializer_list<std::string> names) {
+  constexpr int more_than_a_guess = 30;
+  std::map<std::string, int> found = detect_encodings(text);
+  const std::string best = std::ranges::max(names, {}, [&](auto& name) { return found[name]; });
+  return found[best] >= more_than_a_guess ? best : "";
+}
+
+/// The code page of lines that are not UTF-8, or nothing if they leave it open. ICU tells those of
+/// single bytes apart by the letters of prose, and takes a table's Köln for Polish. So text in
+/// which accents stand among plain letters is Windows-1252, as Excel saves it in the West.
+std::string code_page_of(std::string_view text) {
+  std::string found =
+      likeliest(text, {"UTF-8", "Shift_JIS", "GB18030", "Big5", "EUC-JP", "EUC-KR"});
+  if (!found.empty()) return found;
+  const auto is_high = [](char c) { return static_cast<unsigned char>(c) >= 0x80; };
+  if (std::ranges::search_n(text, 3, true, {}, is_high).empty()) return "Windows-1252";
+  // ICU is sure only of prose. But the bytes that start kana and common kanji are no letters in
+  // the others.
+  const auto starts_kanji = [](char c) { return c >= '\x82' && c <= '\x98'; };
+  const bool japanese =
+      4 * std::ranges::count_if(text, starts_kanji) > std::ranges::count_if(text, is_high);
+  return japanese && detect_encodings(text).contains("Shift_JIS") ? "Shift_JIS" : "";
 }
 
 bool is_ascii(std::string_view text) {
@@ -57,77 +76,32 @@ bool is_ascii(std::string_view text) {
   return bits < 0x80;
 }
 
-class TranscodedStream {
- public:
-  TranscodedStream(ReadBytes read, const std::string& encoding)
-      : read_(std::move(read)), transcoder_(encoding) {}
-
-  std::size_t read(std::span<char> buffer) {
-    while (unread_.empty()) {
-      if (!refill()) return 0;
-    }
-    const std::size_t count = unread_.copy(buffer.data(), buffer.size());
-    unread_.remove_prefix(count);
-    return count;
-  }
-
- private:
-  bool refill() {
-    constexpr std::size_t chunk = 64 << 10;
-    const std::size_t kept = input_.size();
-    input_.resize(kept + chunk);
-    input_.resize(kept + read_(std::span(input_).subspan(kept)));
-    if (input_.empty()) return false;
-    output_.clear();
-    if (input_.size() == kept) {  // It ends within a character.
-      output_ = unconvertible;
-      input_.clear();
-    }
-    input_.erase(0, input_.size() - transcoder_.convert(input_, output_).size());
-    unread_ = output_;
-    return true;
-  }
-
-  ReadBytes read_;
-  Transcoder transcoder_;
-  std::string input_;
-  std::string output_;
-  std::string_view unread_;
-};
-
 }  // namespace
 
-Transcoder::Transcoder(const std::string& encoding)
-    : converter_(iconv_open("UTF-8", encoding.c_str())),
-      unit_(same_word(encoding.substr(0, 6), "UTF-16")   ? 2
-            : same_word(encoding.substr(0, 6), "UTF-32") ? 4
-                                                         : 1) {
-  if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-    throw UsageError("the encoding {} is not known here; iconv -l lists those that are", encoding);
+Transcoder::Transcoder(const std::string& encoding) {
+  UErrorCode status = U_ZERO_ERROR;
+  converter_.adoptInstead(ucnv_open(encoding.c_str(), &status));
+  ucnv_setToUCallBack(converter_.getAlias(), UCNV_TO_U_CALLBACK_STOP, nullptr, nullptr, nullptr,
+                      &status);
+  if (U_FAILURE(status)) {
+    throw UsageError("the encoding {} is not known; give a name such as windows-1251", encoding);
   }
 }
 
-Transcoder::~Transcoder() {
-  iconv_close(converter_);
-}
-
-std::string_view Transcoder::convert(std::string_view text, std::string& out) {
-  char* from = const_cast<char*>(text.data());  // iconv only reads it.
-  std::size_t left = text.size();
-  for (int error = 0; left > 0 && error != EINVAL;) {
-    std::array<char, 4096> chunk;
-    char* to = chunk.data();
-    std::size_t room = chunk.size();
-    error = iconv(converter_, &from, &left, &to, &room) == static_cast<std::size_t>(-1) ? errno : 0;
-    out.append(chunk.data(), to);
-    if (error == EILSEQ) {
-      out += unconvertible;
-      const std::size_t skipped = std::min(unit_, left);
-      from += skipped;
-      left -= skipped;
-    }
+void Transcoder::convert(std::string_view text, bool ends, std::string& out) {
+  constexpr std::size_t most_held_over = 32;
+  units_.resize(2 * text.size() + most_held_over);
+  const char* from = text.data();
+  for (bool stopped = true; stopped;) {
+    UErrorCode status = U_ZERO_ERROR;
+    char16_t* to = units_.data();
+    ucnv_toUnicode(converter_.getAlias(), &to, to + units_.size(), &from, text.data() + text.size(),
+                   nullptr, static_cast<UBool>(ends), &status);
+    icu::UnicodeString(0, units_.data(), static_cast<std::int32_t>(to - units_.data()))
+        .toUTF8String(out);
+    stopped = U_FAILURE(status) && status != U_ILLEGAL_ARGUMENT_ERROR;
+    if (stopped) out += '\xFF';
   }
-  return {from, left};
 }
 
 std::string peek_bytes(ReadBytes& read, std::size_t count, std::optional<char> last) {
@@ -151,36 +125,58 @@ ReadBytes as_utf8(ReadBytes read, std::string encoding) {
   const std::string start = peek_bytes(read, 64, '\n');
   refuse_binary(start);
   if (encoding.empty()) {
-    encoding = unicode_form(start);
-    if (encoding.empty() || encoding == "UTF-8") return read;
+    encoding = likeliest(start, {"UTF-32LE", "UTF-32BE", "UTF-16LE", "UTF-16BE"});
+    if (encoding.empty()) return read;
   }
-  return [stream = std::make_shared<TranscodedStream>(std::move(read), encoding)](
-             std::span<char> buffer) { return stream->read(buffer); };
+  return [rest = std::move(read), transcoder = std::make_shared<Transcoder>(encoding),
+          text = std::string(), taken = std::size_t{0},
+          ended = false](std::span<char> buffer) mutable {
+    while (taken == text.size() && !ended) {
+      std::array<char, 64 << 10> bytes;
+      const std::size_t count = rest(bytes);
+      ended = count == 0;
+      text.clear();
+      taken = 0;
+      transcoder->convert({bytes.data(), count}, ended, text);
+    }
+    const std::size_t copied = text.copy(buffer.data(), buffer.size(), taken);
+    taken += copied;
+    return copied;
+  };
 }
 
 void SheetEncoding::settle(std::span<const std::string> lines) {
   if (settled_ || std::ranges::all_of(lines, is_ascii)) return;
   settled_ = true;
-  // Line by line, because one damaged byte is enough for ICU to rule UTF-8 out of a short text.
-  const auto shows_utf8 = [](const std::string& line) {
-    return !is_ascii(line) && unicode_form(line) == "UTF-8";
-  };
-  if (std::ranges::any_of(lines, shows_utf8)) return;
-  windows_1252_.emplace("WINDOWS-1252");
-  remark_("the file is not UTF-8, and is read as Windows-1252; --encoding names another");
+  std::string sample;
+  // ICU's confidence grows with the length of a text, so a short one is shown several times.
+  for (std::size_t i = 0; i < lines.size() || sample.size() < 4096; ++i) {
+    const std::string& line = lines[i % lines.size()];
+    if (is_ascii(line)) continue;
+    if (is_utf8(line)) return;
+    sample += line + '\n';
+  }
+  const std::string encoding = code_page_of(sample);
+  if (encoding == "UTF-8") return;
+  if (encoding.empty()) {
+    throw Failure("the file is not UTF-8: name its encoding, as in --encoding windows-1251");
+  }
+  code_page_.emplace(encoding);
+  remark_(
+      fmt::format("the file is not UTF-8, and is read as {}; --encoding names another", encoding));
 }
 
 Verdict SheetEncoding::convert(std::string_view& line) {
   if (is_ascii(line)) return {};
   if (!settled_) settle(std::array{std::string(line)});
-  if (!windows_1252_) return is_utf8(line) ? Verdict{} : invalid_utf8();
+  if (!code_page_) return is_utf8(line) ? Verdict{} : invalid_utf8();
   if (is_utf8(line)) {
     return reject(Cause::encoding,
                   "the row is UTF-8, but an earlier one was not; name the file's encoding with "
                   "--encoding");
   }
   converted_.clear();
-  windows_1252_->convert(line, converted_);
+  code_page_->convert(line, true, converted_);
   line = converted_;
   return is_utf8(line) ? Verdict{} : invalid_utf8();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <iconv.h>
+#include <unicode/ucnv.h>
 
 #include <optional>
 #include <span>
@@ -18,19 +18,16 @@ inline constexpr std::string_view parquet_signature = "PAR1\x15";
 /// Converts text to UTF-8.
 class Transcoder {
  public:
-  /// Throws UsageError for an encoding that iconv does not know.
+  /// Throws UsageError for an encoding that ICU does not know.
   explicit Transcoder(const std::string& encoding);
-  Transcoder(const Transcoder&) = delete;
-  Transcoder& operator=(const Transcoder&) = delete;
-  ~Transcoder();
 
-  /// Appends the whole characters of `text` to `out`, and returns the bytes that are left over.
-  /// What cannot be converted comes out as invalid UTF-8, so that only its own row is rejected.
-  std::string_view convert(std::string_view text, std::string& out);
+  /// Appends `text` to `out`, but for a last character that goes on in the next call's. What cannot
+  /// be converted comes out as invalid UTF-8, so that only its own row is rejected.
+  void convert(std::string_view text, bool ends, std::string& out);
 
  private:
-  iconv_t converter_;
-  std::size_t unit_;  ///< Bytes in a code unit.
+  icu::LocalUConverterPointer converter_;
+  std::u16string units_;
 };
 
 /// Reads a stream's first `count` bytes, or fewer if `last` is among them, and puts them back.
@@ -40,13 +37,14 @@ std::string peek_bytes(ReadBytes& read, std::size_t count, std::optional<char> l
 /// to be in one of those. Throws Failure for well-known binary formats.
 ReadBytes as_utf8(ReadBytes read, std::string encoding);
 
-/// A sheet that is not Unicode is Windows-1252, which is what Excel saves in the West. ASCII shows
-/// neither, so the first lines that have more decide, once for the whole file.
+/// The code page of a sheet that is not Unicode. ASCII shows none, so the first lines that have
+/// more decide, once for the whole file.
 class SheetEncoding {
  public:
   /// `converted` says that the user named the encoding, so that the lines come in UTF-8.
   SheetEncoding(bool converted, Remark remark) : remark_(std::move(remark)), settled_(converted) {}
 
+  /// Throws Failure if the lines leave the encoding open.
   void settle(std::span<const std::string> lines);
 
   /// Puts a line in UTF-8, which lasts until the next call. Rejects one in another encoding.
@@ -55,7 +53,7 @@ class SheetEncoding {
  private:
   Remark remark_;
   bool settled_;
-  std::optional<Transcoder> windows_1252_;
+  std::optional<Transcoder> code_page_;
   std::string converted_;
 };
 

@@ -19,6 +19,14 @@ std::optional<std::vector<std::string>> FlatJsonDecoder::keys_of(Padded json) {
   return verdict ? std::nullopt : std::optional(std::move(keys));
 }
 
+Verdict FlatJsonDecoder::for_each_scalar(Padded json, const VisitScalar& visit) {
+  return walk_->parse(json, [&](std::string_view key, JsonWalk::Value value) {
+    std::string_view text;
+    const Verdict verdict = walk_->scalar(key, value, text);
+    return verdict ? verdict : visit(key, text);
+  });
+}
+
 Verdict FlatJsonDecoder::decode(Padded json, Schema& schema, Event& event) {
   constexpr std::size_t max_column_bytes = 4 << 20;  // Each row may bring keys of its own.
   if (column_bytes_ > max_column_bytes) {
@@ -58,8 +66,8 @@ Verdict FlatJsonDecoder::decode(Padded json, Schema& schema, Event& event) {
     return Verdict{};
   });
   if (!has_nested) ignored_keys_.clear();
-  event.terms = has_nested ? nested_ : flat_;
-  return verdict ? verdict : schema.finish(label, event);
+  if (!verdict && schema.options().labels_unused) verdict = walk_->require_one_impression();
+  return verdict ? verdict : schema.finish(label, has_nested ? nested_ : flat_, event);
 }
 
 Verdict FlatJsonDecoder::read_cell(std::string_view field, bool holds_fields, std::string_view cell,

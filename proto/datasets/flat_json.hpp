@@ -24,6 +24,10 @@ class FlatJsonDecoder {
   /// The keys of an object, or nothing if the text is not one.
   std::optional<std::vector<std::string>> keys_of(Padded json);
 
+  /// Calls `visit(key, text)` for each member of an object that has only single values.
+  using VisitScalar = std::function<Verdict(std::string_view, std::string_view)>;
+  Verdict for_each_scalar(Padded json, const VisitScalar& visit);
+
   /// Reads an object whose keys are like a sheet's columns, into a cleared event. If it has
   /// `features`, those are its only ones, as in an event line.
   Verdict decode(Padded json, Schema& schema, Event& event);

@@ -64,6 +64,8 @@ Verdict LineReader::decode(Event& event, bool skim_negative) {
 Verdict LineReader::decode_event_line(const Line& line, Event& event, bool skim_negative) {
   Verdict verdict = events_.decode(line, event, skim_negative);
   if (line.first_mark() == '{') {
+    if (!verdict && schema_.options().labels_unused)
+      verdict = events_.json().require_one_impression();
     if (!verdict) remark_on_ignored(events_.json().ignored_keys());
   } else if (verdict && verdict->cause == Cause::label && schema_.options().labels_unused) {
     // Vowpal Wabbit too predicts for a line whose label it cannot read.

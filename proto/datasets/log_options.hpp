@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +30,7 @@ struct LogOptions {
   std::vector<std::string> columns;  ///< Of a sheet that has no header.
   bool no_header = false;            ///< Its columns are named 1, 2, 3, ...
   char delimiter = 0;
+  std::map<std::string, char> split;  ///< What is between the values in a cell, by column.
   DecimalMark decimal = DecimalMark::detect;
   bool labels_unused = false;  ///< A label is neither needed nor checked, as when predicting.
 };

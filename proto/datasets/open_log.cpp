@@ -23,7 +23,7 @@ CountFamiliar familiar_to(const Schema& schema) {
 /// Whether the daemon would read a JSON line as the user means it.
 bool is_event_line(const Line& line, std::span<const std::string_view> keys, Schema& schema) {
   const LogOptions& options = schema.options();
-  if (!options.positive.empty() || !options.weight.empty()) return false;
+  if (!options.positive.empty() || !options.weight.empty() || !options.split.empty()) return false;
   if (!options.label.empty() && options.label != "label") return false;
   if (is_among("_label", keys) && !is_among("label", keys)) return false;
   if (std::ranges::count(keys, "features") == 0) {

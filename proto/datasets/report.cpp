@@ -6,6 +6,7 @@
 #include "core/base/failure.hpp"
 #include "core/features/values.hpp"
 #include "proto/datasets/count_notation.hpp"
+#include "proto/datasets/report_labels.hpp"
 #include "proto/datasets/report_metrics.hpp"
 #include "proto/datasets/report_totals.hpp"
 #include "proto/datasets/words.hpp"
@@ -24,8 +25,9 @@ void Report::add_row(std::span<const std::string_view> cells, std::uint64_t line
 }
 
 void Report::settle(const TableOptions& options, const Remark& remark) {
-  const std::vector<std::size_t> metrics = find_metrics(*this, options.fields);
-  std::ranges::set_difference(header_.others, metrics, std::back_inserter(dimensions_));
+  std::vector<std::size_t> metrics = find_dimensions(options.fields);
+  // Until its labels are filled in, a pivot table's metrics seem to be what tells its rows apart.
+  if (fill_labels(remark)) metrics = find_dimensions(options.fields);
   std::vector<std::string_view> dropped;
   for (const std::size_t column : metrics) {
     const std::string& name = header_.names[column];
@@ -57,12 +59,64 @@ void Report::settle(const TableOptions& options, const Remark& remark) {
                        place_of(rows_[totals[0]]),
                        totals.size() > 1 ? fmt::format(", with {} more", totals.size() - 1) : ""));
   }
+  if (options.noisy) return;
   if (counts_twice(*this)) {
-    remark(
-        fmt::format("{}: warning: rows with blanks seem to count the same displays as others, "
-                    "and are all learned. Export one grouping to a file, and give NULL a name",
-                    first_file()));
+    throw Failure(
+        "{}: rows with blanks count the same displays as others, as those of GROUPING SETS do. "
+        "Export each grouping to a file of its own, and give NULL a name",
+        first_file());
   }
+  cap_clicks(remark);
+}
+
+/// Returns the other columns, which are the metrics.
+std::vector<std::size_t> Report::find_dimensions(const NameSet& fields) {
+  std::vector<std::size_t> metrics = find_metrics(*this, fields);
+  dimensions_.clear();
+  std::ranges::set_difference(header_.others, metrics, std::back_inserter(dimensions_));
+  return metrics;
+}
+
+/// Returns whether there were any to fill in.
+bool Report::fill_labels(const Remark& remark) {
+  bool filled = false;
+  for (std::size_t i = 0; i + 1 < dimensions_.size(); ++i) {
+    auto codes = labels_filled_down(*this, i);
+    if (!codes) continue;
+    columns_[dimensions_[i]].codes = std::move(*codes);
+    remark(fmt::format("{}: note: a blank {} is read as the one above it, as in a pivot table",
+                       first_file(), excerpt(header_.names[dimensions_[i]])));
+    filled = true;
+  }
+  return filled;
+}
+
+/// A platform counts a click on the day that it came, so a small row may have more clicks than
+/// displays. Where such rows are many and hold many clicks, the cause is another one.
+void Report::cap_clicks(const Remark& remark) {
+  constexpr double small_share = 0.05;
+  std::vector<Entry*> over;
+  double excess = 0;
+  double clicks = 0;
+  for (Entry& row : rows_) {
+    if (row.is_total) continue;
+    clicks += row.counts.positives;
+    if (row.counts.count < 0 || row.counts.positives <= row.counts.count) continue;
+    excess += row.counts.positives - row.counts.count;
+    over.push_back(&row);
+  }
+  if (over.empty()) return;
+  const std::string flaw = fmt::format("this row has {:.10g} clicks in {:.10g} displays",
+                                       over[0]->counts.positives, over[0]->counts.count);
+  if (excess > small_share * clicks && (over.size() > 1 || 2 * excess > clicks)) {
+    throw Failure(
+        "{}: {}, which no rows can give. Name the right columns with --count-column and "
+        "--clicks-column, or declare any added noise to fit with --noise-sigma",
+        place_of(*over[0]), flaw);
+  }
+  remark(fmt::format("{}: note: {}, and is read as one click for each{}", place_of(*over[0]), flaw,
+                     over.size() > 1 ? fmt::format(", like {} more", over.size() - 1) : ""));
+  for (Entry* const row : over) row->counts.positives = row->counts.count;
 }
 
 /// The counts' own cells are the best evidence of their decimal mark, and then the metrics'. A

@@ -41,7 +41,8 @@ class Report {
   void add_row(std::span<const std::string_view> cells, std::uint64_t line);
 
   /// Call once, after the last row. Reads the counts, and sets the metrics and totals aside with a
-  /// remark. Throws Failure, naming the file and the line, for a count that cannot be read.
+  /// remark. Throws Failure, naming the file and the line, for a count that cannot be read, and
+  /// for rows that do not add up.
   void settle(const TableOptions& options, const Remark& remark);
 
   /// The columns that rows are grouped by, ignored ones too.
@@ -52,6 +53,7 @@ class Report {
   void for_each_row(std::span<const std::string> fields, const Visit& visit) const;
 
   [[nodiscard]] const std::string& first_file() const { return files_.front().name; }
+  [[nodiscard]] std::string place_of(const Entry& row) const;
   [[nodiscard]] std::span<const Entry> rows() const { return rows_; }
   /// The different cells of a column, and the position among them of a row's.
   [[nodiscard]] std::span<const std::string> values(std::size_t column) const {
@@ -74,8 +76,10 @@ class Report {
     SheetShape shape;
   };
 
+  std::vector<std::size_t> find_dimensions(const NameSet& fields);
+  bool fill_labels(const Remark& remark);
+  void cap_clicks(const Remark& remark);
   void read_counts(const TableOptions& options, std::span<const std::size_t> metrics);
-  [[nodiscard]] std::string place_of(const Entry& row) const;
 
   TableHeader header_;
   std::vector<Part> files_;

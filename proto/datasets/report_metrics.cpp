@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/base/text.hpp"
+#include "core/features/values.hpp"
 #include "proto/datasets/count_notation.hpp"
 #include "proto/datasets/words.hpp"
 
@@ -16,11 +17,11 @@ namespace {
 
 bool has_metric_name(std::string_view name) {
   constexpr auto metric_words = std::to_array<std::string_view>(
-      {"avg",         "average", "click",  "clicks",    "conv",        "conversion",
-       "conversions", "cost",    "cpa",    "cpc",       "cpm",         "cpv",
-       "ctr",         "cvr",     "ecpm",   "impr",      "impressions", "installs",
-       "reach",       "revenue", "roas",   "sales",     "spend",       "spent",
-       "views",       "leads",   "orders", "purchases", "engagements", "signups"});
+      {"avg",         "average", "click",       "clicks",   "conv",  "conversion", "conversions",
+       "cost",        "cpa",     "cpc",         "cpm",      "cpv",   "ctr",        "cvr",
+       "ecpm",        "impr",    "impressions", "installs", "reach", "revenue",    "roas",
+       "sales",       "spend",   "spent",       "views",    "leads", "orders",     "purchases",
+       "engagements", "signups", "results"});
   // These make it the name of a field, as in cost_center_id or max_cpc.
   constexpr auto field_words =
       std::to_array<std::string_view>({"band", "bid", "bin", "bucket", "center", "code", "group",
@@ -54,6 +55,26 @@ CellKinds kinds_of(std::span<const std::string> values) {
         number != value || (number.find_first_of(".,") != number.npos && !number.ends_with(".0"));
   }
   return kinds;
+}
+
+/// Whether a column has the clicks or the displays again, in a good part of the rows. One
+/// such as Meta's `Results` has something else in the rows of campaigns with another goal.
+bool copies_a_count(const Report& report, std::size_t column) {
+  const auto copies = [&](std::size_t measure) {
+    std::size_t compared = 0;
+    std::size_t equal = 0;
+    std::size_t telling = 0;  // A position or an id may be 1 or 2 by chance.
+    for (std::size_t row = 0; row < report.rows().size(); ++row) {
+      const std::string_view number = report.cell(row, measure);
+      if (is_blank_cell(number) || number == "0") continue;
+      ++compared;
+      if (category_name(report.cell(row, column)) != category_name(number)) continue;
+      ++equal;
+      telling += number.size();
+    }
+    return 3 * equal >= compared && equal >= 2 && telling >= 4 && 2 * telling > compared;
+  };
+  return copies(report.header().clicks) || copies(report.header().count);
 }
 
 /// Splits the rows of each file into groups, by more and more columns.
@@ -105,9 +126,10 @@ std::string_view without_units(std::string_view cell) {
   return cell;
 }
 
-// A column of numbers is a metric if its name says so. One with another name is suspect if it has
-// fractions or stands after the counts, where reports put their metrics. A report has one row for
-// each combination of its fields, so a suspect is a field only if it is needed to tell rows apart.
+// A column of numbers is a metric if its name says so, or if it copies a count. One with another
+// name is suspect if it has fractions or stands after the counts, where reports put their metrics.
+// A report has one row for each combination of its fields, so a suspect is a field only if it is
+// needed to tell rows apart.
 std::vector<std::size_t> find_metrics(const Report& report, const NameSet& fields) {
   const TableHeader& header = report.header();
   const std::size_t first_measure = std::min(header.count, header.clicks);
@@ -120,8 +142,9 @@ std::vector<std::size_t> find_metrics(const Report& report, const NameSet& field
     const bool declared = is_among(name, fields);
     const bool may_be_metric = kinds.numbers && !declared;
     const bool is_late = column > first_measure && header.others.front() < first_measure;
-    if (!declared && has_metric_name(name) &&
-        (kinds.numbers || mostly_figures(report.values(column)))) {
+    const bool named =
+        has_metric_name(name) && (kinds.numbers || mostly_figures(report.values(column)));
+    if (!declared && (named || (kinds.numbers && copies_a_count(report, column)))) {
       metrics.push_back(column);
     } else {
       (may_be_metric && (kinds.fractions || is_late) ? suspects : sure_fields).push_back(column);

@@ -26,6 +26,23 @@ std::string_view label_stem(std::string_view label) {
   return category_name(label);
 }
 
+/// The name that pandas gives to its own index when it reads that back.
+bool is_former_index(std::string_view name) {
+  constexpr std::string_view start = "Unnamed: ";
+  return name.starts_with(start) && parse_number(name.substr(start.size()));
+}
+
+/// Removes the term of a flattened field such as `payload.label`, and returns its value.
+std::string_view take_nested(std::vector<Term>& terms, std::string_view path) {
+  if (path.find('.') == path.npos) return {};
+  const auto found =
+      std::ranges::find_if(terms, [&](const Term& term) { return same_word(term.field, path); });
+  if (found == terms.end()) return {};
+  const std::string_view value = found->value;
+  terms.erase(found);
+  return value;
+}
+
 }  // namespace
 
 Schema::Schema(LogOptions options, ExpectedFields expected)
@@ -48,6 +65,31 @@ std::size_t Schema::count_familiar(std::span<const std::string_view> names) cons
   });
 }
 
+/// When flattening, a column may hold what is wanted within it.
+bool Schema::has_column(std::span<const std::string_view> names, std::string_view wanted) const {
+  return is_among(wanted, names) ||
+         (expected_.flatten && is_among(wanted.substr(0, wanted.find('.')), names));
+}
+
+void Schema::require_columns(std::span<const std::string_view> names) const {
+  if (!options_.labels_unused && !has_column(names, label_)) {
+    throw UsageError(
+        "no column is named {}; the columns are {}. {} If that row is not a header, add --columns, "
+        "--no-header or --format criteo. A report of counts is for fit",
+        label_, list_some(names),
+        names.size() == 1 ? "Name what is between them with --delimiter, or the label with --label."
+                          : "Name the label with --label.");
+  }
+  if (!options_.weight.empty() && !has_column(names, options_.weight)) {
+    throw UsageError("no column is named {}; the columns are {}", options_.weight,
+                     list_some(names));
+  }
+  for (const auto& [field, separator] : options_.split) {
+    if (has_column(names, field)) continue;
+    throw UsageError("--split names {}, but the columns are {}", field, list_some(names));
+  }
+}
+
 void Schema::open(std::span<const std::string_view> names, bool complete, const Remark& remark) {
   earlier_.merge(described_);
   label_ = options_.label;
@@ -61,15 +103,11 @@ void Schema::open(std::span<const std::string_view> names, bool complete, const 
     label_ = spelling;  // A file of nothing but clicks, whose impressions are in another.
     has_ids_ = true;
   }
-  if (complete && !options_.labels_unused && !is_among(label_, names)) {
-    throw UsageError(
-        "no column is named {}; the columns are {}. Name the label with --label. If that row is "
-        "not a header, add --columns, --no-header or --format criteo",
-        label_, list_some(names));
-  }
-  if (complete && !options_.weight.empty() && !is_among(options_.weight, names)) {
-    throw UsageError("no column is named {}; the columns are {}", options_.weight,
-                     list_some(names));
+  has_envelope_ = names.size() == 2 && names[0] == "schema" && names[1] == "payload";
+  if (complete) require_columns(names);
+  for (const std::string_view name : names) {
+    if (is_former_index(name) && find_field(name) == nullptr)
+      remark(fmt::format("{} is an index, and is left out", name));
   }
   if (options_.weight.empty() && !options_.labels_unused && is_among("weight", names) &&
       describe("weight").role == Column::Role::weight) {
@@ -103,6 +141,7 @@ Column Schema::describe(std::string_view name) {
     if (expected_.bucket.contains(name)) return as(Role::bucket);
     return as(expected_.numeric.contains(name) ? Role::numeric : Role::category);
   }
+  if (is_former_index(name) || (has_envelope_ && name == "schema")) return as(Role::unnamed);
   if (options_.weight.empty() && same_word(name, "weight")) return as(Role::weight);
   if (same_word(name, "upstream_r")) return as(Role::upstream_r);
   if (same_word(name, "id")) return as(Role::id);
@@ -134,7 +173,32 @@ Verdict Schema::read(const Column& column, std::string_view text, Event& event) 
   }
 }
 
-Verdict Schema::finish(std::string_view label, Event& event) {
+void Schema::split_lists(std::vector<Term>& terms) {
+  unsplit_.swap(terms);
+  terms.clear();
+  for (const Term& term : unsplit_) {
+    const auto list = std::ranges::find_if(
+        options_.split, [&](const auto& entry) { return same_word(entry.first, term.field); });
+    if (list == options_.split.end() || term.x != 1) {
+      terms.push_back(term);
+      continue;
+    }
+    for (std::string_view rest = term.value; !rest.empty();) {
+      const std::string_view item = rest.substr(0, rest.find(list->second));
+      append_term(terms, term.field, trimmed(item));
+      rest.remove_prefix(std::min(item.size() + 1, rest.size()));
+    }
+  }
+}
+
+Verdict Schema::finish(std::string_view label, std::vector<Term>& terms, Event& event) {
+  if (expected_.flatten) {
+    if (label.empty()) label = take_nested(terms, label_);
+    const std::string_view weight = take_nested(terms, options_.weight);
+    if (auto rejection = read({.role = Column::Role::weight}, weight, event)) return rejection;
+  }
+  if (!options_.split.empty()) split_lists(terms);
+  event.terms = terms;
   if (options_.labels_unused) return {};
   const auto is_click_for = [&](std::string_view id) {
     event.kind = EventKind::click;

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
@@ -72,13 +73,17 @@ class Schema {
 
   /// Reads a cell that is neither a feature nor the label.
   Verdict read(const Column& column, std::string_view text, Event& event) const;
-  /// Completes an event that has all else. A row with nothing but an impression's id under `click`
-  /// is the click for it.
-  Verdict finish(std::string_view label, Event& event);
+  /// Completes an event that has all else, and gives it the terms, which it may change. A row with
+  /// nothing but an impression's id under `click` is the click for it.
+  Verdict finish(std::string_view label, std::vector<Term>& terms, Event& event);
   Verdict read_label_word(std::string_view text, Event& event);
 
  private:
   [[nodiscard]] const std::string* find_field(std::string_view name) const;
+  [[nodiscard]] bool has_column(std::span<const std::string_view> names,
+                                std::string_view wanted) const;
+  void require_columns(std::span<const std::string_view> names) const;
+  void split_lists(std::vector<Term>& terms);
   Verdict read_named_label(std::string_view text, Event& event);
 
   LogOptions options_;
@@ -86,6 +91,8 @@ class Schema {
   NameSet earlier_;    ///< The features of earlier files.
   NameSet described_;  ///< Those of this file.
   std::string label_;  ///< In this file.
+  std::vector<Term> unsplit_;
+  bool has_envelope_ = false;  ///< Kafka Connect's, whose `schema` only describes its `payload`.
   bool has_ids_ = false;
   bool has_impressions_ = false;
 };

@@ -23,6 +23,7 @@ struct SheetColumn {
   MarkTally marks;      ///< What its first cells show of the decimal mark.
   bool lists = false;   ///< Its commas stand between ids, and are no part of a number.
   bool nested = false;  ///< The file declares it a list or a record, so each cell is JSON.
+  bool vector = false;  ///< Each cell is an object of amounts, named by their positions.
 };
 
 /// What is known of a sheet before its first row.

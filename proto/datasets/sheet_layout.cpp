@@ -54,7 +54,9 @@ struct HeaderGuess {
 HeaderGuess as_header(std::string_view line, const LogOptions& options,
                       const CountFamiliar& familiar) {
   HeaderGuess best;
-  for (const char delimiter : possible_delimiters(options)) {
+  std::string delimiters = possible_delimiters(options);
+  if (delimiters.size() > 1) delimiters += "^~";  // In other lines they may be within a cell.
+  for (const char delimiter : delimiters) {
     CsvSplitter splitter(delimiter);
     splitter.split(line);
     const auto cells = splitter.cells();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "core/base/failure.hpp"
 #include "core/base/text.hpp"
@@ -16,6 +17,18 @@ bool means_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 7> words = {"NA",   "N/A",  "#N/A", "?",
                                                      "null", "None", "\\N"};
   return is_among(cell, words);
+}
+
+/// What stands between the items of a cell such as `11^12` or `cars|deals`, or 0. Prose has commas
+/// and semicolons too, so those count only between numbers.
+char list_separator(std::string_view cell) {
+  const std::size_t at = cell.find_first_of("^|;,");
+  if (at == cell.npos || at == 0 || at + 1 == cell.size()) return 0;
+  const char separator = cell[at];
+  if (separator == '^' || separator == '|') return cell.find(' ') == cell.npos ? separator : '\0';
+  const bool numbers =
+      std::ranges::all_of(cell, [&](char c) { return is_digit(c) || c == separator; });
+  return numbers ? separator : '\0';
 }
 
 }  // namespace
@@ -34,6 +47,7 @@ SheetReader::SheetReader(std::unique_ptr<Sheet> sheet, Schema& schema, const Rem
       throw Failure("two columns are named {}", excerpt(name));
     }
     columns_.push_back(column);
+    is_split_.push_back(is_among(name, std::views::keys(schema_.options().split)));
   }
 }
 
@@ -48,7 +62,7 @@ Verdict SheetReader::decode(Event& event, bool /*skim_negative*/) {
     std::string_view cell = sheet_->cells()[i];
     if (column.role == Column::Role::ignored) terms_.push_back(column.absent_term());
     if (cell.empty() || column.is_unread()) continue;
-    if (auto rejection = plain_number(i, cell)) return rejection;
+    if (auto rejection = is_split_[i] ? Verdict{} : plain_number(i, cell)) return rejection;
     if (column.role == Column::Role::label) {
       label = cell;
     } else if (auto rejection =
@@ -56,8 +70,7 @@ Verdict SheetReader::decode(Event& event, bool /*skim_negative*/) {
       return rejection;
     }
   }
-  event.terms = terms_;
-  return schema_.finish(label, event);
+  return schema_.finish(label, terms_, event);
 }
 
 std::string SheetReader::why_unlabelled() const {
@@ -104,7 +117,8 @@ Verdict SheetReader::add_feature(std::size_t column, std::string_view cell) {
     const bool nested = sheet_->shape().columns[column].nested;
     // An event line that was loaded into a warehouse has its fields in one such column.
     const bool holds_fields = name == "features" && cell.front() == '{' &&  //
-                              (nested || schema_.expected().flatten);
+                              (nested || schema_.expected().flatten) &&
+                              !sheet_->shape().columns[column].vector;
     Verdict verdict = json_.read_cell(name, holds_fields, cell, rewritten_, terms_);
     if (!verdict || nested) return verdict;
     if ((cell.starts_with("{\"") || cell.starts_with("[{")) && !remarks_.made(name)) {
@@ -118,6 +132,13 @@ Verdict SheetReader::add_feature(std::size_t column, std::string_view cell) {
         !remarks_.made(name)) {
       remarks_.once(name, "{} in line {} is not a number, so {} has it as a category",
                     excerpt(cell), sheet_->line(), excerpt(name));
+    }
+  }
+  constexpr std::uint64_t lines_looked_at = 200;
+  if (sheet_->line() <= lines_looked_at && role == Column::Role::category && !is_split_[column]) {
+    if (const char separator = list_separator(cell)) {
+      remarks_.once(name, "{0} in line {1} is one category. If it is a list, add --split '{2}={3}'",
+                    excerpt(cell), sheet_->line(), excerpt(name), separator);
     }
   }
   terms_.emplace_back(name, cell);

@@ -32,7 +32,8 @@ class SheetReader final : public RowReader {
   Schema& schema_;
   Remarks remarks_;
   std::vector<Column> columns_;
-  TextStore rewritten_;  ///< The row's values that are not as its cells have them.
+  std::vector<char> is_split_;  ///< For each column.
+  TextStore rewritten_;         ///< The row's values that are not as its cells have them.
   std::vector<Term> terms_;
   FlatJsonDecoder json_;
 };

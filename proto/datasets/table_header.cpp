@@ -1,5 +1,7 @@
 #include "proto/datasets/table_header.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
@@ -40,22 +42,42 @@ std::optional<std::size_t> find_measure(HeaderNames header, const std::string& g
   return std::nullopt;
 }
 
-std::size_t require_measure(HeaderNames header, const std::string& given, HeaderNames usual,
-                            std::string_view what) {
-  if (const auto column = find_measure(header, given, usual)) return *column;
+/// The first column whose name has one of these words, as `Column.AD_SERVER_CLICKS` has.
+std::optional<std::string_view> find_by_word(HeaderNames header, HeaderNames words) {
+  for (const std::string_view name : header) {
+    const auto is_wanted = [&](std::string_view word) { return is_among(word, words); };
+    if (std::ranges::any_of(words_of(name), is_wanted)) return name;
+  }
+  return std::nullopt;
+}
+
+/// Names every flag that is missing at once, with the likely column where there is one.
+void require_measures(HeaderNames header, const TableOptions& options) {
+  std::vector<std::string> missing;
+  std::string flags;
+  const auto require = [&](const std::string& given, HeaderNames usual, std::string_view what) {
+    if (find_measure(header, given, usual)) return;
+    missing.emplace_back(given.empty() ? what : given);
+    const std::string_view likely = find_by_word(header, usual).value_or("COLUMN");
+    flags += fmt::format(" --{0}-column {2}{1}{2}", what, excerpt(likely),
+                         likely.find_first_of(" ()") == likely.npos ? "" : "'");
+  };
+  require(options.count_column, usual_counts, "count");
+  require(options.clicks_column, usual_clicks, "clicks");
+  if (missing.empty()) return;
   throw Failure(
-      "the header has no column {}; the columns are {}. Name the right one with --{}-column. If "
-      "this is a log, make tables of it with aggregate",
-      given.empty() ? what : given, list_some(header), what);
+      "the header has no column {}; the columns are {}. For a report, add{}. A log needs a label, "
+      "and aggregate makes its tables",
+      fmt::join(missing, " or "), list_some(header), flags);
 }
 
 }  // namespace
 
 TableHeader::TableHeader(HeaderNames header, const TableOptions& options)
-    : names(header.begin(), header.end()),
-      count(require_measure(header, options.count_column, usual_counts, "count")),
-      clicks(require_measure(header, options.clicks_column, usual_clicks, "clicks")),
-      fold(find_column(header, "fold")) {
+    : names(header.begin(), header.end()), fold(find_column(header, "fold")) {
+  require_measures(header, options);
+  count = *find_measure(header, options.count_column, usual_counts);
+  clicks = *find_measure(header, options.clicks_column, usual_clicks);
   if (count == clicks) throw Failure("{} cannot be both the count and the clicks", names[count]);
   const auto require = [&](std::string_view name) {
     if (const auto column = find_column(header, name)) return *column;
@@ -87,9 +109,12 @@ TableHeader::TableHeader(HeaderNames header, const TableOptions& options)
   if (keys.empty() && others.empty()) throw Failure("the table has no column for a field");
 }
 
-bool TableHeader::has_counts(HeaderNames header, const TableOptions& options) {
-  return find_measure(header, options.count_column, usual_counts) &&
-         find_measure(header, options.clicks_column, usual_clicks);
+bool TableHeader::suggests_report(HeaderNames header) {
+  if (count_familiar(header, {}) == 2) return true;
+  // A line of Vowpal Wabbit's starts with its label, and a log may have a column `item_count`.
+  if (header.empty() || header[0].find_first_of("+-0123456789") == 0) return false;
+  return find_by_word(header, HeaderNames(usual_counts).subspan(1)) ||
+         find_measure(header, "", usual_clicks);
 }
 
 std::size_t TableHeader::count_familiar(HeaderNames header, const TableOptions& options) {

@@ -29,8 +29,8 @@ struct TableHeader {
   /// Throws Failure for a header that fits no layout.
   TableHeader(std::span<const std::string_view> header, const TableOptions& options);
 
-  /// Whether these are the names of a count and of clicks, among others.
-  static bool has_counts(std::span<const std::string_view> header, const TableOptions& options);
+  /// Whether one of the names is that of displays or of clicks.
+  static bool suggests_report(std::span<const std::string_view> header);
   /// How many of the names would mark a line as such a header.
   static std::size_t count_familiar(std::span<const std::string_view> header,
                                     const TableOptions& options);

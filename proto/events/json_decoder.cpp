@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bitset>
+#include <iterator>
 #include <utility>
 
+#include "core/features/spelling.hpp"
 #include "core/features/values.hpp"
 #include "proto/events/json_walk.hpp"
 #include "proto/events/values.hpp"
@@ -68,6 +70,44 @@ Verdict repeated_key(std::string_view key) {
 
 Verdict missing_key(std::string_view key) {
   return reject(Cause::syntax, "the key {} is missing", key);
+}
+
+bool is_of_impression(const Term& term) {
+  return is_within(term.field, JsonWalk::impressions_key);
+}
+
+/// An item's `imp` replaces the shared one whole, and not field by field. So once any item has its
+/// own, the shared one moves into those that do not. `several` rejects a shared one that is a list.
+Verdict hand_down_impression(BatchQuery& batch, const Verdict& several) {
+  const auto is_whole = [](const Term& term) { return term.field == JsonWalk::impressions_key; };
+  if (std::ranges::none_of(batch.terms, is_whole)) return several;
+  std::vector<Term> shared;
+  std::ranges::copy_if(batch.shared, std::back_inserter(shared), is_of_impression);
+  if (shared.empty()) return {};
+  std::erase_if(batch.shared, is_of_impression);
+
+  std::vector<Term> terms;
+  std::vector<std::size_t> ends;
+  std::size_t work = 0;
+  for (std::size_t i = 0; i < batch.ends.size(); ++i) {
+    const std::span<const Term> item = batch.item(i);
+    terms.insert(terms.end(), item.begin(), item.end());
+    if (std::ranges::none_of(item, is_whole)) {
+      if (several) return several;
+      work += shared.size() * (item.size() + 1);
+      if (work > BatchQuery::max_features) {
+        return reject(Cause::limit, "the batch has more than the limit of {} features",
+                      BatchQuery::max_features);
+      }
+      std::ranges::copy_if(shared, std::back_inserter(terms), [&](const Term& term) {
+        return std::ranges::count(item, term.field, &Term::field) == 0;
+      });
+    }
+    ends.push_back(terms.size());
+  }
+  batch.terms = std::move(terms);
+  batch.ends = std::move(ends);
+  return {};
 }
 
 }  // namespace
@@ -173,6 +213,7 @@ Verdict JsonDecoder::decode_query(Padded json, std::vector<Term>& terms) {
     }
     return std::exchange(seen, true) ? repeated_key(name) : walk_->features(name, value, terms);
   });
+  if (!verdict) verdict = walk_->require_one_impression();
   if (verdict || seen) return verdict;
   terms = outer_terms_;
   return terms.empty() ? missing_key("features") : Verdict{};
@@ -187,21 +228,30 @@ Verdict JsonDecoder::decode_batch(Padded json, BatchQuery& batch) {
       return reject(Cause::limit, "items has more than the limit of {}", BatchQuery::max_items);
     }
     Verdict verdict = walk_->features("an item", item, batch.terms);
+    if (!verdict) verdict = walk_->require_one_impression();
     if (verdict)
       verdict->message = fmt::format("items[{}]: {}", batch.ends.size(), verdict->message);
     batch.ends.push_back(batch.terms.size());
     return verdict;
   };
+  Verdict several_shared;
   bool seen_shared = false;
   bool seen_items = uncertainty_ = false;
   Verdict verdict = walk_->parse(json, [&](std::string_view name, JsonWalk::Value value) {
     take_uncertainty(name, value, uncertainty_);
     if (name != "shared" && name != "items") return walk_->skip(value);
     if (std::exchange(name == "items" ? seen_items : seen_shared, true)) return repeated_key(name);
-    return name == "items" ? walk_->elements(name, value, add_item)
-                           : walk_->features(name, value, batch.shared);
+    if (name == "items") return walk_->elements(name, value, add_item);
+    Verdict flaw = walk_->features(name, value, batch.shared);
+    several_shared = walk_->require_one_impression();
+    return flaw;
   });
-  return verdict || seen_items ? verdict : missing_key("items");
+  if (verdict || !seen_items) return verdict ? verdict : missing_key("items");
+  return walk_->flattens() ? hand_down_impression(batch, several_shared) : Verdict{};
+}
+
+Verdict JsonDecoder::require_one_impression() {
+  return walk_->require_one_impression();
 }
 
 }  // namespace clickodds

@@ -32,6 +32,8 @@ class JsonDecoder {
   Verdict decode_event(Padded json, Event& event);
   Verdict decode_query(Padded json, std::vector<Term>& terms);
   Verdict decode_batch(Padded json, BatchQuery& batch);
+  /// Rejects the last event, as a query, if it is an OpenRTB request with several impressions.
+  Verdict require_one_impression();
   /// Whether the last query or batch had `"uncertainty":true`.
   [[nodiscard]] bool asked_for_uncertainty() const { return uncertainty_; }
 

@@ -1,6 +1,7 @@
 #include "proto/events/json_walk.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "core/base/text.hpp"
 #include "core/scoring/batch_query.hpp"
@@ -139,6 +140,10 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
     terms.push_back(Term::category(path, {}));  // An empty one still overrides a shared field.
     return elements(path, value, [&](Value one) { return flattened(path, one, terms, depth + 1); });
   }
+  if (path == impressions_key) {
+    ++impressions_;
+    terms.push_back(Term::category(path, {}));  // It shows that an item has its own.
+  }
   // Reserved whole, so that the names never move. Pages that are not written cost nothing.
   constexpr std::size_t max_path_bytes = 16 << 20;
   if (paths_.capacity() < max_path_bytes) paths_.reserve(max_path_bytes);
@@ -164,6 +169,15 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
     append_term(terms, key, unquote(token));
     return Verdict{};
   });
+}
+
+Verdict JsonWalk::require_one_impression() {
+  const std::size_t count = std::exchange(impressions_, 0);
+  if (count < 2) return {};
+  return reject(Cause::value,
+                "imp has {} impressions, and a p is for one: ask for each by itself, or as an item "
+                "of a batch",
+                count);
 }
 
 Verdict JsonWalk::skip(Value value, int depth) {

@@ -41,6 +41,7 @@ class JsonWalk {
     const std::string_view text = json.text;
     escapes_ = text.find('\\') != text.npos;
     paths_.clear();
+    impressions_ = 0;
     simdjson::ondemand::document document;
     auto error =
         parser_.iterate(text.data(), text.size(), text.size() + Padded::padding).get(document);
@@ -86,6 +87,13 @@ class JsonWalk {
   /// Adds the terms of an object of fields.
   Verdict features(std::string_view name, Value value, std::vector<Term>& terms);
 
+  /// OpenRTB's list of the slots in a request. Each is bid on by itself.
+  static constexpr std::string_view impressions_key = "imp";
+
+  /// Rejects what has been flattened since the last call if it has several impressions, whose
+  /// features would add up to a p that is of none of them.
+  Verdict require_one_impression();
+
   /// Checks a value that is not wanted.
   Verdict skip(Value value, int depth = 1);
 
@@ -121,6 +129,7 @@ class JsonWalk {
 
   simdjson::ondemand::parser parser_;
   bool flatten_ = false;
+  std::size_t impressions_ = 0;
   std::string paths_;     ///< The names of flattened fields, end to end.
   bool escapes_ = false;  ///< Without any, a string is read where it lies.
 };

@@ -22,7 +22,7 @@ class LineDecoder {
   }
 
   void set_flatten(bool flatten) { json_.set_flatten(flatten); }
-  [[nodiscard]] const JsonDecoder& json() const { return json_; }
+  [[nodiscard]] JsonDecoder& json() { return json_; }
 
  private:
   JsonDecoder json_;

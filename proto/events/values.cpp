@@ -78,10 +78,13 @@ Verdict read_upstream_r(std::string_view text, Event& event) {
 Verdict read_ts(std::string_view text, Event& event, TimeZone zone) {
   constexpr double latest = 1e11;  // The year 5138, or 1973 in milliseconds.
   const std::optional<double> number = parse_number(text);
-  const double ts = event.ts.emplace(number ? *number : parse_time(text, zone));
+  double& ts = event.ts.emplace(number ? *number : parse_time(text, zone));
+  // Milliseconds, microseconds and nanoseconds are told by their size.
+  for (const double unit : {1e3, 1e6, 1e9}) {
+    if (number && ts >= latest) ts = *number / unit;
+  }
   if (ts >= 0 && ts < latest) return {};
-  return reject(Cause::join,
-                "ts must be Unix time in seconds, or like 2017-11-06T16:00:00Z, not {}",
+  return reject(Cause::join, "ts must be Unix time, or like 2017-11-06T16:00:00Z, not {}",
                 excerpt(text));
 }
 

@@ -17,7 +17,8 @@ Verdict read_upstream_r(std::string_view text, Event& event);
 void read_served_p(std::string_view text, Event& event);
 
 enum class TimeZone : std::uint8_t { required, utc_by_default };
-/// Unix seconds, or RFC 3339 such as 2017-11-06T16:00:00.5+01:00.
+/// Unix time in any unit from seconds to nanoseconds, or RFC 3339 such as
+/// 2017-11-06T16:00:00.5+01:00.
 Verdict read_ts(std::string_view text, Event& event, TimeZone zone = TimeZone::required);
 
 /// Sets `term.x`, if `x` is finite and within `max_magnitude`.

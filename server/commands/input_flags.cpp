@@ -35,17 +35,16 @@ char delimiter_named(const std::string& name) {
 void add_sheet_flags(CLI::App& command, LogOptions& log) {
   in_input_group(add_list(command, "--columns", log.columns, "NAME,...",
                           "The columns of a table that has no header"));
-  in_input_group(command.add_option_function<std::string>(
-                     "--delimiter",
-                     [&log](const auto& name) { log.delimiter = delimiter_named(name); },
-                     "What is between cells (default: a comma, semicolon, tab or |, as detected)"))
+  in_input_group(
+      command.add_option_function<std::string>(
+          "--delimiter", [&log](const auto& name) { log.delimiter = delimiter_named(name); },
+          "What is between cells (default: a comma, semicolon, tab, | or ^, as detected)"))
       ->type_name("CHARACTER");
   in_input_group(add_input_choice(command, "--decimal", log.decimal,
                                   {{"point", DecimalMark::point}, {"comma", DecimalMark::comma}},
                                   "A table's decimal mark (default: detected)"));
-  in_input_group(
-      command.add_option("--encoding", log.encoding,
-                         "As iconv names it (default: UTF-8, UTF-16 or Windows-1252, detected)"))
+  in_input_group(command.add_option("--encoding", log.encoding,
+                                    "Such as windows-1251 or Shift_JIS (default: detected)"))
       ->type_name("NAME");
 }
 
@@ -80,6 +79,18 @@ void add_input_flags(CLI::App& command, InputOptions& options) {
       command.add_option("--weight", log.weight,
                          "The column that says how much an event counts (default: weight)"))
       ->type_name("COLUMN");
+  const auto set_split = [&log](const std::vector<std::string>& lists) {
+    for (const std::string& list : lists) {
+      if (list.size() < 3 || list[list.size() - 2] != '=') {
+        throw UsageError("--split takes a column, = and one character, as in tags=^, not {}", list);
+      }
+      log.split[list.substr(0, list.size() - 2)] = list.back();
+    }
+  };
+  in_input_group(command.add_option_function<std::vector<std::string>>(
+                     "--split", set_split, "A column of lists, and what is between their values"))
+      ->allow_extra_args(false)
+      ->type_name("COLUMN=CHARACTER");
   add_sheet_flags(command, log);
   in_input_group(
       command.add_flag("--no-header", log.no_header, "Name a table's columns 1, 2, 3, ..."))

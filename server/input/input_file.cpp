@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +15,18 @@
 #include "server/input/parquet_sheet.hpp"
 
 namespace clickodds {
+namespace {
+
+/// Text may start with such letters too, as a header that has PARENT does.
+bool ends_with_signature(int descriptor, std::string_view signature) {
+  struct stat status{};
+  std::string end(signature.size(), 0);
+  return fstat(descriptor, &status) == 0 &&
+         pread(descriptor, end.data(), end.size(), status.st_size - std::ssize(end)) > 0 &&
+         end == signature;
+}
+
+}  // namespace
 
 InputFile::InputFile(const std::string& path)
     : descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
@@ -27,7 +40,11 @@ InputFile::~InputFile() {
 std::unique_ptr<Sheet> InputFile::as_parquet() const {
   std::array<char, 5> start{};
   if (pread(descriptor_, start.data(), start.size(), 0) < 0) return nullptr;
-  if (std::string_view(start.data(), start.size()) != parquet_signature) return nullptr;
+  const std::string_view signature(start.data(), start.size());
+  if (signature.starts_with("PARE") && ends_with_signature(descriptor_, "PARE")) {
+    throw Failure("the Parquet file is encrypted: export it again without encryption");
+  }
+  if (signature != parquet_signature) return nullptr;
 #if CLICKODDS_PARQUET
   return open_parquet(dup(descriptor_));
 #else

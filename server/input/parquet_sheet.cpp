@@ -10,18 +10,28 @@
 #include <parquet/arrow/reader.h>
 #include <parquet/exception.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <iterator>
+#include <optional>
 
 #include "core/base/failure.hpp"
+#include "core/base/text.hpp"
 #include "proto/datasets/csv.hpp"
 #include "proto/events/event_writer.hpp"
+#include "proto/events/line_buffer.hpp"
 #include "proto/events/values.hpp"
 
 namespace clickodds {
 namespace {
 
+constexpr std::string_view too_large = "its rows are too large to read";
+
 [[noreturn]] void fail_on_parquet(std::string_view cause) {
+  if (cause.find(too_large) != cause.npos) {
+    throw Failure("{}: export it without the columns that have huge lists or texts", too_large);
+  }
   throw Failure("the Parquet file is damaged, or cannot be read: {}", cause);
 }
 
@@ -34,6 +44,25 @@ T require_ok(arrow::Result<T> result) {
   require_ok(result.status());
   return std::move(result).ValueUnsafe();
 }
+
+/// A few bytes of Parquet can stand for gigabytes of rows, so Arrow gets only so much memory.
+class LimitedPool final : public arrow::ProxyMemoryPool {
+ public:
+  LimitedPool() : ProxyMemoryPool(arrow::system_memory_pool()) {}
+
+  arrow::Status Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) override {
+    if (size > limit - bytes_allocated()) return arrow::Status::OutOfMemory(too_large);
+    return ProxyMemoryPool::Allocate(size, alignment, out);
+  }
+
+  arrow::Status Reallocate(std::int64_t old_size, std::int64_t size, std::int64_t alignment,
+                           std::uint8_t** out) override {
+    if (size > limit - bytes_allocated()) return arrow::Status::OutOfMemory(too_large);
+    return ProxyMemoryPool::Reallocate(old_size, size, alignment, out);
+  }
+
+  std::int64_t limit = 128 << 20;
+};
 
 /// One element of an Arrow array, with its dictionary or extension type taken off.
 struct Element {
@@ -126,13 +155,75 @@ void end_json_list(std::string& out, char bracket) {
   out += bracket;
 }
 
+/// The items of a list: so many of an array's, from `first` on.
+struct Items {
+  const arrow::Array* array;
+  std::int64_t first;
+  std::int64_t size;
+
+  [[nodiscard]] Element operator[](std::int64_t i) const { return {*array, first + i}; }
+};
+
 template <class Array>
-void append_arrow_list(std::string& out, Element element) {
+Items items_as(Element element) {
   const auto& list = element.as<Array>();
-  const std::int64_t first = list.value_offset(element.index);
+  return {list.values().get(), list.value_offset(element.index), list.value_length(element.index)};
+}
+
+/// Nothing for a null, or for what is no list.
+std::optional<Items> items_of(Element element) {
+  switch (element.is_null() ? arrow::Type::NA : element.array->type_id()) {
+    case arrow::Type::LIST: return items_as<arrow::ListArray>(element);
+    case arrow::Type::LARGE_LIST: return items_as<arrow::LargeListArray>(element);
+    case arrow::Type::LIST_VIEW: return items_as<arrow::ListViewArray>(element);
+    case arrow::Type::LARGE_LIST_VIEW: return items_as<arrow::LargeListViewArray>(element);
+    case arrow::Type::FIXED_SIZE_LIST: return items_as<arrow::FixedSizeListArray>(element);
+    default: return std::nullopt;
+  }
+}
+
+bool is_any_list(const arrow::DataType& type) {
+  return type.id() != arrow::Type::MAP && (arrow::is_list_like(type) || arrow::is_list_view(type));
+}
+
+/// A list of floats, or the record in which Spark ML keeps a dense or a sparse vector.
+bool is_vector(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::EXTENSION) {
+    return is_vector(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  }
+  if (is_any_list(type)) return arrow::is_floating(*type.field(0)->type());
+  constexpr std::array<std::string_view, 4> spark = {"type", "size", "indices", "values"};
+  return type.id() == arrow::Type::STRUCT &&
+         std::ranges::equal(type.fields(), spark, {}, &arrow::Field::name) &&
+         is_vector(*type.field(3)->type());
+}
+
+/// An object of amounts, named by their positions from 0.
+void append_arrow_vector(std::string& out, Element element) {
+  std::optional<Items> values = items_of(element);
+  std::optional<Items> positions;
+  if (element.array->type_id() == arrow::Type::STRUCT) {
+    const auto& record = element.as<arrow::StructArray>();
+    positions = items_of({*record.field(2), element.index});
+    values = items_of({*record.field(3), element.index});
+  }
+  if (positions && positions->size == 0) positions.reset();
+  if (positions && (!values || positions->size != values->size)) {
+    fail_on_parquet("a vector's indices and values differ in number");
+  }
+  out += '{';
+  for (std::int64_t i = 0; values && i < values->size && out.size() <= max_line_bytes; ++i) {
+    positions ? append_as_json(out, (*positions)[i]) : append_json_string(out, fmt::to_string(i));
+    append_as_json(out += ':', (*values)[i]);
+    out += ',';
+  }
+  end_json_list(out, '}');
+}
+
+void append_arrow_list(std::string& out, Items items) {
   out += '[';
-  for (std::int64_t i = 0; i < list.value_length(element.index); ++i, out += ',') {
-    append_as_json(out, {*list.values(), first + i});
+  for (std::int64_t i = 0; i < items.size && out.size() <= max_line_bytes; ++i, out += ',') {
+    append_as_json(out, items[i]);
   }
   end_json_list(out, ']');
 }
@@ -142,6 +233,7 @@ void append_arrow_map(std::string& out, Element element) {
   const std::int64_t first = map.value_offset(element.index);
   out += '{';
   for (std::int64_t i = 0; i < map.value_length(element.index); ++i, out += ',') {
+    if (out.size() > max_line_bytes) break;
     std::string key;
     append_scalar_text(key, {*map.keys(), first + i});
     append_json_string(out, key);
@@ -162,14 +254,11 @@ void append_arrow_record(std::string& out, Element element) {
 
 /// Every scalar becomes a string, since an event's "14" and 14 are the same.
 void append_as_json(std::string& out, Element element) {
-  switch (element.is_null() ? arrow::Type::NA : element.array->type_id()) {
-    case arrow::Type::STRUCT: return append_arrow_record(out, element);
-    case arrow::Type::MAP: return append_arrow_map(out, element);
-    case arrow::Type::LIST: return append_arrow_list<arrow::ListArray>(out, element);
-    case arrow::Type::LARGE_LIST: return append_arrow_list<arrow::LargeListArray>(out, element);
-    case arrow::Type::FIXED_SIZE_LIST:
-      return append_arrow_list<arrow::FixedSizeListArray>(out, element);
-    default: break;
+  if (!element.is_null() && arrow::is_nested(element.array->type_id())) {
+    if (is_vector(*element.array->type())) return append_arrow_vector(out, element);
+    if (const auto items = items_of(element)) return append_arrow_list(out, *items);
+    if (element.array->type_id() == arrow::Type::MAP) return append_arrow_map(out, element);
+    if (element.array->type_id() == arrow::Type::STRUCT) return append_arrow_record(out, element);
   }
   std::string text;
   append_scalar_text(text, element);
@@ -180,9 +269,9 @@ class ParquetSheet final : public Sheet {
  public:
   explicit ParquetSheet(int descriptor) {
     // Memory is bounded by these, and not by the size of a row group.
-    constexpr std::int64_t rows_at_once = 4096;
+    constexpr std::int64_t rows_at_once = 256;
     constexpr std::int64_t buffer_bytes = 64 << 10;
-    arrow::MemoryPool* const pool = arrow::system_memory_pool();
+    arrow::MemoryPool* const pool = &pool_;
     parquet::ReaderProperties storage(pool);
     storage.enable_buffered_stream();
     storage.set_buffer_size(buffer_bytes);
@@ -190,11 +279,14 @@ class ParquetSheet final : public Sheet {
     parquet::ArrowReaderProperties decoding(/*use_threads=*/false);
     decoding.set_pre_buffer(false);
     decoding.set_batch_size(rows_at_once);
+    // Nanoseconds end in the year 2262, and tables often have 9999 for "never".
+    decoding.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
     decoding.set_arrow_extensions_enabled(true);
 
     parquet::arrow::FileReaderBuilder builder;
     require_ok(builder.Open(require_ok(arrow::io::ReadableFile::Open(descriptor, pool)), storage));
     file_ = require_ok(builder.memory_pool(pool)->properties(decoding)->Build());
+    allow_for_pages(*file_->parquet_reader()->metadata());
     batches_ = require_ok(file_->GetRecordBatchReader());
     describe_columns(*batches_->schema());
   }
@@ -203,6 +295,7 @@ class ParquetSheet final : public Sheet {
     while (!batch_ || index_ == batch_->num_rows()) {
       if (!read_batch()) return false;
     }
+    flaw_.reset();
     for (std::size_t i = 0; i < texts_.size(); ++i) {
       const Element element(*arrays_[i], index_);
       texts_[i].clear();
@@ -210,6 +303,10 @@ class ParquetSheet final : public Sheet {
         append_scalar_text(texts_[i], element);
       } else if (!element.is_null()) {
         append_as_json(texts_[i], element);
+      }
+      if (shape_.columns[i].nested && texts_[i].size() > max_line_bytes) {
+        flaw_ = reject(Cause::limit, "{} takes more than the limit of {} bytes as JSON",
+                       excerpt(shape_.columns[i].name), max_line_bytes);
       }
       views_[i] = texts_[i];
     }
@@ -229,6 +326,16 @@ class ParquetSheet final : public Sheet {
   }
 
  private:
+  /// Some writers make one page of a row group's whole column, and a page is read whole.
+  void allow_for_pages(const parquet::FileMetaData& metadata) {
+    constexpr std::int64_t most = std::int64_t{1} << 40;
+    std::int64_t largest = 0;
+    for (int i = 0; i < metadata.num_row_groups(); ++i) {
+      largest = std::max(largest, std::min(metadata.RowGroup(i)->total_byte_size(), most));
+    }
+    pool_.limit += 3 * largest;
+  }
+
   void describe_columns(const arrow::Schema& schema) {
     if (schema.num_fields() == 0) fail_on_parquet("it has no columns");
     shape_.decimal = DecimalMark::point;
@@ -236,7 +343,8 @@ class ParquetSheet final : public Sheet {
       if (!is_utf8(field->name())) fail_on_parquet("the name of a column is not UTF-8");
       const bool is_pandas_index = field->name().starts_with("__index_level_");
       shape_.columns.push_back({.name = is_pandas_index ? "" : field->name(),
-                                .nested = arrow::is_nested(field->type()->storage_id())});
+                                .nested = arrow::is_nested(field->type()->storage_id()),
+                                .vector = is_vector(*field->type())});
       append_csv_cell(shape_.header, shape_.columns.back().name);
       shape_.header += ',';
     }
@@ -263,6 +371,7 @@ class ParquetSheet final : public Sheet {
     return true;
   }
 
+  LimitedPool pool_;  ///< It outlasts all that Arrow has made.
   std::unique_ptr<parquet::arrow::FileReader> file_;
   std::unique_ptr<arrow::RecordBatchReader> batches_;
   std::shared_ptr<arrow::RecordBatch> batch_;

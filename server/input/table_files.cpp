@@ -4,7 +4,9 @@
 
 #include "core/base/failure.hpp"
 #include "proto/datasets/csv_sheet.hpp"
+#include "proto/datasets/json_sheet.hpp"
 #include "proto/datasets/schema.hpp"
+#include "proto/datasets/words.hpp"
 #include "server/input/input_file.hpp"
 #include "server/input/input_paths.hpp"
 #include "server/io/console.hpp"
@@ -16,11 +18,8 @@ std::unique_ptr<Sheet> open_sheet(InputFile& file, const LogOptions& options,
                                   const CountFamiliar& familiar, const Remark& remark) {
   if (auto parquet = file.as_parquet()) return parquet;
   LineSource lines(as_utf8(file.content(), options.encoding));
-  if (content_of(lines.look()).text.starts_with('{')) {
-    throw Failure(
-        "the file is JSON, and a table must be CSV or Parquet. If this is a log, make tables of it "
-        "with aggregate");
-  }
+  if (trimmed(content_of(lines.look()).text).starts_with('{'))
+    return std::make_unique<JsonSheet>(std::move(lines));
   return std::make_unique<CsvSheet>(std::move(lines), options, familiar, remark);
 }
 
@@ -46,14 +45,15 @@ void read_table_files(const std::vector<std::string>& paths, const LogOptions& o
 
 bool holds_reports(const std::vector<std::string>& paths, const LogOptions& options) {
   const std::string path = files_under(paths).front();
-  if (path == "-" || !std::filesystem::is_regular_file(path)) return false;
+  if (!options.label.empty() || path == "-" || !std::filesystem::is_regular_file(path))
+    return false;
   const TableOptions usual;
   const auto familiar = [&](auto names) { return TableHeader::count_familiar(names, usual); };
   try {
     InputFile file(path);
     const auto sheet = open_sheet(file, options, familiar, [](const std::string&) {});
     const std::vector<std::string_view> names = sheet->shape().names();
-    return TableHeader::has_counts(names, usual) && Schema(options, {}).count_familiar(names) == 0;
+    return TableHeader::suggests_report(names) && Schema(options, {}).count_familiar(names) == 0;
   } catch (const Failure&) {
     return false;  // Reading it as a log names the cause.
   }

@@ -11,7 +11,7 @@ namespace clickodds {
 void read_table_files(const std::vector<std::string>& paths, const LogOptions& options,
                       TableReader& reader);
 
-/// Whether the first of the files has columns for a count and for clicks, and none for a label.
+/// Whether the first of the files has a column for displays or for clicks, and none for a label.
 /// A pipe cannot be read twice, and is taken to have a log.
 bool holds_reports(const std::vector<std::string>& paths, const LogOptions& options);
 

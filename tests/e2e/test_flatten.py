@@ -123,3 +123,21 @@ def test_amounts_are_not_sent_where_they_would_become_fields():
         done = run("send", "-", "--flatten", "--to", daemon.events, stdin="1 3:0.5\n", status=1)
         assert "only as Vowpal Wabbit text" in done.stderr
         assert daemon.stats()["received"] == 0
+
+
+def test_a_p_is_for_one_impression(model):
+    site = NESTED[0]["site"]
+    slots = [{"ad": {"id": 1}, "floor": 12.5}, {"ad": {"id": 7}}, {"floor": 0.25}]
+    with Daemon("--model", model) as daemon:
+        alone = [daemon.predict(site=site, imp=[slot]) for slot in slots]
+        batch = {"shared": {"site": site, "imp": slots}, "items": [{"imp": s} for s in slots]}
+        assert daemon.call("POST", "/v1/predict/batch", batch)["p"] == pytest.approx(alone)
+        batch["items"].append({})
+        assert "3 impressions" in daemon.call("POST", "/v1/predict/batch", batch, 400)["detail"]
+        batch["shared"]["imp"] = slots[:1]
+        p = daemon.call("POST", "/v1/predict/batch", batch)["p"]
+        assert p == pytest.approx([*alone, alone[0]])
+        assert "3 impressions" in daemon.call("POST", "/v1/predict", {"imp": slots}, 400)["detail"]
+    for row in {"imp": slots}, {"features": {"imp": slots}}:
+        done = run("predict", "-", "--model", model, stdin=json.dumps(row), status=1)
+        assert "3 impressions" in done.stderr

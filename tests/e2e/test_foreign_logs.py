@@ -39,6 +39,29 @@ LOGS = {
     "xgboost's weights": ("1:1 2:0.5\n0:10 5:1\n", (), {("", "2"), ("", "5")}),
     "amounts without names": ("1 |e :1 :0\n-1 |e :0 :1\n", (), {("e", ""), ("e", "[1]")}),
     "gzip padded with zeros": (gzip.compress(EVENT) + bytes(512), (), {("site", "a")}),
+    "redshift's escapes": (
+        "click|name|n\n1|A \\| B|1\n0|C:\\\\|1\n",
+        (),
+        {("name", "A | B"), ("name", "C:\\"), ("n", "1")},
+    ),
+    "clickhouse's types": ("click\ta\nUInt8\tNullable(String)\n1\tx\n", (), {("a", "x")}),
+    "carets": ("ad^keys^click\n7^a=1;b=2,3^1\n", (), {("ad", "7"), ("keys", "a=1;b=2,3")}),
+    "kafka connect's envelope": (
+        '{"schema":{"type":"struct"},"payload":{"label":1,"n":2,"site":"a"}}\n',
+        ("--flatten", "--label", "payload.label", "--weight", "payload.n"),
+        {("payload.site", "a")},
+    ),
+    "shift_jis": (
+        "click,a\n1,京都\n0,テレビ\n".encode("cp932"),
+        (),
+        {("a", "京都"), ("a", "テレビ")},
+    ),
+    "gbk": ("click,a\n1,北京\n0,上海\n".encode("gbk"), (), {("a", "北京"), ("a", "上海")}),
+    "cp1258 to its last letter": (
+        "click,a\n1,Đa".encode("cp1258"),
+        ("--encoding", "cp1258"),
+        {("a", "Đa")},
+    ),
     "utf-16 without a mark": ("click,city\n1,Köln\n".encode("utf-16-le"), (), {("city", "Köln")}),
 }
 
@@ -89,8 +112,13 @@ def test_a_folder_is_its_parts_in_order_of_their_numbers(tmp_path):
         '{"click":"a","ts":"2017-11-06T17:00:10.5+01:00"}\n'
         '{"click":"b","ts":"2017-11-06T16:00:10-01:00"}\n',
         "id,ts,app,click\na,1509984000,1,\nb,1509984001,2,\n,1509984010,,a\n,1509987610,,b\n",
+        "id,ts,app,click\na,1509984000000,1,\nb,1509984001000,2,\n,1509984010500,,a\n"
+        ",1509987610000,,b\n",
+        '{"id":"a","ts":1509984000000000,"features":{"app":1}}\n'
+        '{"id":"b","ts":1509984001000000,"features":{"app":2}}\n'
+        '{"click":"a","ts":1509984010000000000}\n{"click":"b","ts":1509987610}\n',
     ],
-    ids=["rfc 3339", "click rows"],
+    ids=["rfc 3339", "click rows", "milliseconds", "finer units"],
 )
 def test_clicks_are_joined_by_their_times(content, tmp_path):
     stats = json.loads(train(tmp_path, content, "--join-window", "1m", "--close-windows").stdout)
@@ -104,6 +132,7 @@ def test_clicks_are_joined_by_their_times(content, tmp_path):
         ('{"click":1,"features":{"site":"a"}}\n', (), "add --label click"),
         ('{"_label":1,"features":{"13":0.5}}\n', ("--label", "_label"), "Vowpal Wabbit's JSON"),
         ('{"label":1,"imp":[{"banner":{"w":300}}]}\n', (), "needs --flatten"),
+        ("click,a\n1,Москва\n0,Казань\n".encode("cp1251"), (), "--encoding windows-1251"),
     ],
 )
 def test_a_refusal_names_the_cause(content, flags, cause, tmp_path):

@@ -147,3 +147,57 @@ def test_parquet_through_a_pipe_is_refused_with_the_reason(tmp_path):
     piped = write_parquet(tmp_path / "log", FLAT[:9]).read_bytes().decode(errors="surrogateescape")
     done = run("train", "-", "--out", tmp_path / "m", stdin=piped, status=1)
     assert "read from its end" in done.stderr
+
+
+SPARK_VECTOR = pa.struct(
+    [
+        ("type", pa.int8()),
+        ("size", pa.int32()),
+        ("indices", pa.list_(pa.int32())),
+        ("values", pa.list_(pa.float64())),
+    ]
+)
+VECTORS = {
+    "spark": pa.array(
+        [{"type": 1, "values": [0.5, 0, 2]}, {"type": 0, "size": 3, "indices": [1], "values": [1]}],
+        SPARK_VECTOR,
+    ),
+    "floats": pa.array([[0.5, 0, 2], [0, 1, 0]], pa.list_(pa.float32())),
+}
+
+
+@pytest.mark.parametrize("kind", VECTORS)
+def test_a_vector_has_an_amount_for_each_position(kind, tmp_path):
+    log = write_parquet(tmp_path / "log", pa.table({"label": [1, 0], "features": VECTORS[kind]}))
+    text = save(tmp_path / "text", "1 |features 0:0.5 2:2\n0 |features 1\n")
+    assert weights_of(trained(log, *SMALL)) == weights_of(trained(text, *SMALL))
+
+
+def test_rarer_types_are_read_as_meant(tmp_path):
+    columns = {
+        "click": [1],
+        "tags": pa.array([["a", "b"]], pa.list_view(pa.string())),
+        "until": [datetime.datetime(9999, 12, 31)],
+    }
+    log = write_parquet(tmp_path / "log", pa.table(columns), use_deprecated_int96_timestamps=True)
+    features = set(weights_of(trained(log, *SMALL)))
+    assert features == {("tags", "a"), ("tags", "b"), ("until", "9999-12-31 00:00:00")}
+
+
+def test_a_label_may_lie_within_a_record(tmp_path):
+    log = write_parquet(tmp_path / "log", [{"after": {"won": True, "site": "a"}}])
+    model = trained(log, *SMALL, "--flatten", "--label", "after.won")
+    assert set(weights_of(model)) == {("after.site", "a")}
+
+
+def test_an_encrypted_file_is_said_to_be(tmp_path):
+    log = save(tmp_path / "log", b"PARE" + random.Random(1).randbytes(200) + b"PARE")
+    assert "is encrypted" in run("train", log, "--out", tmp_path / "m", status=1).stderr
+    trained(save(log, "PARENT,label\na,1\n"), *SMALL)
+
+
+@pytest.mark.parametrize("size, cause", [(400_000, "takes more than"), (20_000_000, "too large")])
+def test_a_small_file_of_huge_rows_is_refused(size, cause, tmp_path):
+    huge = pa.ListArray.from_arrays([0, size], pa.repeat(7, size))
+    log = write_parquet(tmp_path / "log", pa.table({"click": [1], "ids": huge}))
+    assert cause in run("train", log, "--out", tmp_path / "m", status=1).stderr

@@ -3,11 +3,15 @@
 import csv
 import gzip
 import io
+import itertools
 import json
+import random
+import re
+import shlex
 
 import pytest
 from harness import run
-from logs import predictions, results, save
+from logs import as_json_lines, predictions, results, save
 
 QUICK = ("--chains", 1024, "--iterations", 60, "--bits", 12)
 CELLS = [
@@ -79,6 +83,34 @@ EXPORTS = {
         "left out as metrics: LeadsWon",
     ),
     "rollup": (ROLLUP, (), "left out, with 2 more"),
+    "rollup with zeros": (
+        report() + "phone,0,21500,340\ntablet,0,3000,30\n,0,24500,370\n",
+        (),
+        "2 more",
+    ),
+    "subtotals by another name": (
+        report() + "phone,ZZ,21500,340\ntablet,ZZ,3000,30\n",
+        (),
+        "with 1 more",
+    ),
+    "a pivot table": (
+        report().replace("phone,K", ",K").replace("tablet,K", ",K") + "Grand Total,,24500,370\n",
+        (),
+        "a blank device is read as the one above it",
+    ),
+    "a copy of the clicks": (
+        report("device,place,Ergebnisse,count,clicks", "{0},{1},{3},{2},{3}"),
+        (),
+        "left out as metrics: Ergebnisse",
+    ),
+    "json lines": (
+        as_json_lines(
+            {"device": a, "place": b, "impressions": str(count)} | ({"clicks": n} if n else {})
+            for a, b, count, n in CELLS
+        ),
+        (),
+        "",
+    ),
     "an ignored field": (
         report(
             "day,device,place,count,clicks",
@@ -147,8 +179,19 @@ def test_a_metric_can_be_declared_a_field(tmp_path):
         ("device,count,clicks\nphone,9.000,4\n", "--decimal"),
         (report("device,place,shown,clicks"), "--count-column"),
         (report().replace("12500", "many"), "line 3: count must be a number"),
+        ("a,b,count,clicks\nx,,60,4\ny,,40,1\n,u,70,2\n,v,30,3\n", "count the same displays"),
+        ("a,b,count,clicks\nx,p,60,4\n,q,40,1\ny,r,70,2\n,s,30,3\n", "line 3: the blank a may be"),
+        (report("device,place,clicks,count"), "line 2: this row has 9000 clicks in 90 displays"),
     ],
-    ids=["unquoted thousands", "either mark", "unknown column", "a word"],
+    ids=[
+        "unquoted thousands",
+        "either mark",
+        "unknown column",
+        "a word",
+        "two groupings",
+        "blanks",
+        "swapped",
+    ],
 )
 def test_a_report_that_could_be_misread_is_refused(content, cause, tmp_path):
     path = save(tmp_path / "report", content)
@@ -164,15 +207,56 @@ def test_a_log_for_fields_named_by_numbers_keeps_its_header(tmp_path):
     assert len(predictions("-", "--model", tmp_path / "m", stdin=log)) == 2
 
 
+def test_what_may_have_been_misread_is_said(tmp_path):
+    table = save(tmp_path / "r", "ad,count,clicks,Betrag\na,90,9,4.20 zł\nb,50,2,1.10 zł\n")
+    assert "taken as fields: Betrag" in run("fit", table, "--out", tmp_path / "m", *QUICK).stderr
+
+
+def grouping_sets(*groupings):
+    """The result of a query over displays in which b and c are NULL at times."""
+    rng = random.Random(1)
+    cells = itertools.product("xyz", ["p", "q", ""], ["s", "t", ""])
+    displays = {cell: (rng.randrange(500, 900), rng.randrange(10, 50)) for cell in cells}
+    lines = ["a,b,c,count,clicks"]
+    for grouping in groupings:
+        sums = {}
+        for cell, (count, clicks) in displays.items():
+            key = ",".join(v if f in grouping else "" for f, v in zip("abc", cell, strict=True))
+            before = sums.get(key, (0, 0))
+            sums[key] = before[0] + count, before[1] + clicks
+        lines += [f"{key},{count},{clicks}" for key, (count, clicks) in sums.items()]
+    return "\n".join(lines), sum(count for count, _ in displays.values())
+
+
 @pytest.mark.parametrize(
-    ("table", "doubt"),
-    [
-        ("ad,count,clicks,Betrag\na,90,9,4.20 zł\nb,50,2,1.10 zł\n", "taken as fields: Betrag"),
-        ("a,b,count,clicks\nx,,60,4\ny,,40,1\n,u,70,2\n,v,30,3\n", "count the same displays"),
-    ],
+    "sets", ["abc", "bc", "ab ac bc", "ab ac", "b c", "a b", "abc ab a -", "bc b c -"]
 )
-def test_what_may_have_been_misread_is_said(table, doubt, tmp_path):
-    assert doubt in run("fit", save(tmp_path / "r", table), "--out", tmp_path / "m", *QUICK).stderr
+def test_groupings_with_nulls_are_counted_once_or_refused(sets, tmp_path):
+    text, displays = grouping_sets(*sets.split())
+    fit = ("fit", save(tmp_path / "r", text), "--out", tmp_path / "m", *QUICK)
+    if sets in ("abc", "bc", "abc ab a -"):
+        assert results(*fit)["rows"] == displays
+    else:
+        assert "count the same displays" in run(*fit, status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["fit", "aggregate"])
+def test_a_row_with_more_clicks_than_displays_is_read_with_a_note(command, tmp_path):
+    table = save(tmp_path / "r", report() + "tv,US,1,2\ntv,Köln,0,1\n")
+    done = run(command, table, "--out", tmp_path / "m", "--json", *QUICK * (command == "fit"))
+    assert "line 6: note: this row has 2 clicks in 1 displays" in done.stderr
+    assert json.loads(done.stdout)["rows"] == 24_501
+
+
+@pytest.mark.parametrize(
+    "measures", ["impressions,swipes", "Column.AD_SERVER_IMPRESSIONS,Column.AD_SERVER_CLICKS"]
+)
+def test_aggregate_names_the_flags_that_read_a_report(measures, tmp_path):
+    command = ("aggregate", save(tmp_path / "r", report(f"a,b,{measures}")), "-o", tmp_path / "t")
+    said = run(*command, status=1).stderr
+    assert "--label" not in said
+    advice = re.search(r"add (--.*)\. ", said)[1].replace("COLUMN", "swipes")
+    assert results(*command, *shlex.split(advice))["rows"] == 24_500
 
 
 def test_a_row_that_equals_two_others_is_a_total_only_if_it_says_so(tmp_path):
@@ -191,3 +275,14 @@ def test_partitions_by_a_field_are_pointed_out(tmp_path):
         (tmp_path / "r" / f"site={site}").mkdir(parents=True)
         save(tmp_path / "r" / f"site={site}" / "part.csv", report())
     assert "partitions by" in run("fit", tmp_path / "r", "--out", tmp_path / "m", *QUICK).stderr
+
+
+def test_a_subtotal_of_the_rows_that_lack_a_field_is_found(tmp_path):
+    rows = "x,p,60,4\nx,q,41,1\n,p,70,2\n,,33,3\nx,,101,5\n,,103,5\n"
+    table = save(tmp_path / "r", "a,b,count,clicks\n" + rows)
+    assert results("fit", table, "--out", tmp_path / "m", *QUICK)["rows"] == 204
+
+
+def test_a_log_with_a_feature_named_impressions_is_no_report(tmp_path):
+    log = save(tmp_path / "log", "1 |site a |seen impressions\n0 |site b\n")
+    assert results("aggregate", log, "--out", tmp_path / "t")["rows"] == 2
