@@ -121,13 +121,15 @@ std::string peek_bytes(ReadBytes& read, std::size_t count, std::optional<char> l
   return start;
 }
 
-ReadBytes as_utf8(ReadBytes read, std::string encoding) {
+std::string stream_encoding(ReadBytes& read, const std::string& named) {
   const std::string start = peek_bytes(read, 64, '\n');
   refuse_binary(start);
-  if (encoding.empty()) {
-    encoding = likeliest(start, {"UTF-32LE", "UTF-32BE", "UTF-16LE", "UTF-16BE"});
-    if (encoding.empty()) return read;
-  }
+  return named.empty() ? likeliest(start, {"UTF-32LE", "UTF-32BE", "UTF-16LE", "UTF-16BE"}) : named;
+}
+
+ReadBytes as_utf8(ReadBytes read, const std::string& named) {
+  const std::string encoding = stream_encoding(read, named);
+  if (encoding.empty()) return read;
   return [rest = std::move(read), transcoder = std::make_shared<Transcoder>(encoding),
           text = std::string(), taken = std::size_t{0},
           ended = false](std::span<char> buffer) mutable {

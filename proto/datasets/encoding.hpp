@@ -33,15 +33,19 @@ class Transcoder {
 /// Reads a stream's first `count` bytes, or fewer if `last` is among them, and puts them back.
 std::string peek_bytes(ReadBytes& read, std::size_t count, std::optional<char> last = {});
 
-/// The stream, converted from `encoding`, or else from UTF-16 or UTF-32 if ICU finds its first line
-/// to be in one of those. Throws Failure for well-known binary formats.
-ReadBytes as_utf8(ReadBytes read, std::string encoding);
+/// The encoding that the whole stream must be converted from: the `named` one, or else UTF-16 or
+/// UTF-32 if ICU finds its first line to be in one of those, or else none. Throws Failure for
+/// well-known binary formats.
+std::string stream_encoding(ReadBytes& read, const std::string& named);
+
+/// The stream, converted from its `stream_encoding` if it has one.
+ReadBytes as_utf8(ReadBytes read, const std::string& named);
 
 /// The code page of a sheet that is not Unicode. ASCII shows none, so the first lines that have
 /// more decide, once for the whole file.
 class SheetEncoding {
  public:
-  /// `converted` says that the user named the encoding, so that the lines come in UTF-8.
+  /// `converted` says that the whole stream is converted, so that the lines come in UTF-8.
   SheetEncoding(bool converted, Remark remark) : remark_(std::move(remark)), settled_(converted) {}
 
   /// Throws Failure if the lines leave the encoding open.

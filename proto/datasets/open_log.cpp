@@ -94,7 +94,8 @@ std::optional<LineReader::Syntax> find_syntax(LineSource& lines, Schema& schema,
 }  // namespace
 
 std::unique_ptr<RowReader> open_log(ReadBytes read, Schema& schema, const Remark& remark) {
-  const LogOptions& options = schema.options();
+  LogOptions options = schema.options();
+  options.encoding = stream_encoding(read, options.encoding);
   LineSource lines(as_utf8(std::move(read), options.encoding));
   const bool sheet_flags = !options.columns.empty() || options.no_header || options.delimiter != 0;
   std::optional<LineReader::Syntax> syntax;

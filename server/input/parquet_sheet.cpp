@@ -269,7 +269,7 @@ class ParquetSheet final : public Sheet {
  public:
   explicit ParquetSheet(int descriptor) {
     // Memory is bounded by these, and not by the size of a row group.
-    constexpr std::int64_t rows_at_once = 256;
+    constexpr std::int64_t rows_at_once = 1024;
     constexpr std::int64_t buffer_bytes = 64 << 10;
     arrow::MemoryPool* const pool = &pool_;
     parquet::ReaderProperties storage(pool);

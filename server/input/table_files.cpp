@@ -14,10 +14,12 @@
 namespace clickodds {
 namespace {
 
-std::unique_ptr<Sheet> open_sheet(InputFile& file, const LogOptions& options,
+std::unique_ptr<Sheet> open_sheet(InputFile& file, LogOptions options,
                                   const CountFamiliar& familiar, const Remark& remark) {
   if (auto parquet = file.as_parquet()) return parquet;
-  LineSource lines(as_utf8(file.content(), options.encoding));
+  ReadBytes read = file.content();
+  options.encoding = stream_encoding(read, options.encoding);
+  LineSource lines(as_utf8(std::move(read), options.encoding));
   if (trimmed(content_of(lines.look()).text).starts_with('{'))
     return std::make_unique<JsonSheet>(std::move(lines));
   return std::make_unique<CsvSheet>(std::move(lines), options, familiar, remark);

@@ -21,8 +21,8 @@ def main():
         log, model = Path(folder) / "log.csv", Path(folder) / "model"
         rows = int(10.1 * BUDGET_MIB / generate(log, 100_000) * 100_000)
         print(f"{rows:,} rows, {generate(log, rows):.0f} MiB")
-        plain = measure("train", log, "--out", model)
-        shuffled = measure("train", log, "--out", model, "--shuffle")
+        train = ("train", log, "--out", model, "--bits", 16)  # A large table would hide the peak.
+        plain, shuffled = measure(*train), measure(*train, "--shuffle")
     for name, (seconds, mib) in ("train", plain), ("train --shuffle", shuffled):
         print(f"| `{name}` | {seconds:.2f} s, {mib:.0f} MiB |")
     assert shuffled[1] - plain[1] <= BUDGET_MIB, "shuffling took more than its budget"
