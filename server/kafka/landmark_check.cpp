@@ -13,7 +13,14 @@ LandmarkCheck::LandmarkCheck(const KafkaConfig& config, Health& health, std::str
           {{"queued.min.messages", "1"}, {"max.partition.fetch.bytes", "65536"}})) {}
 
 bool LandmarkCheck::ask(std::int32_t partition, const Landmark& landmark) {
-  if (!asked_.try_emplace(partition, landmark).second) return false;
+  // A partition that was assigned as its broker went down may never be fetched.
+  constexpr std::chrono::seconds patience{10};
+  const auto now = std::chrono::steady_clock::now();
+  if (const auto open = asked_.find(partition); open != asked_.end()) {
+    if (now - open->second.time < patience) return false;
+    client_.unassign(topic_, partition);
+  }
+  asked_[partition] = {landmark, now};
   client_.assign(topic_, partition, landmark.offset);
   return true;
 }
@@ -23,7 +30,7 @@ std::optional<LandmarkCheck::Answer> LandmarkCheck::answer() {
     const auto question = asked_.extract(message->partition);
     if (!question) continue;
     client_.unassign(topic_, message->partition);
-    const std::optional<Finding> finding = judge(*message, question.mapped());
+    const std::optional<Finding> finding = judge(*message, question.mapped().landmark);
     if (finding) return Answer{message->partition, *finding};
   }
   return std::nullopt;

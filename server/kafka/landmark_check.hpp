@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -27,12 +28,18 @@ class LandmarkCheck {
 
   LandmarkCheck(const KafkaConfig& config, Health& health, std::string topic);
 
-  /// False if the partition's last question is still open. One that fails gets no answer.
+  /// False if the partition's last question is still open. One that fails gets no answer, and one
+  /// that has waited long gives way to this.
   bool ask(std::int32_t partition, const Landmark& landmark);
   /// An answer, if one has come.
   std::optional<Answer> answer();
 
  private:
+  struct Question {
+    Landmark landmark;
+    std::chrono::steady_clock::time_point time;
+  };
+
   [[nodiscard]] std::optional<Finding> judge(const rd_kafka_message_t& message,
                                              const Landmark& landmark) const;
   [[nodiscard]] std::optional<Finding> explain_absence(std::int32_t partition,
@@ -41,7 +48,7 @@ class LandmarkCheck {
   Health& health_;
   std::string topic_;
   KafkaClient client_;
-  std::map<std::int32_t, Landmark> asked_;
+  std::map<std::int32_t, Question> asked_;
 };
 
 }  // namespace clickodds
