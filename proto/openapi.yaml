@@ -274,6 +274,7 @@ paths:
                   bucket: {type: array, items: {type: string}}
                   numeric: {type: array, items: {type: string}}
                   ignore: {type: array, items: {type: string}}
+                  training_only: {type: array, items: {type: string}}
                   interactions: {type: boolean}
                   bits: {type: integer}
                   model_version: {$ref: "#/components/schemas/Version"}
@@ -513,6 +514,7 @@ components:
         bucket: {type: array, items: {type: string}}
         numeric: {type: array, items: {type: string}}
         ignore: {type: array, items: {type: string}}
+        training_only: {description: Left out of a reply while it is empty., type: array, items: {type: string}}
         interactions: {type: boolean}
         bits: {description: It cannot fall., type: integer, minimum: 4, maximum: 30}
     NewVersion:
@@ -540,6 +542,11 @@ components:
         clicks: {type: number}
         expected: {type: number}
         calibration: {$ref: "#/components/schemas/Figure"}
+    FieldShares:
+      type: object
+      properties:
+        absent: {description: The share that lacks the field., type: number}
+        unknown: {description: The share whose value has no weight., type: number}
     Stats:
       description: received = learned + sampled_out + rejected + pending + click_lines + held.
       type: object
@@ -616,6 +623,18 @@ components:
         rejected_by_cause: {$ref: "#/components/schemas/Counts"}
         sampling: {$ref: "#/components/schemas/Sampling"}
         table: {type: object, properties: {slots: {type: integer}, used: {type: integer}}}
+        fields:
+          description: The fields and crosses of recent events, the widest spread first.
+          type: array
+          items:
+            type: object
+            properties:
+              field: {description: "A cross is `a:b`.", type: string}
+              spread: {description: The standard deviation of what it adds to the logit., type: number}
+              events: {$ref: "#/components/schemas/FieldShares"}
+              queries:
+                description: Of up to 128 queries of the last ten minutes. Null without any.
+                oneOf: [{$ref: "#/components/schemas/FieldShares"}, {type: "null"}]
         slices:
           description: By --monitor field and value.
           type: object

@@ -65,11 +65,11 @@ def as_bytes(lines):
 class Daemon:
     """`clickodds serve` on loopback. As a context manager it checks for a clean exit."""
 
-    def __init__(self, *flags, command="serve", events=0, http=0, env=None, **popen):
+    def __init__(self, *flags, command="serve", events=0, http=0, env=None, program=None, **popen):
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         ports = ["--events", f"127.0.0.1:{events}", "--http", f"127.0.0.1:{http}"]
         self.process = subprocess.Popen(
-            [PROGRAM, command, *ports, *map(str, flags)],
+            [program or PROGRAM, command, *ports, *map(str, flags)],
             stdout=subprocess.PIPE,
             stderr=self.errors,
             env={**os.environ, **(env or {})},

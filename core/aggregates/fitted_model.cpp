@@ -147,6 +147,7 @@ FittedModel make_fitted_model(std::span<const TableField> fields, const TableFit
   settings.bits = bits.value_or(std::clamp(roomy, settings.bits, max_default_bits));
 
   FittedModel fitted{Model(std::move(settings), {}), {}};
+  fitted.model.fields.set_shared_priors(first_prior(fields.size()));
   NameList cross_names;
   name_crosses(cross_names, weights, fields, problem);
   double bias = fit.solution.bias;

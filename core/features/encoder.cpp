@@ -73,6 +73,10 @@ void grow_to(std::vector<T>& buffer, std::size_t size) {
 
 }  // namespace
 
+FieldId field_id(std::string_view field) {
+  return hash_of(hash_text(field));
+}
+
 FeatureKey single_key(std::string_view field, std::string_view value) {
   return hash_text(value, hash_text(field));
 }
@@ -91,6 +95,7 @@ Encoder::Encoder(FeatureSettings settings)
 Verdict Encoder::resolve(std::span<const Term> terms, Layout layout) {
   layout_ = Layout::unknown;
   awaiting_singles_ = {};
+  fields_are_of_layout_ = false;
   if (auto rejection = resolve_each(terms)) return rejection;
   grow_to(store_.hashes, std::max(size_, terms.size()) + crosses_ + overrun);
   if (layout != Layout::unknown) learn_layout(terms.size(), layout);
@@ -134,7 +139,6 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
       if (term.x == 0 || own.kind == Field::Kind::ignored) continue;
       if (own.kind != Field::Kind::category) {
         if (auto rejection = read_number(*out)) return rejection;
-        if (out->x == 0) continue;
       }
       valued |= out->x != 1;
       if (own.vocabulary != nullptr && !own.vocabulary->values.contains(out->value)) {
@@ -212,6 +216,7 @@ Verdict Encoder::plan_crosses() {
 }
 
 CLICKODDS_CLONED Features Encoder::hash() {
+  list_fields();
   for (std::uint32_t* hash = store_.hashes.data();
        Single& single : std::span(singles_).first(size_)) {
     single.key = hash_text(single.value, single.field->seed);
@@ -223,6 +228,18 @@ CLICKODDS_CLONED Features Encoder::hash() {
 Features Encoder::hash_known(std::span<const Term> terms) {
   size_ = crossable_ = row_hasher_.hash(terms, store_.hashes.data());
   awaiting_singles_ = terms;
+  if (size_ == terms.size() && fields_are_of_layout_) return complete_features();
+  fields_are_of_layout_ = size_ == terms.size();
+  if (fields_are_of_layout_) {
+    list_fields();
+  } else {  // It has gaps, and so no crosses.
+    grow_to(store_.fields, terms.size());
+    FieldId* id = store_.fields.data();
+    for (Field* const* field = term_fields_.data(); const Term& term : terms) {
+      *id = hash_of((*field++)->seed);
+      id += term.value.empty() ? 0 : 1;
+    }
+  }
   return complete_features();
 }
 
@@ -235,16 +252,19 @@ std::span<const Single> Encoder::singles() {
   return {singles_.data(), size_};
 }
 
+void Encoder::list_fields() {
+  grow_to(store_.fields, size_ + crosses_);
+  FieldId* id = store_.fields.data();
+  const auto id_of = [](const Single& single) { return hash_of(single.field->seed); };
+  for (const Single& single : singles()) *id++ = id_of(single);
+  for_each_cross([&](const Single& a, const Single& b) { *id++ = cross_id(id_of(a), id_of(b)); });
+}
+
 /// Adds to the hashes of the singles whatever else the model needs.
 Features Encoder::complete_features() {
   Features features = crosses_ != 0 || valued_ ? with_crosses_and_values()
                                                : Features{{store_.hashes.data(), size_}, {}, size_};
-  if (settings().interactions) {
-    grow_to(store_.fields, size_);
-    std::ranges::transform(singles(), store_.fields.begin(),
-                           [](const Single& single) { return hash_of(single.field->seed); });
-    features.fields = std::span(store_.fields).first(size_);
-  }
+  features.fields = std::span(store_.fields).first(features.hashes.size());
   return features;
 }
 

@@ -22,6 +22,8 @@ constexpr std::uint32_t hash_of(FeatureKey key) {
   return static_cast<std::uint32_t>(key >> 32);
 }
 
+FieldId field_id(std::string_view field);
+
 /// `value` is the value's name: after bucketing and the vocabulary, and empty for a number.
 FeatureKey single_key(std::string_view field, std::string_view value);
 
@@ -117,12 +119,14 @@ class Encoder {
   Features complete_features();
   Features with_crosses_and_values();
   void hash_all_pairs();
+  void list_fields();
 
   FieldCache fields_;
   bool takes_any_value_;
   Layout layout_ = Layout::unknown;  ///< Of the last terms, if the settings leave them as they are.
   std::vector<Field*> term_fields_;  ///< One for each of the last terms.
   RowHasher row_hasher_;
+  bool fields_are_of_layout_ = false;  ///< `store_.fields` is for terms of `layout_` with no gaps.
   std::span<const Term> awaiting_singles_;
   bool valued_ = false;  ///< Some x is not 1.
   std::size_t size_ = 0;

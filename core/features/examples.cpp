@@ -14,9 +14,10 @@ bool ExampleList::consistent() const {
         !(e.served_p >= 0 && e.served_p < 1) || !(e.labelled() || e.has(Example::stamp))) {
       return false;
     }
+    if (e.has(Example::same_fields) && (e.has(Example::fields) || e.size > end.field)) return false;
     end.hash += e.size;
     end.value += e.has(Example::values) ? e.size : 0;
-    end.field += e.has(Example::fields) ? e.singles : 0;
+    end.field += e.has(Example::fields) ? e.size : 0;
     end.stamp += e.has(Example::stamp) ? 1 : 0;
     end.forecast += e.has(Example::forecast) ? 1 : 0;
     end.note += e.note_size;

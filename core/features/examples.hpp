@@ -22,9 +22,11 @@ struct Example {
     fields = 2,
     stamp = 4,
     forecast = 8,
+    same_fields = 64,  ///< Its fields are the last that the list holds before it.
     // Marks:
     doubted = 16,      ///< Its time lay ahead of the others'.
     provisional = 32,  ///< It will be learned again, once its label is final.
+    repeat = 128,      ///< It has come before. See Repeats.
   };
 
   std::uint32_t size = 0;
@@ -56,7 +58,7 @@ struct Forecast {
   /// For `restarts`: it says what was served, but must not teach the combiner.
   static constexpr std::uint32_t of_other_lanes = UINT32_MAX;
 
-  std::array<float, 6> terms{};  ///< The logit of each lane, and the terms for interactions.
+  std::array<float, 5> terms{};  ///< The logit of each lane, and the terms for interactions.
   float z = 0;                   ///< The logit that it served.
   std::uint32_t restarts = 0;    ///< The model's. After another, the lanes mean something else.
   float r = 1;                   ///< 1 in so many non-clicks has a forecast.
@@ -101,14 +103,22 @@ struct ExampleList {
 
   /// The caller fills in the rest of the example.
   Example& add(const Features& more) {
-    features.append(more);
+    const auto append = [](auto& array, auto part) {
+      array.insert(array.end(), part.begin(), part.end());
+    };
+    const std::size_t count = more.fields.size();
+    const bool repeats_fields = count != 0 && count <= features.fields.size() &&
+                                same_ids(std::span(features.fields).last(count), more.fields);
+    append(features.hashes, more.hashes);
+    append(features.values, more.values);
+    if (!repeats_fields) append(features.fields, more.fields);
     prefetch_past_end(features.hashes, more.hashes.size());
     prefetch_past_end(examples, 1);
     Example& example = examples.emplace_back();
     example.size = static_cast<std::uint32_t>(more.hashes.size());
     example.singles = static_cast<std::uint32_t>(more.singles);
-    example.parts =
-        (more.values.empty() ? 0 : Example::values) | (more.fields.empty() ? 0 : Example::fields);
+    example.parts = more.values.empty() ? 0 : Example::values;
+    if (count != 0) example.parts |= repeats_fields ? Example::same_fields : Example::fields;
     return example;
   }
 
@@ -133,7 +143,8 @@ struct ExampleList {
     example = view.example;
     example.size = static_cast<std::uint32_t>(view.features.hashes.size());
     example.singles = static_cast<std::uint32_t>(view.features.singles);
-    example.parts = parts | (view.example.parts & (Example::doubted | Example::provisional));
+    example.parts =
+        parts | (view.example.parts & (Example::doubted | Example::provisional | Example::repeat));
     example.note_size = 0;
     if (view.stamp != nullptr) attach(*view.stamp);
     if (view.forecast != nullptr) attach(*view.forecast);
@@ -152,18 +163,19 @@ struct ExampleList {
       return example.has(part) ? &array[at++] : nullptr;
     };
     const std::span hashes = take(features.hashes, cursor.hash, example.size);
+    if (example.has(Example::same_fields)) cursor.field -= example.size;
+    const bool has_fields = example.has(Example::fields) || example.has(Example::same_fields);
+    const std::span fields = take(features.fields, cursor.field, has_fields ? example.size : 0);
     constexpr std::size_t lead = 64;  // One small event is over before memory has answered.
     const bool has_upcoming = cursor.hash + lead + example.size <= features.hashes.size();
-    return {
-        example,
-        {hashes,
-         take(features.values, cursor.value, example.has(Example::values) ? example.size : 0),
-         example.singles,
-         take(features.fields, cursor.field, example.has(Example::fields) ? example.singles : 0),
-         has_upcoming ? features.hashes.data() + cursor.hash + lead : nullptr},
-        next_if(Example::stamp, stamps, cursor.stamp),
-        next_if(Example::forecast, forecasts, cursor.forecast),
-        {take(notes, cursor.note, example.note_size).data(), example.note_size}};
+    return {example,
+            {hashes,
+             take(features.values, cursor.value, example.has(Example::values) ? example.size : 0),
+             example.singles, fields,
+             has_upcoming ? features.hashes.data() + cursor.hash + lead : nullptr},
+            next_if(Example::stamp, stamps, cursor.stamp),
+            next_if(Example::forecast, forecasts, cursor.forecast),
+            {take(notes, cursor.note, example.note_size).data(), example.note_size}};
   }
 
   /// Whether the arrays agree and the numbers are in range, for a list that was read from a file.

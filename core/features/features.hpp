@@ -2,34 +2,57 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
 namespace clickodds {
+
+/// A hash of a field's name. That of a cross is the sum of its two fields'.
+using FieldId = std::uint32_t;
+/// Events that were stored by releases up to 2.1 do not know their fields.
+inline constexpr FieldId no_field = 0;
+
+constexpr FieldId cross_id(FieldId a, FieldId b) {
+  return a + b;
+}
+
+inline bool same_ids(std::span<const FieldId> a, std::span<const FieldId> b) {
+  return a.size() == b.size() &&
+         (a.empty() || std::memcmp(a.data(), b.data(), a.size_bytes()) == 0);
+}
 
 /// A view of one event's hashed features. A hash's top bits are its slot in the weight table.
 struct Features {
   std::span<const std::uint32_t> hashes;  ///< The single features, then the crosses.
   std::span<const float> values;          ///< One for each hash, or none when all are 1.
   std::size_t singles = 0;
-  /// For each single feature, a hash of its field's name. Only for a model with interactions.
-  std::span<const std::uint32_t> fields;
+  std::span<const FieldId> fields;  ///< One for each hash, or none when they are not known.
   /// As many hashes as these, of what is likely to be learned soon; or null. For prefetching.
   const std::uint32_t* upcoming = nullptr;
 
   [[nodiscard]] float x(std::size_t i) const { return values.empty() ? 1 : values[i]; }
+  [[nodiscard]] FieldId field(std::size_t i) const { return fields.empty() ? no_field : fields[i]; }
 };
 
 /// The features of many events, end to end.
 struct FeatureStore {
   std::vector<std::uint32_t> hashes;
   std::vector<float> values;
-  std::vector<std::uint32_t> fields;
+  std::vector<FieldId> fields;
 
-  void append(const Features& features) {
-    hashes.insert(hashes.end(), features.hashes.begin(), features.hashes.end());
-    values.insert(values.end(), features.values.begin(), features.values.end());
-    fields.insert(fields.end(), features.fields.begin(), features.fields.end());
+  /// Becomes those of the features for whose place `stays` is true, and returns a view of them.
+  Features keep(const Features& features, auto stays) {
+    clear();
+    std::size_t singles = 0;
+    for (std::size_t i = 0; i < features.hashes.size(); ++i) {
+      if (!stays(i)) continue;
+      singles += i < features.singles ? 1 : 0;
+      hashes.push_back(features.hashes[i]);
+      if (!features.values.empty()) values.push_back(features.values[i]);
+      if (!features.fields.empty()) fields.push_back(features.fields[i]);
+    }
+    return {hashes, values, singles, fields};
   }
 
   void clear() {

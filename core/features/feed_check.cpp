@@ -24,6 +24,7 @@ FeedCheck::FeedCheck(const FeatureSettings& settings, const NameList& known,
   for (const std::string& name : settings.bucket) expect("--bucket", name);
   for (const std::string& name : settings.numeric) expect("--numeric", name);
   for (const std::string& name : settings.ignore) expect("--ignore", name);
+  for (const std::string& name : settings.training_only) expect("--training-only", name);
   for (const auto& [a, b] : settings.crosses) {
     expect("--cross", a);
     expect("--cross", b);

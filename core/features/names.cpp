@@ -74,4 +74,16 @@ void NameList::add_fields_to(NameSet& fields) const {
   });
 }
 
+FieldId field_id(const NameList::Name& name, const NameSet& fields) {
+  const std::string_view pair = name.field;
+  if (!name.is_cross) return field_id(pair);
+  // A field's own name may have a colon in it.
+  for (std::size_t at = pair.find(':'); at != pair.npos; at = pair.find(':', at + 1)) {
+    const std::string_view a = pair.substr(0, at);
+    const std::string_view b = pair.substr(at + 1);
+    if (fields.contains(a) && fields.contains(b)) return cross_id(field_id(a), field_id(b));
+  }
+  return no_field;
+}
+
 }  // namespace clickodds

@@ -59,4 +59,7 @@ struct NameList {
   void add_fields_to(NameSet& fields) const;
 };
 
+/// The id of a name's field or cross. `fields` are the names of the model's fields.
+FieldId field_id(const NameList::Name& name, const NameSet& fields);
+
 }  // namespace clickodds

@@ -11,6 +11,10 @@ void FeatureSettings::validate() const {
   for (const std::string& field : bucket) {
     if (numeric.contains(field)) throw UsageError("{} is in both --bucket and --numeric", field);
   }
+  for (const std::string& field : training_only) {
+    if (ignore.contains(field))
+      throw UsageError("{} is in both --training-only and --ignore", field);
+  }
   for (const auto& [a, b] : crosses) {
     if (a == b) throw UsageError("--cross needs two different fields, not {}:{}", a, b);
     if (ignore.contains(a) || ignore.contains(b)) {

@@ -34,6 +34,7 @@ struct FeatureSettings {
   std::map<std::string, Vocabulary, std::less<>> vocabularies;
   bool flatten = false;       ///< Nested JSON becomes fields such as `device.geo.country`.
   bool interactions = false;  ///< The model has second-order terms beside its weights.
+  NameSet training_only;      ///< Events have these fields, and bids cannot.
 
   [[nodiscard]] bool crossed() const { return cross_all || !crosses.empty(); }
 

@@ -84,7 +84,10 @@ FieldSkew find_field_skew(const ServedModel& model, const TermLists& events,
     const auto& [in_events, in_queries] = sides;
     if (!shares_differ(in_events.count, event_count, in_queries.count, query_count)) continue;
     const auto lock = model.read_lock();
-    if (!model.fields().contains(field) || model.features()->ignore.contains(field)) continue;
+    const FeatureSettings& settings = *model.features();
+    if (!model.fields().contains(field) || settings.ignore.contains(field) ||
+        settings.training_only.contains(field))
+      continue;
     skew.fields.push_back(
         {std::string(field), in_events.count / event_count, in_queries.count / query_count});
   }

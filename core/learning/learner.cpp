@@ -81,7 +81,7 @@ void Learner::take_examples(const ExampleList& list) {
 /// It is scored as it arrives, which is as it was served.
 void Learner::take_impression(ExampleView view) {
   if (state_.model.trained()) {
-    forecast_ = state_.model.weights().forecast(view.features, *pass_);
+    forecast_ = state_.model.weights().forecast(view.features, *bid_work_);
     view.forecast = &forecast_;
   }
   state_.joiner.add_impression(view);
@@ -123,7 +123,7 @@ void Learner::close_windows() {
 void Learner::take_later_look(ExampleView& view, Attribution::Look look) {
   if (!sample(view)) return;
   Example& example = view.example;
-  const Score score = state_.model.score(view.features);
+  const Score& score = trainer_.score(view.features);
   example.upstream_r *= static_cast<float>(state_.joiner.attribution.rate_of(look, score.p));
   example.weight = state_.weigher.admit(example.label(), example.weight);
   if (state_.guard.episode.began_as != Guard::Hold::none) {
@@ -133,13 +133,16 @@ void Learner::take_later_look(ExampleView& view, Attribution::Look look) {
   learn(view, score, state_.weigher.target_of(example, state_.sampler.settings.correction));
 }
 
-/// What the model said of a labelled event a label delay ago. Null if there is no delay, if the
-/// model knew nothing then, or if the event is not among those that are judged.
+/// What the model said of a labelled event a label delay ago. Null if its score now says the same,
+/// if the model knew nothing then, or if the event is not among those that are judged.
 const Forecast* Learner::look_back(const ExampleView& view) {
   Model& model = state_.model;
   Past& past = model.past;
   if (past.delay != state_.label_delay) past = {.delay = state_.label_delay};
-  if (past.delay.length == 0) return nullptr;
+  if (past.delay.length == 0) {
+    if (model.features().training_only.empty()) return nullptr;
+    return &(forecast_ = model.weights().forecast(view.features, *bid_work_));
+  }
   past.pass(view.example.label() ? 1 : view.example.upstream_r * std::max(view.example.r, 1.0F),
             view.stamp != nullptr ? view.stamp->ts : past.last_time);
   if (past.has_work()) {
@@ -149,7 +152,7 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   if (then == nullptr) return nullptr;
   const std::uint32_t r = model.thinning();
   if (!view.example.label() && !is_one_in(r, state_.weigher.by_label[0].count)) return nullptr;
-  forecast_ = then->weights().forecast(view.features, *pass_);
+  forecast_ = then->weights().forecast(view.features, *bid_work_);
   forecast_.r = static_cast<float>(r);
   if (!past.has_met_the_feed()) forecast_.restarts = Forecast::of_other_lanes;
   return &forecast_;
@@ -158,11 +161,17 @@ const Forecast* Learner::look_back(const ExampleView& view) {
 void Learner::take_labelled(ExampleView& view) {
   if (view.example.r == 0 && !sample(view)) return;
   Example& example = view.example;
-  const Score score = state_.model.score(view.features);
+  const Score& score = trainer_.score(view.features);
   if (const Attribution& attribution = state_.joiner.attribution;
       attribution.on() && was_joined(view))
     example.upstream_r *= static_cast<float>(attribution.rate_of(Attribution::first, score.p));
-  judge(view, score, was_joined(view) || state_.model.past.warmed_up());
+  if (example.label()) state_.repeats.observe_click(view.features, trainer_.has_rare_value());
+  if (state_.repeats.repeating) {
+    example.parts |= Example::repeat;
+  } else {
+    judge(view, score, was_joined(view) || state_.model.past.warmed_up());
+  }
+  state_.pace.add(example.label(), example.label() ? 1 : thinning(example));
 
   example.weight = state_.weigher.admit(example.label(), example.weight);
   const Correction correction = state_.sampler.settings.correction;
@@ -176,7 +185,8 @@ void Learner::take_labelled(ExampleView& view) {
   if (ruling == Guard::Ruling::learn && state_.set_aside.size() == 0)
     return learn(view, score, target);
 
-  if (state_.guard.young()) view.forecast = nullptr;  // It is of a model that the order misled.
+  if (state_.guard.young())
+    view.forecast = nullptr;  // Sorted labels skewed the model that made it.
   set_aside(view);
   if (ruling == Guard::Ruling::park) state_.parked.take_all(state_.set_aside);
   if (ruling == Guard::Ruling::learn_with_parked) state_.set_aside.take_all(state_.parked);
@@ -190,8 +200,7 @@ bool Learner::sample(ExampleView& view) {
   const bool label = view.example.label();
   double r = sampler.r;
   if (sampler.settings.adaptive) {
-    const Weights weights = state_.model.weights();
-    const double p = sigmoid(weights.mix.bias() + weights.sum(view.features));
+    const double p = trainer_.score(view.features).p;
     r = sampler.adaptive_r(p);
     if (!label) sampler.observe_negative(p);
   }
@@ -226,7 +235,6 @@ void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_
     state_.as_served.add(z, p, label, r * weight, r * share);
     if (feed_is_sound) state_.record.add(p, label, r * weight, r * share);
   }
-  state_.pace.add(label, share);
   if (feed_is_sound && !view.note.empty()) add_by_note(state_.slices, view.note, p, label, weight);
 }
 
@@ -257,7 +265,7 @@ void Learner::learn_all(Pool& pool) {
   for (ExampleList::Cursor at : order) {
     const ExampleView view = pool.list.next(at);
     state_.counts.set_aside -= view.example.lines();
-    learn(view, state_.model.score(view.features),
+    learn(view, trainer_.score(view.features),
           state_.weigher.target_of(view.example, state_.sampler.settings.correction));
   }
   pool.clear();
@@ -265,6 +273,12 @@ void Learner::learn_all(Pool& pool) {
 
 void Learner::learn(const ExampleView& view, const Score& score, const Target& target) {
   Model& model = state_.model;
+  state_.counts.learned += view.example.lines();
+  state_.counts.positives += target.label ? 1 : 0;
+  if (view.example.has(Example::repeat)) {
+    trainer_.learn_repeat(target);
+    return count_work(view.features);
+  }
   AsServed as_served{score.terms, target};
   if (view.forecast != nullptr) {
     std::ranges::copy(view.forecast->terms, as_served.terms.begin());
@@ -274,15 +288,12 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
       view.forecast != nullptr
           ? view.forecast->restarts == static_cast<std::uint32_t>(model.head.restarts)
           : state_.label_delay.length == 0;
-  state_.counts.learned += view.example.lines();
-  state_.counts.positives += target.label ? 1 : 0;
-  if (model.learn(view.features, score, target, can_judge ? &as_served : nullptr)) {
-    std::optional<FreshStart> start;
-    courtesy_.aside([&] { start = model.prepare_fresh_start(view.features); });
-    model.start_afresh(*start);
-    courtesy_.aside([&] { start.reset(); });
+  if (trainer_.learn(target, can_judge ? &as_served : nullptr)) {
+    HugeArray<Slot> slots;
+    courtesy_.aside([&] { slots = model.slots_for_fresh_start(); });
+    model.start_afresh(slots);
+    courtesy_.aside([&] { slots = {}; });
   }
-  state_.recent.offer(view, model.head.updates);
   count_work(view.features);
 }
 
@@ -290,7 +301,8 @@ void Learner::count_work(const Features& features) {
   constexpr std::size_t fixed_cost = 32;
   constexpr std::size_t cost_of_a_field = 8;  // With interactions.
   constexpr std::size_t work_between_pauses = 1024;
-  work_ += fixed_cost + features.hashes.size() + cost_of_a_field * features.fields.size();
+  work_ += fixed_cost + features.hashes.size();
+  if (state_.model.interactions) work_ += cost_of_a_field * features.singles;
   if (work_ < work_between_pauses) return;
   work_ = 0;
   courtesy_.pause();

@@ -6,6 +6,7 @@
 
 #include "core/learning/batch.hpp"
 #include "core/learning/state.hpp"
+#include "core/model/trainer.hpp"
 
 namespace clickodds {
 
@@ -52,7 +53,8 @@ class Learner {
   Courtesy courtesy_;
   Guard::Doubt doubt_ = [this] { return state_.model.shared_doubt(state_.set_aside.some(256)); };
   Forecast forecast_;
-  std::unique_ptr<Pass> pass_ = std::make_unique<Pass>();
+  Trainer trainer_{state_.model};
+  std::unique_ptr<Workspace> bid_work_ = std::make_unique<Workspace>();
   std::size_t work_ = 0;
 };
 

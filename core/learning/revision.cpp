@@ -1,8 +1,6 @@
 #include "core/learning/revision.hpp"
 
 #include "core/base/failure.hpp"
-#include "core/base/hash.hpp"
-#include "core/learning/level.hpp"
 #include "core/model/successor.hpp"
 
 namespace clickodds {
@@ -53,25 +51,14 @@ void check_monitored(const State& state, const FeatureSettings& settings) {
   }
 }
 
-void keep_mean_p(const State& state, Revision& revision) {
-  // Fewer would give the mean to no better than 10%.
-  constexpr std::uint64_t enough = 100;
-  ModelHead& head = revision.model.head;
-  if (state.recent.size() < std::clamp<std::uint64_t>(head.updates, 1, enough)) {
-    throw UsageError(
-        "the model has too few recent events to keep its mean p by: let it learn some thousands "
-        "more, or train a new one");
-  }
-  const Level before(state.model, state.recent, state);
-  const Level lanes(revision.model, revision.recent, state);
-  const std::size_t span = lanes.steady_span(before);
-  for (std::size_t lane = 0; lane < lane_count; ++lane)
-    head.bias.w[lane] += static_cast<float>(lanes.gap_to(before, lane, span));
-  // Twice, because the network of a model with interactions has the level as an input.
-  for (int round = 0; round < 2; ++round) {
-    const Level mixed(revision.model, revision.recent, state);
-    head.combiner.a += mixed.gap_to(before, Level::served, span);
-  }
+/// A model that was fitted, or stored by a release up to 2.1, does not know its fields at first.
+void check_knows_mean_effects(const Model& model) {
+  constexpr std::uint64_t enough = 1000;  // Fewer would give the mean p to no better than 5%.
+  if (model.fields.contents().samples >= std::clamp<std::uint64_t>(model.head.updates, 1, enough))
+    return;
+  throw UsageError(
+      "the model has too few recent events to keep its mean p by: let it learn some thousands "
+      "more, or train a new one");
 }
 
 NameList names_of_both(const NameList& first, const NameList& more) {
@@ -84,22 +71,10 @@ NameList names_of_both(const NameList& first, const NameList& more) {
   return names;
 }
 
-/// A hash whose slot is free, unless the table has next to none.
-std::uint32_t unused_hash(const Model& model) {
-  constexpr std::uint64_t tries = 1000;
-  std::uint32_t hash = 0;
-  for (std::uint64_t seed = 0; seed < tries; ++seed) {
-    hash = hash_of(hash_text("", seed));
-    if (!model.slots()[model.index_of(hash)].used()) break;
-  }
-  return hash;
-}
-
 }  // namespace
 
 void Revision::swap_events(State& state) {
   std::swap(names, state.names);
-  std::swap(recent, state.recent);
   std::swap(set_aside, state.set_aside.list);
   std::swap(parked, state.parked.list);
   std::swap(waiting, state.joiner.waiting);
@@ -116,16 +91,12 @@ Revision change_features(const State& state, const FeatureSettings& settings) {
   }
   Retirement retirement(old, settings, state.names);
   const Rewrite strip = [&](ExampleView& view) { view.features = retirement.strip(view.features); };
-  RecentEvents recent{rewritten(state.recent.older, strip), rewritten(state.recent.newer, strip)};
-  const std::size_t fields = recent.newer.examples.empty() ? 1 : recent.newer.examples[0].singles;
-
-  Revision revision{.model = successor_of(state.model, settings, retirement, fields),
-                    .recent = std::move(recent)};
-  const bool takes_away = !retirement.retired.entries.empty() ||
-                          revision.recent.older.bytes() != state.recent.older.bytes() ||
-                          revision.recent.newer.bytes() != state.recent.newer.bytes() ||
-                          (old.interactions && !settings.interactions);
-  if (takes_away && state.model.trained()) keep_mean_p(state, revision);
+  const bool takes_away = !retirement.retired.entries.empty();
+  const bool hides = !std::ranges::includes(old.training_only, settings.training_only);
+  if (state.model.trained() &&
+      (takes_away || hides || (old.interactions && !settings.interactions)))
+    check_knows_mean_effects(state.model);
+  Revision revision{.model = successor_of(state.model, settings, retirement)};
   carry_waiting_events(state, revision, strip, takes_away);
   revision.names = std::move(retirement.kept);
   return revision;
@@ -135,15 +106,8 @@ Revision adopt_model(const State& state, State other) {
   check_monitored(state, other.model.features());
   Retirement retirement(state.model.features(), other.model.features(), state.names);
   Revision revision{.model = std::move(other.model),
-                    .names = names_of_both(other.names, retirement.kept),
-                    .recent = std::move(other.recent)};
-  revision.recent.renew();
-
-  // Waiting events may lack features that this model has weights for. They get one feature of their
-  // own, which soon learns the mean of what they lack, so that the other weights do not.
-  const bool may_lack = revision.model.features() != state.model.features();
-  const std::uint32_t stand_in = unused_hash(revision.model);
-  FeatureStore store;
+                    .names = names_of_both(other.names, retirement.kept)};
+  // Waiting events may lack fields of this model, which then count as absent.
   Forecast forecast;
   const Rewrite adapt = [&](ExampleView& view) {
     view.features = retirement.strip(view.features);
@@ -153,14 +117,8 @@ Revision adopt_model(const State& state, State other) {
       forecast.restarts = Forecast::of_other_lanes;
       view.forecast = &forecast;
     }
-    if (!may_lack) return;
-    store.clear();
-    store.append(view.features);
-    store.hashes.push_back(stand_in);
-    if (!store.values.empty()) store.values.push_back(1);
-    view.features = {store.hashes, store.values, view.features.singles, store.fields};
   };
-  carry_waiting_events(state, revision, adapt, may_lack);
+  carry_waiting_events(state, revision, adapt, !retirement.retired.entries.empty());
   return revision;
 }
 

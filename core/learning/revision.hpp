@@ -11,7 +11,6 @@ namespace clickodds {
 struct Revision {
   Model model;
   NameList names;
-  RecentEvents recent;
   ExampleList set_aside;
   ExampleList parked;
   ImpressionQueue waiting;

@@ -13,7 +13,7 @@
 #include "core/join/joiner.hpp"
 #include "core/learning/batch.hpp"
 #include "core/learning/pool.hpp"
-#include "core/learning/recent_events.hpp"
+#include "core/learning/repeats.hpp"
 #include "core/learning/weigher.hpp"
 #include "core/model/model.hpp"
 #include "core/quality/guard.hpp"
@@ -81,11 +81,11 @@ struct RunSettings {
 struct State {
   Model model;
   NameList names;
-  RecentEvents recent;
   Sampler sampler;
   double upstream_r = 1;  ///< For a daemon's events that do not give their own.
   Counts counts;
   Weigher weigher;
+  Repeats repeats;
   LabelDelay label_delay;
   QualityHistory quality;    ///< Of the model as it stood when each label came.
   QualityHistory as_served;  ///< Of the p that was bid on.

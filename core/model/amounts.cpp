@@ -42,4 +42,12 @@ bool AmountHistory::take(float x, Range& range, std::uint64_t update) {
   return accepted;
 }
 
+void widen_reach(Slot& slot, float factor, const Prior& prior) {
+  for (std::size_t k = 0; k < lane_count; ++k) {
+    const float own = slot.evidence[k] - slot.information[k] * prior.mean[k];
+    slot.information[k] = slot.information[k] / factor / factor;
+    slot.evidence[k] = own / factor + slot.information[k] * prior.mean[k];
+  }
+}
+
 }  // namespace clickodds

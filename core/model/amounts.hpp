@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "core/model/slot.hpp"
+
 namespace clickodds {
 
 /// The amounts that a weight was learned from. It takes in 0, which is what an absent one is.
@@ -15,6 +17,8 @@ struct Range {
   [[nodiscard]] bool known() const { return low != high; }
   [[nodiscard]] bool sound() const { return low <= 0 && high >= 0 && std::isfinite(high - low); }
   [[nodiscard]] float reach() const { return std::max(-low, high); }
+  /// What a slot's x is divided by, so that its weight does not depend on the unit.
+  [[nodiscard]] float scale() const { return known() ? reach() : 1; }
 
   /// The x that is scored. A straight line says little of what lies far beyond its data, but new
   /// events are expected to reach a little further than old ones.
@@ -39,5 +43,10 @@ struct AmountHistory {
   /// Takes the next x, and moves the range to hold it. False for an outlier, which moves nothing.
   bool take(float x, Range& range, std::uint64_t update);
 };
+
+/// Makes a slot's weight fit a range whose reach has become `factor` times as large. What the
+/// events said stays, and so a weight that suited small amounts gives way to the prior at the new
+/// scale.
+void widen_reach(Slot& slot, float factor, const Prior& prior);
 
 }  // namespace clickodds

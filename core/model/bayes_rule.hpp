@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 
 #include "core/model/optimizer.hpp"
@@ -9,61 +7,54 @@
 
 namespace clickodds {
 
-/// What the lanes of `auto` assume of a weight. They differ in nothing else.
-struct Prior {
-  Lanes variance;  ///< Of a weight that has not been seen.
-  Lanes floor;     ///< The variance never falls below this, so a weight can always follow drift.
+/// The prior of each of `count` fields, before any has learned its own. The variance of the whole
+/// logit is what carries over between data sets, so each field starts with a share of that.
+Prior first_prior(std::size_t count);
 
-  /// For one of an event's `count` single features or crosses. The spread of the logit is what
-  /// carries over between data sets, so each feature gets a share of it.
-  static Prior of_single(std::size_t count) { return share_of_logit(Lanes{1, 1, 1, 1}, count); }
-  static Prior of_cross(std::size_t count) {
-    return share_of_logit(Lanes{1, 0.5F, 0.05F, 0.25F}, count);
-  }
-  /// The first rate may be 50 times off, which is two deviations.
-  static Prior of_bias() { return {Lanes{} + 4, Lanes{} + 0.00002F}; }
+/// The first rate may be 50 times off, which is two deviations.
+inline constexpr Prior bias_prior{.precision = {0.25F, 0.25F, 0.25F, 1}};
 
-  [[nodiscard]] Lanes variance_of(const Slot& slot) const {
-    return slot.state == 0 ? variance : slot.state;
-  }
-
- private:
-  /// Three lanes expect weak, middling and strong features that hardly change. The last expects
-  /// change. Real logs' logits have variances from 0.3 to 12. A floor of f keeps the level of p
-  /// moving by about sqrt(f / 2), which is 1% in the first three and follows a storm in the last.
-  static Prior share_of_logit(Lanes share, std::size_t count) {
-    constexpr Lanes logit_variance = {0.3F, 2, 12, 12};
-    constexpr Lanes logit_floor = {0.0001F, 0.0002F, 0.0005F, 0.4F};
-    const Lanes each = share / static_cast<float>(std::max<std::size_t>(count, 1));
-    return {logit_variance * each, logit_floor * each};
-  }
-};
-
-/// For an event's singles, and for its crosses.
-using Priors = std::array<Prior, 2>;
+/// A slot for a weight that was learned elsewhere. At least half of its precision counts as
+/// information, so that it at most doubles if its field's prior turns out to be wider.
+Slot slot_with(double weight, Lanes precision, const Prior& prior);
 
 /// One event's update under `auto`. Each lane is an extended Kalman filter with a diagonal
-/// covariance: a weight w has a variance v, kept as the slot's state, which is also its step size.
+/// covariance. With T a weight's precision, and x its feature's amount:
 ///
-///     q = sigmoid(z + offset)     h = weight q (1 - q)     V = sum of v x^2     k = 1 / (1 + h V)
-///     w += v x k weight (y - q)
-///     v -= (v^2 - floor^2) x^2 k h
+///     q = sigmoid(z + offset)    h = weight q (1 - q)    V = sum of x^2 / T    k = 1 / (1 + h V)
+///     gain = k weight (y - q)    shrink = k h
 ///
-/// Variance falls with information, h, and not with the number of events, so the same settings
-/// serve rare and common clicks and any r.
-struct BayesRule {
-  Lanes gain{};    ///< k weight (y - q)
-  Lanes shrink{};  ///< k h
-  float dither;
+///     information += shrink x^2 (1 - floor^2 T^2) (1 + shrink x^2 / T)
+///     evidence    += gain x + (that change) * (the weight + gain x / T)
+///
+/// The variance 1 / T falls with information and not with the number of events, so the same
+/// settings serve rare and common clicks and any r. It stays above the floor, so a weight can
+/// always follow drift. The spare number of each vector updates the slot's trace by the same
+/// arithmetic.
+struct Step {
+  /// How much information a trace remembers, which is about as many clicks.
+  static constexpr float trace_memory = 30;
+  /// A trace beyond 3.5 of its standard deviations, sqrt(trace_memory / 2), may be a surprise.
+  static constexpr float surprising_trace = 13.55F;
 
-  BayesRule(const LaneSums& z, Lanes total_variance, const Target& target, float event_dither);
+  Lanes gain{};
+  Lanes shrink{};
+  Lanes floor{};
+  float dither = 0;
 
-  void operator()(Slot& slot, float x, const Prior& prior) const {
-    const Lanes v = prior.variance_of(slot);
-    const Lanes fall = (v * v - prior.floor * prior.floor) * (shrink * (x * x));
-    slot.w = add_dithered(slot.w, v * (gain * x), dither);
-    slot.state = add_dithered(v, -fall, dither);
+  /// For the bias. `z` and `variance` are those of the lanes' logits.
+  static Step of(const LaneSums& z, Lanes variance, const Target& target, float dither);
+
+  /// For each of the event's `count` values. `common_trace` is a trace of all traffic's errors,
+  /// which it updates: an error that all traffic has is for the bias to follow.
+  [[nodiscard]] Step for_values(std::size_t count, float& common_trace) const;
+
+  [[nodiscard]] Step for_amount(float x) const {
+    return {gain * x, shrink * (x * x), floor, dither};
   }
 };
+
+/// If the slot's trace is a surprise, makes the main lane as unsure of the weight as of a new one.
+void follow_surprise(Slot& slot, const Prior& prior);
 
 }  // namespace clickodds

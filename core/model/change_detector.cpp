@@ -29,8 +29,8 @@ constexpr double least_allowance = 0.75;  // For chance, in each step.
 
 }  // namespace
 
-void ChangeDetector::Block::add(const Claim& claim, const Target& target) {
-  const auto [z, q] = claim;
+void ChangeDetector::Block::add(const Prediction& prediction, const Target& target) {
+  const auto [z, q] = prediction;
   const double weight = target.weight / target.unit;
   const double information = weight * q * (1 - q);
   const double error = weight * ((target.label ? 1 : 0) - q);
@@ -55,27 +55,20 @@ double ChangeDetector::Slope::close() {
   return standardized(shortfall, variance) - std::clamp(at_half, least_allowance, 3.0);
 }
 
-ChangeDetector::Change ChangeDetector::observe(const Claim& as_it_stands, const Claim& as_served,
-                                               const Target& target) {
+bool ChangeDetector::observe(const Prediction& as_it_stands, const Prediction& as_served,
+                             const Target& target) {
   now.block.add(as_it_stands, target);
   served.block.add(as_served, target);
-  // About so many clicks. A rate that has doubled then stands out by 6 standard deviations.
-  constexpr double block_information = 40;
-  return now.block.h < block_information ? Change::none : close_block();
+  constexpr double block_information = 40;  // About as many clicks.
+  return now.block.h >= block_information && close_block();
 }
 
-ChangeDetector::Change ChangeDetector::close_block() {
+bool ChangeDetector::close_block() {
   const Block& block = now.block;
   mean_logit = block.hz / block.h + std::log(std::max(1 + block.e / block.h, 0.1));
-  const double level = standardized(block.e / std::sqrt(block.noise() * block.h), level_variance);
-  const bool rose = accumulate(rise, level - least_allowance);
-  const bool fell = accumulate(fall, -level - least_allowance);
-  const bool collapsed = accumulate(collapse, std::min(now.close(), served.close()));
-  if (!rose && !fell && !collapsed) return Change::none;
-  rise = fall = 0;
-  if (!collapsed) return Change::level;
+  if (!accumulate(collapse, std::min(now.close(), served.close()))) return false;
   collapse = 0;
-  return Change::weights;
+  return true;
 }
 
 }  // namespace clickodds

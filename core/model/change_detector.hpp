@@ -1,18 +1,14 @@
 #pragma once
 
-#include <cstdint>
-
 #include "core/model/optimizer.hpp"
 
 namespace clickodds {
 
-/// Notices that the traffic has really changed. Over each block of events it regresses the errors
-/// on the logit, which gives two scores: whether the level of p is off, and whether the labels have
-/// stopped following the logits. Each is measured against how much it usually varies, so weights,
-/// bursts and a rate that always swings raise no alarm. A CUSUM test adds up the blocks.
+/// Notices that the weights no longer fit the traffic. Over each block of events it regresses the
+/// errors on the logit, which shows whether the labels have stopped following it. That score is
+/// measured against how much it usually varies, so weights, bursts and a rate that always swings
+/// raise no alarm. A CUSUM test adds up the blocks.
 struct ChangeDetector {
-  enum class Change : std::uint8_t { none, level, weights };
-
   /// Sums of the information h and the error e, times powers of the logit.
   struct Block {
     double h = 0;
@@ -22,7 +18,7 @@ struct ChangeDetector {
     double ez = 0;
     double ee = 0;
 
-    void add(const Claim& claim, const Target& target);
+    void add(const Prediction& prediction, const Target& target);
     /// How many times the variance of plain events the errors have. Uneven weights raise it.
     [[nodiscard]] double noise() const;
   };
@@ -38,18 +34,16 @@ struct ChangeDetector {
 
   Slope now;
   Slope served;
-  double level_variance = 1;
-  double rise = 0;  ///< The evidence, in standard deviations.
-  double fall = 0;
-  double collapse = 0;
+  double collapse = 0;    ///< The evidence, in standard deviations.
   double mean_logit = 0;  ///< Of the last block, as its labels would have had it.
 
-  /// New weights fool the model both as it stands and as it was served. The order of events fools
-  /// only the first, and a change that it has already followed only the second.
-  Change observe(const Claim& as_it_stands, const Claim& as_served, const Target& target);
+  /// True when the weights have changed. New weights fool the model both as it stands and as it was
+  /// served. The order of events fools only the first, and a change that it has already followed
+  /// only the second.
+  bool observe(const Prediction& as_it_stands, const Prediction& as_served, const Target& target);
 
  private:
-  Change close_block();
+  bool close_block();
 };
 
 }  // namespace clickodds

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <tuple>
 
-#include "core/base/hash.hpp"
-
 namespace clickodds {
 namespace {
 
@@ -49,7 +47,7 @@ std::vector<PairStrength> list_pairs(const Weights& weights, const NameList& nam
   const FieldParameters& known = weights.interactions->fields;
   std::vector<FieldSpread> fields(known.field_count);
   names.for_each([&](const NameList::Name& name) {
-    const std::size_t number = known.number_of(hash_of(hash_text(name.field)), 0);
+    const std::size_t number = known.number_of(field_id(name.field), 0);
     if (name.is_cross || number == known.field_count) return;
     fields[number].name = name.field;
     fields[number].add(weights.interactions->row(hash_of(name.key)));
@@ -85,19 +83,11 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
   });
 
   const Weights weights = model.weights();
-  Coefficients list{.bias = model.bias(), .unnamed_slots = model.slots_used()};
+  Coefficients list{.bias = weights.bias(), .unnamed_slots = model.slots_used()};
   std::vector<Coefficient>& heap = list.strongest;  // The weakest is on top, ready to leave.
   const std::string reversed = other_way_round(query.field.value_or(""));
-  names.for_each([&](const NameList::Name& name) {
-    const std::size_t slot = model.index_of(hash_of(name.key));
-    if (!model.slots()[slot].used()) return;  // Seen, but never learned.
-    ++list.named;
-    list.colliding += shared[slot] ? 1 : 0;
-    list.unnamed_slots -= taken[slot] ? 1 : 0;
-    taken[slot] = false;
-
-    if (query.field && name.field != query.field && name.field != reversed) return;
-    const Coefficient next{name.field, name.value, weights.weight(hash_of(name.key)), shared[slot]};
+  const auto offer = [&](const Coefficient& next) {
+    if (query.field && next.field != query.field && next.field != reversed) return;
     if (heap.size() == query.top) {
       if (heap.empty() || !is_stronger(next, heap.front())) return;
       std::ranges::pop_heap(heap, is_stronger);
@@ -105,6 +95,24 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
     }
     heap.push_back(next);
     std::ranges::push_heap(heap, is_stronger);
+  };
+  NameSet field_names;
+  names.add_fields_to(field_names);
+  std::vector<bool> absent_listed(model.fields.size());
+  names.for_each([&](const NameList::Name& name) {
+    const FieldNumber field = model.fields.number_of(field_id(name, field_names), name.is_cross);
+    if (model.fields[field].expected != 0 && !absent_listed[field])
+      offer({name.field, absent_value, weights.absent_weight(field), false});
+    absent_listed[field] = true;
+
+    const std::size_t slot = model.index_of(hash_of(name.key));
+    if (!model.slots()[slot].used()) return;  // Seen, but never learned.
+    ++list.named;
+    list.colliding += shared[slot] ? 1 : 0;
+    list.unnamed_slots -= taken[slot] ? 1 : 0;
+    taken[slot] = false;
+    if (model.fields[field].training_only == 0)
+      offer({name.field, name.value, weights.weight(hash_of(name.key), field), shared[slot]});
   });
   std::ranges::sort(heap, is_stronger);
   if (weights.interactions == nullptr) return list;

@@ -32,7 +32,8 @@ struct PairStrength {
 };
 
 /// On the original scale: logit p = bias + the sum of weight times x over an event's features,
-/// and then the interactions if the model has them.
+/// plus the weight of `(absent)` for each field that it lacks, and then the interactions if the
+/// model has them.
 struct Coefficients {
   double bias = 0;
   std::vector<Coefficient> strongest;  ///< Of those that the query asks for, by falling |weight|.

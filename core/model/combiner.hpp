@@ -12,9 +12,9 @@ namespace clickodds {
 ///     z = m + a + the sum of share[k] (z[k] - m)        m = the logit of the usual click rate
 ///
 /// The terms for interactions are centred already, and lose no m. It is one Kalman filter with a
-/// full covariance. The shares may add up to under 1, so the model can shrink towards m when the
-/// lanes' logits do not last until they are bid on. It is slow, so the order of events cannot sway
-/// it.
+/// full covariance. No lane's share is negative. Their sum may be under 1, so the model can shrink
+/// towards m when the lanes' logits do not last until they are bid on. The filter is slow, so the
+/// order of events cannot sway it.
 struct Combiner {
   static constexpr std::size_t size = term_count + 1;  ///< The shares, and then a.
 
@@ -28,25 +28,18 @@ struct Combiner {
   /// What is served.
   [[nodiscard]] Mix mix(Lanes lane_bias) const;
 
-  /// Gives the lanes equal shares.
+  /// Gives the lanes the shares of a new model.
   void start_afresh();
   /// Keeps what is served, and lets the shares move as freely as a new model's.
   void doubt_everything();
 
-  /// Takes the usual click rate from these counts, and moves no logit.
-  void recentre(double all_clicks, double all_negatives);
   /// Counts an event towards the usual click rate.
   void count(const Target& target);
   /// `z` is what the terms said of the event a label delay before it was learned.
-  Claim learn(const Logits& z, const Target& target);
-  /// Closes the two quickest ways to a mix that is sharper than its lanes: their shares then add up
-  /// to at most 1, and the weakest one's is not negative.
-  void blunt();
-
-  /// From near 0, when the traffic has proved to be steady, to 1.
-  [[nodiscard]] double unrest() const;
+  Prediction learn(const Logits& z, const Target& target);
 
  private:
+  void limit_shares(double most);
   /// Makes these shares add up to `sum`, with everything else where it is most likely then.
   void move_sum(std::size_t begin, std::size_t end, double sum);
 };

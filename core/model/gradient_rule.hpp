@@ -8,7 +8,9 @@
 
 namespace clickodds {
 
-/// One event's update under `sgd`, `adagrad` or `ftrl`. They use the first lane only.
+/// One event's update under `sgd`, `adagrad` or `ftrl`. They use the main lane only, under a
+/// prior that makes its evidence the weight. They leave slots open, and keep the sum of squared
+/// gradients as the quick lane's information, and what the penalty took away as the trace.
 class GradientRule {
  public:
   /// `error` is the gradient of the loss by the logit: weight (q - y).
@@ -29,9 +31,9 @@ class GradientRule {
 
   void operator()(Slot& slot, float x) const {
     const double g = error_ * x;
-    const double w = slot.w[0];
+    const double w = slot.evidence[main_lane];
     // G is capped, so that steps never die away.
-    const double old_g2 = slot.state[0];
+    const double old_g2 = slot.information[quick_lane];
     const double g2 = std::clamp(old_g2 + g * g, 1e-30, max_g2);
     const double inverse_step =
         kind_ == Optimizer::sgd ? 1 / rate_ : (beta + std::sqrt(g2)) / rate_;
@@ -39,17 +41,18 @@ class GradientRule {
     // Proximal step:    w = shrink(w / step - g, l1) / (1 / step + l2).
     // FTRL-Proximal (McMahan et al. 2013) is the same with a pull that remembers what the penalty
     // took away: their z is -(w / step + lost), where `lost` is l2 w + l1 sign(w) unless w is 0.
-    const double lost = kind_ == Optimizer::ftrl ? slot.state[1] : 0;
+    const double lost = kind_ == Optimizer::ftrl ? slot.trace : 0;
     const double pull = w * inverse_step + lost - g;
     const double shrunk = std::copysign(std::max(std::abs(pull) - l1_, 0.0), pull);
     const double next = std::clamp(shrunk / (inverse_step + l2_), -max_weight, max_weight);
 
     const Lanes sums =
-        add_dithered(Lanes{slot.w[0], slot.state[0]},
+        add_dithered(Lanes{slot.evidence[main_lane], slot.information[quick_lane]},
                      Lanes{static_cast<float>(next - w), static_cast<float>(g2 - old_g2)}, dither_);
-    slot.w[0] = next == 0 ? 0 : sums[0];
-    slot.state[0] = sums[1];
-    slot.state[1] = static_cast<float>(pull - shrunk + l2_ * next);
+    slot.evidence[main_lane] = next == 0 ? 0 : sums[0];
+    slot.information[quick_lane] = sums[1];
+    slot.trace = static_cast<float>(pull - shrunk + l2_ * next);
+    slot.owner.used = 1;
   }
 
  private:

@@ -37,7 +37,7 @@ bool InteractionsUpdate::fits(std::size_t table_size) const {
 }
 
 void Interactions::prefetch(const Features& features) const {
-  for (const std::uint32_t hash : features.hashes.first(features.fields.size()))
+  for (const std::uint32_t hash : features.hashes.first(features.singles))
     __builtin_prefetch(&row(hash));
 }
 
@@ -80,7 +80,8 @@ void Pass::go_on_from(const Pass& shared) {
   from_values_ = shared.from_values_;
 }
 
-CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features) {
+CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features,
+                                const FieldLookup& lookup) {
   const Interactions& model = *weights.interactions;
   const FieldParameters& known = model.fields;
   model.prefetch(features);
@@ -90,12 +91,14 @@ CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features
   std::array<std::uint8_t, FieldParameters::max_fields> place_of;  // NOLINT(*-init)
   place_of.fill(left_out);
   for (std::size_t i = 0; i < earlier; ++i) place_of[fields_[i].number] = i;
-  members_.resize(features.fields.size());
-  const bool all_ones = weights.all_ones(features);
+  members_.resize(features.singles);
   for (std::size_t i = 0, number = SIZE_MAX; i < members_.size(); ++i) {
-    number = known.number_of(features.fields[i], number + 1);
+    number = known.number_of(features.field(i), number + 1);
     members_[i].field = left_out;
-    if (number == known.field_count || place_of[number] < earlier) continue;
+    const FieldNumber entry = lookup.numbers()[i];
+    if (number == known.field_count || place_of[number] < earlier || features.x(i) == 0 ||
+        (*weights.fields)[entry].training_only != 0)
+      continue;
     if (place_of[number] == left_out) {
       place_of[number] = count_;
       fields_[count_++].begin(number);
@@ -104,16 +107,20 @@ CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features
     const std::uint32_t hash = features.hashes[i];
     Field& field = fields_[place_of[number]];
     field.values += 1;
-    if (!weights.has(hash)) {  // It has no vector until it has a weight.
+    const Prior& prior = weights.fields->prior(entry);
+    const Slot& slot = weights.slots[hash >> weights.shift];
+    // It has no vector until it has a weight.
+    if (slot.owner.tag != Owner::tag_of(hash) && (slot.owner.claim != 0 || !slot.used())) {
+      field.inputs[0] += static_cast<float>(weights.mix.of_lanes(widen(prior.mean)));
       field.inputs[1] += 1;
       continue;
     }
-    const float x = all_ones ? 1 : weights.x(features, i);
-    const Range range = weights.range_of(hash);
-    members_[i] = {place_of[number], range.known() ? x / range.reach() : x};
+    const float x = weights.x(features, i) / weights.range_of(hash).scale();
+    members_[i] = {place_of[number], x};
     const Embedding& row = model.row(hash);
-    field.v += row.vector() * members_[i].x;
-    field.inputs[0] += static_cast<float>(weights.weight(hash) * x);
+    field.v += row.vector() * x;
+    field.inputs[0] +=
+        static_cast<float>(weights.mix.of_lanes(widen(slot.belief(prior).weight)) * x);
     field.inputs[1] += 1 / std::sqrt(1 + row[Embedding::information]);
   }
 

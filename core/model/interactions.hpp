@@ -19,6 +19,7 @@
 
 namespace clickodds {
 
+class FieldLookup;
 struct Weights;
 
 /// Sixteen numbers, a cache line, whose arithmetic the compiler turns into vector instructions.
@@ -147,7 +148,7 @@ class Pass {
   /// Becomes a copy, but for `members`.
   void go_on_from(const Pass& shared);
   /// None of the features' fields may have been added before.
-  void add(const Weights& weights, const Features& features);
+  void add(const Weights& weights, const Features& features, const FieldLookup& lookup);
   /// Works out both terms, given the linear model's logit.
   void finish(const Weights& weights, double linear_logit);
 

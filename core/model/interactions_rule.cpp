@@ -17,8 +17,6 @@ using Eight = Sixteen::Eight;
 struct Steps {
   float rate;
   float floor;
-
-  [[nodiscard]] Steps at(float pace) const { return {rate * pace, floor}; }
 };
 
 // These are where served loss was lowest on seven real logs. The optimum is flat: doubling or
@@ -37,9 +35,6 @@ constexpr float first_hidden_bias = 0.5F;
 constexpr Eight first_outputs = Eight{-1, 1, -1, 1, -1, 1, -1, 1} * 0.2F;
 /// So that steps never die away, and a model that has run for a year can still change.
 constexpr float most_squares = 3000;
-/// The information, about as many clicks, at which a value's vector can do with half of its pace.
-/// A quarter as much slows the learning of generated traffic.
-constexpr float well_known = 2000;
 
 /// Uniform, with this standard deviation, and the same for the same seed on every machine.
 Sixteen random_sixteen(std::uint64_t seed, float deviation) {
@@ -74,7 +69,8 @@ void adagrad(Sixteen& x, Sixteen& squares, const Sixteen& g, Steps steps) {
 }  // namespace
 
 void InteractionsRule::learn(Interactions& model, const Pass& pass, const Features& features,
-                             const Target& target, float pace) {
+                             const Target& target) {
+  if (features.fields.empty()) return;
   // A very heavy event would otherwise fill the sums of squares, and stop its features for good.
   const double weight = std::min(target.weight / target.unit, 1e3);
   const double y = target.label ? 1 : 0;
@@ -84,9 +80,9 @@ void InteractionsRule::learn(Interactions& model, const Pass& pass, const Featur
   const auto network_error = static_cast<float>(
       weight * (sigmoid(z + pass.pairs_share_ * pass.pairs_ + pass.network_) - y));
   meet_fields(model.fields, features);
-  learn_vectors(model, pass, features, pairs_error, static_cast<float>(weight * q * (1 - q)), pace);
+  learn_vectors(model, pass, features, pairs_error, static_cast<float>(weight * q * (1 - q)));
   learn_pair_weights(model.fields, pass, pairs_error);
-  learn_network(model.fields, pass, network_error, pace);
+  learn_network(model.fields, pass, network_error);
 }
 
 /// Numbers the fields that are new, which take part from the next event on.
@@ -96,7 +92,7 @@ void InteractionsRule::meet_fields(FieldParameters& known, const Features& featu
       known.hidden[i] = random_sixteen(~i, first_hidden);
   };
   std::uint64_t present = 0;
-  for (std::size_t i = 0, number = SIZE_MAX; i < features.fields.size(); ++i) {
+  for (std::size_t i = 0, number = SIZE_MAX; i < features.singles; ++i) {
     number = known.number_of(features.fields[i], number + 1);
     if (number == FieldParameters::max_fields) continue;
     present |= std::uint64_t{1} << number;
@@ -118,7 +114,7 @@ void InteractionsRule::meet_fields(FieldParameters& known, const Features& featu
 
 CLICKODDS_CLONED void InteractionsRule::learn_vectors(Interactions& model, const Pass& pass,
                                                       const Features& features, float error,
-                                                      float information, float pace) {
+                                                      float information) {
   // A vector meets F others, so 1 / sqrt(F) keeps the term's size whatever the number of fields.
   const float scale = 1 / std::sqrt(model.fields.typical_count);
   const float deviation = first_vector * scale;
@@ -136,7 +132,7 @@ CLICKODDS_CLONED void InteractionsRule::learn_vectors(Interactions& model, const
     const Sixteen g = field.pull * (error * x / field.values);
     const float sum = row[Embedding::gradients] + (g * g).sum();
     const float seen = row[Embedding::information] + information;
-    row -= g * (rate * std::max(pace, well_known / (well_known + seen)) / std::sqrt(sum));
+    row -= g * (rate / std::sqrt(sum));
     row.set(Embedding::gradients, std::min(sum, most_squares));
     row.set(Embedding::information, seen);
   }
@@ -173,15 +169,14 @@ CLICKODDS_CLONED void InteractionsRule::learn_pair_weights(FieldParameters& know
 }
 
 CLICKODDS_CLONED void InteractionsRule::learn_network(FieldParameters& known, const Pass& pass,
-                                                      float error, float pace) {
+                                                      float error) {
   const Sixteen pushed = known.output * error;
   const Sixteen back = {pass.hidden_.low > 0 ? pushed.low : 0,
                         pass.hidden_.high > 0 ? pushed.high : 0};
-  adagrad(known.output, squares.output, pass.hidden_ * error, output_steps.at(pace));
+  adagrad(known.output, squares.output, pass.hidden_ * error, output_steps);
   const auto learn_inputs = [&](std::size_t first, const auto& inputs) {
     for (std::size_t k = 0; k < inputs.size(); ++k) {
-      adagrad(known.hidden[first + k], squares.hidden[first + k], back * inputs[k],
-              hidden_steps.at(pace));
+      adagrad(known.hidden[first + k], squares.hidden[first + k], back * inputs[k], hidden_steps);
     }
   };
   learn_inputs(0, pass.inputs_);

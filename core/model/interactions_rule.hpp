@@ -16,18 +16,15 @@ class InteractionsRule {
   /// `hidden` and `output` are used.
   FieldParameters squares{};
 
-  /// `pass` must be of these features, under the model as it now stands. `pace`, up to 1, scales
-  /// the steps of the network and of values that are well known. Those are in so many events that
-  /// each step moves the level of p, which is noise unless the traffic is changing.
-  void learn(Interactions& model, const Pass& pass, const Features& features, const Target& target,
-             float pace);
+  /// `pass` must be of these features, under the model as it now stands.
+  void learn(Interactions& model, const Pass& pass, const Features& features, const Target& target);
 
  private:
   void meet_fields(FieldParameters& known, const Features& features);
   void learn_vectors(Interactions& model, const Pass& pass, const Features& features, float error,
-                     float information, float pace);
+                     float information);
   void learn_pair_weights(FieldParameters& known, const Pass& pass, float error);
-  void learn_network(FieldParameters& known, const Pass& pass, float error, float pace);
+  void learn_network(FieldParameters& known, const Pass& pass, float error);
 };
 
 }  // namespace clickodds

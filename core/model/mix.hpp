@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "core/model/slot.hpp"
+#include "core/model/lanes.hpp"
 
 namespace clickodds {
 
@@ -26,6 +26,7 @@ struct Mix {
     return sum;
   }
 
+  [[nodiscard]] Lanes lane_shares() const { return narrow({share[0], share[1], share[2]}); }
   [[nodiscard]] double bias() const { return intercept + of_lanes(widen(lane_bias)); }
 
   [[nodiscard]] double of(const Logits& z) const {

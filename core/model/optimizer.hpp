@@ -41,7 +41,7 @@ struct Target {
 };
 
 /// What a model makes of an event.
-struct Claim {
+struct Prediction {
   double z;  ///< The logit, on the original scale.
   double q;  ///< The probability of a click among events as they were sampled.
 };

@@ -13,7 +13,7 @@ WeightUpdate take_update(const Weights& weights, const FeatureSettings& settings
     update.features = settings;
     update.fill(weights, differing_slots(weights));
   }
-  changes.restart(weights.size());
+  changes.restart(weights.slots.size());
   return update;
 }
 
@@ -34,7 +34,7 @@ void Past::catch_up(const Weights& present, const FeatureSettings& settings, boo
   if (!copy) {
     copy.emplace(settings);
     if (trained) copy->apply(take_update(present, settings, changes));
-    changes.restart(present.size());
+    changes.restart(present.slots.size());
     trained_from = trained ? 0 : now + between_updates + wait;
     next_update = now + between_updates;
   }

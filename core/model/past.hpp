@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "core/model/changes.hpp"
-#include "core/model/weights.hpp"
+#include "core/model/weight_copy.hpp"
 
 namespace clickodds {
 

@@ -2,71 +2,101 @@
 
 #include <array>
 #include <bit>
-#include <cstddef>
 #include <cstdint>
-#include <numbers>
+
+#include "core/model/lanes.hpp"
 
 namespace clickodds {
 
-/// The model is a blend of this many learners that run side by side.
-inline constexpr std::size_t lane_count = 4;
-
-/// One number for each learner. The compiler turns arithmetic on it into SSE2 or NEON, which every
-/// x86-64 and ARM64 processor has, and into plain code elsewhere.
-using Lanes = float __attribute__((vector_size(sizeof(float) * lane_count)));
-using LaneBits = std::int32_t __attribute__((vector_size(sizeof(Lanes))));
-using LaneSums = std::array<double, lane_count>;
-
-/// A feature's weights beside its optimizer's state, so that one cache miss fetches both.
-struct alignas(2 * sizeof(Lanes)) Slot {
-  Lanes w;
-  Lanes state;  ///< Every optimizer makes the first lane positive when it first uses the slot.
-
-  [[nodiscard]] bool used() const { return state[0] != 0; }
+/// What a lane assumes of a field's value before it has seen it. The spare numbers stay 1 and 0.
+struct alignas(2 * sizeof(Lanes)) Prior {
+  Lanes precision{1, 1, 1, 1};
+  Lanes mean{};
 };
 
-inline LaneSums widen(Lanes lanes) {
-  return {lanes[0], lanes[1], lanes[2], lanes[3]};
-}
+/// A prior and the events together:
+///
+///     precision = information + prior precision
+///     weight    = (evidence + prior precision * prior mean) / precision
+///
+/// So when a field's prior changes, all of its weights follow at once.
+struct Belief {
+  Lanes weight;
+  Lanes precision;
+};
 
-inline void add_scaled(LaneSums& sums, Lanes w, double x) {
-  for (std::size_t k = 0; k < lane_count; ++k) sums[k] += w[k] * x;
-}
+/// Gives a slot to one of the features that hash to it. The others are strangers: they are scored
+/// as new values of their field, and learn nothing.
+///
+/// The claim grows whenever the owner comes, and falls by 1 whenever a stranger does. The stranger
+/// that would make it 0 takes the slot, emptied. So a value that is in use keeps its slot against
+/// any number of ids that come once, and a dead one gives it up within 255 events.
+struct Owner {
+  static constexpr int growth = 4;
 
-inline bool is_finite(Lanes lanes) {
-  const Lanes zeros = lanes * 0;  // NaN where a lane is infinite or NaN.
-  return zeros[0] + zeros[1] + zeros[2] + zeros[3] == 0;
-}
+  /// 0 means that the slot is open: all features share it, until `auto` learns one of them.
+  std::uint8_t claim;
+  std::uint8_t tag;   ///< Eight bits of the owner's hash, so 1 stranger in 256 passes for it.
+  std::uint8_t used;  ///< 1 once the slot has a weight.
+  std::uint8_t has_amounts;  ///< 1 if the weight is for x over the reach of the slot's Range.
 
-/// e^x for |x| up to 80, within 3 parts in 10^7: 2^n e^r, with Taylor's series for e^r. Unlike
-/// Highway's, it gives the same bits on every processor.
-inline Lanes exp_lanes(Lanes x) {
-  constexpr float rounder = 0x1.8p23F;  // Adding it leaves the nearest integer in the lowest bits.
-  constexpr float ln2_head = 0.693359375F;  // So short that its product with n is exact.
-  constexpr auto ln2_tail = static_cast<float>(std::numbers::ln2 - ln2_head);
-  const Lanes rounded = x * std::numbers::log2e_v<float> + rounder;
-  const Lanes n = rounded - rounder;
-  const Lanes r = x - n * ln2_head - n * ln2_tail;
-  const Lanes r2 = r * r;
-  const Lanes rest =
-      (1 / 2.0F + 1 / 6.0F * r) + r2 * (1 / 24.0F + 1 / 120.0F * r + 1 / 720.0F * r2);
-  using Bits = std::uint32_t __attribute__((vector_size(sizeof(Lanes))));
-  return std::bit_cast<Lanes>(std::bit_cast<Bits>(1 + (r + r2 * rest)) +
-                              (std::bit_cast<Bits>(rounded) << 23));
-}
+  /// A hash's top bits are its slot, and a cross's lowest bit is always 1.
+  static std::uint8_t tag_of(std::uint32_t hash) { return hash >> 1; }
+  [[nodiscard]] bool admits(std::uint32_t hash) const { return claim == 0 || tag == tag_of(hash); }
+};
 
-/// `sum + step`, rounded at random when `dither` is uniform on (-2^-24, 2^-24). With rare clicks a
-/// non-click's step is smaller than a float's last digit. Rounding to nearest would drop all such
-/// steps but keep the clicks', and the weight would creep upwards; this way they count on average.
-inline Lanes add_dithered(Lanes sum, Lanes step, float dither) {
-  constexpr std::int32_t exponent = 0x7f800000;
-  const auto power_of_two = std::bit_cast<Lanes>(std::bit_cast<LaneBits>(sum) & exponent);
-  return sum + (step + power_of_two * dither);
-}
+/// What the events say of one value, apart from any prior. One cache miss fetches all of it.
+struct alignas(2 * sizeof(Lanes)) Slot {
+  std::array<float, lane_count> evidence;
+  float trace;  ///< A fading sum of the value's errors in the main lane.
+  std::array<float, lane_count> information;
+  Owner owner;
 
-/// The dither for the nth update: a Weyl sequence, which covers its range evenly.
-inline float nth_dither(std::uint64_t n) {
-  return static_cast<float>(static_cast<std::int32_t>(n * 0x9e3779b9)) * 0x1.fffp-56F;
+  [[nodiscard]] bool used() const { return owner.used != 0; }
+  /// The slot as this feature finds it, which for a stranger is empty.
+  [[nodiscard]] const Slot& seen_by(std::uint32_t hash) const;
+
+  /// Its first and last 16 bytes.
+  [[nodiscard]] std::array<Lanes, 2> halves() const {
+    return std::bit_cast<std::array<Lanes, 2>>(*this);
+  }
+
+  [[nodiscard]] Belief belief(const Prior& prior) const {
+    const auto [low, high] = halves();
+    const Lanes precision = without_spare(high) + prior.precision;
+    return {(without_spare(low) + prior.precision * prior.mean) / precision, precision};
+  }
+
+  /// The reverse. A precision below the prior's counts as the prior's.
+  void set_belief(const Belief& belief, const Prior& prior) {
+    for (std::size_t k = 0; k < lane_count; ++k) set_lane(k, belief, prior);
+  }
+
+  void set_lane(std::size_t k, const Belief& belief, const Prior& prior) {
+    const float lambda = prior.precision[k];
+    information[k] = belief.precision[k] > lambda ? belief.precision[k] - lambda : 0;
+    evidence[k] = belief.weight[k] * (information[k] + lambda) - lambda * prior.mean[k];
+    owner.used = 1;
+  }
+
+  /// Adds to the weights, and leaves their precision.
+  void shift(Lanes change, const Prior& prior) {
+    for (std::size_t k = 0; k < lane_count; ++k)
+      evidence[k] += change[k] * (information[k] + prior.precision[k]);
+  }
+
+  /// For a slot that was read from a file.
+  [[nodiscard]] bool sound() const {
+    const auto [low, high] = halves();
+    return is_finite(low) && is_finite(without_spare(high)) && high[0] >= 0 && high[1] >= 0 &&
+           high[2] >= 0 && owner.used <= 1 && owner.has_amounts <= 1;
+  }
+};
+
+inline constexpr Slot empty_slot{};
+
+inline const Slot& Slot::seen_by(std::uint32_t hash) const {
+  return owner.admits(hash) ? *this : empty_slot;
 }
 
 }  // namespace clickodds

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "core/base/hash.hpp"
-#include "core/model/bayes_rule.hpp"
-
 namespace clickodds {
 namespace {
 
@@ -12,23 +9,14 @@ namespace {
 std::vector<bool> slots_named(const Model& model, const NameList& names, const Weights& old) {
   std::vector<bool> named(model.slots().size());
   for (const NameList::Entry& entry : names.entries) {
-    if (old.has(hash_of(entry.key))) named[model.index_of(hash_of(entry.key))] = true;
+    if (old.of(hash_of(entry.key)).used()) named[model.index_of(hash_of(entry.key))] = true;
   }
   return named;
 }
 
-/// What was learned in a slot is the work of all who shared it, so each knows less than that.
-Slot shared_out(const Slot& slot, std::size_t heirs, const Prior& prior) {
-  constexpr std::size_t most_sharers = 4;  // Where heirs are not known, most of them are nobody.
-  const Lanes wider = slot.state * static_cast<float>(std::min(heirs, most_sharers));
-  const Lanes widest = slot.state > prior.variance ? slot.state : prior.variance;
-  return {slot.w, wider < widest ? wider : widest};
-}
-
 /// A hash's top bits are its slot, so each slot of the old table is a run of the new one. It goes
 /// to those that its names lead to, or to all of them if it may be of a feature without a name.
-void inherit_slots(const Model& old, Model& next, const Retirement& retirement,
-                   const Prior& prior) {
+void inherit_slots(const Model& old, Model& next, const Retirement& retirement) {
   const Weights weights = old.weights();
   const std::vector<bool> kept = slots_named(old, retirement.kept, weights);
   const std::vector<bool> retired = slots_named(old, retirement.retired, weights);
@@ -38,18 +26,17 @@ void inherit_slots(const Model& old, Model& next, const Retirement& retirement,
   for (std::uint32_t i = 0; i < old.slots().size(); ++i) {
     Slot slot = old.slots()[i];
     if (!slot.used() || (retired[i] && !kept[i])) continue;
-    const bool has_names = kept[i] && (weights.owners.on || retirement.all_are_named);
+    const bool has_names = kept[i] && (slot.owner.claim != 0 || retirement.all_are_named);
     heirs.clear();
     for (std::uint32_t heir = i * run; heir < (i + 1) * run; ++heir) {
       if (claimed[heir] || !has_names) heirs.push_back(heir);
     }
-    if (old.optimizer().kind == Optimizer::automatic && !weights.owners.on)
-      slot = shared_out(slot, heirs.size(), prior);
-    if (heirs.size() > 1) slot = weights.owners.weakly_held(slot);
+    // The owner will come to only one of them, so the others must be easy to take.
+    if (heirs.size() > 1) slot.owner.claim = std::min<int>(slot.owner.claim, Owner::growth);
     const auto amounts = old.amounts.find(i);
     for (const std::uint32_t heir : heirs) {
       next.put_slot(heir, slot);
-      if (weights.range_at(i).known()) next.put_range(heir, weights.range_at(i));
+      if (slot.owner.has_amounts != 0) next.range_at(heir) = weights.range_at(i);
       if (amounts != old.amounts.end()) next.amounts[heir] = amounts->second;
       if (!old.interactions || !next.interactions) continue;
       next.interactions->rows()[heir / Interactions::slots_per_row] =
@@ -67,33 +54,60 @@ void forget_field(FieldParameters& known, std::size_t number) {
       FieldParameters::inputs_of_field, Sixteen{});
 }
 
-void inherit_interactions(const Model& old, Model& next, const NameSet& retired_fields) {
+void inherit_interactions(const Model& old, Model& next, const Retirement& retirement) {
   FieldParameters& known = next.interactions->fields = old.interactions->fields;
   *next.interactions_rule = *old.interactions_rule;
-  for (const std::string& field : retired_fields) {
-    const std::size_t number = known.number_of(hash_of(hash_text(field)), 0);
-    if (number == known.field_count) continue;
+  for (std::size_t number = 0; number < known.field_count; ++number) {
+    if (!retirement.retires(known.fields[number], false)) continue;
     forget_field(known, number);
     forget_field(next.interactions_rule->squares, number);
   }
 }
 
+/// Puts the mean effect of what is retired into the bias.
+void inherit_fields(const Model& old, Model& next, const Retirement& retirement) {
+  next.fields = old.fields;
+  Lanes effect{};
+  for (std::size_t n = FieldTable::first_own; n < old.fields.size(); ++n) {
+    const FieldEntry& entry = old.fields[n];
+    if (entry.id == no_field || !retirement.retires(entry.id, entry.is_cross != 0)) continue;
+    effect += old.fields.mean_effect(n);
+    next.fields.remove(n);
+  }
+  // An amount may go by itself, from a field that stays.
+  const Weights weights = old.weights();
+  retirement.retired.for_each([&](const NameList::Name& name) {
+    const std::uint32_t hash = hash_of(name.key);
+    const Range range = weights.range_of(hash);
+    const auto history = old.amounts.find(old.index_of(hash));
+    if (name.is_cross || retirement.retires(field_id(name.field), false) || !range.known() ||
+        history == old.amounts.end())
+      return;
+    const Prior& prior = old.fields.prior(old.fields.number_of(field_id(name.field), false));
+    effect += (weights.of(hash).belief(prior).weight - prior.mean) *
+              static_cast<float>(history->second.mean / range.scale());
+  });
+  next.head.bias.shift(effect, next.prior_of_bias());
+  next.fields.mark_training_only(next.features().training_only);
+}
+
 }  // namespace
 
-Model successor_of(const Model& model, FeatureSettings settings, const Retirement& retirement,
-                   std::size_t fields) {
+Model successor_of(const Model& model, FeatureSettings settings, const Retirement& retirement) {
   for (const std::string& field : retirement.fields) settings.vocabularies.erase(field);
   Model next(std::move(settings), model.optimizer());
   next.head = model.head;
-  inherit_slots(model, next, retirement, Prior::of_single(fields));
+  inherit_slots(model, next, retirement);
+  inherit_fields(model, next, retirement);
   Combiner& combiner = next.head.combiner;
   if (model.interactions && next.interactions) {
-    inherit_interactions(model, next, retirement.fields);
+    inherit_interactions(model, next, retirement);
   } else {
     combiner.share[pairs_term] = combiner.share[network_term] = 0;
+    combiner.a += std::exchange(next.head.interactions_effect, {}).value[main_lane];
   }
   // Other features may deserve other shares.
-  if (model.optimizer().kind == Optimizer::automatic) combiner.doubt_everything();
+  if (model.is_bayesian()) combiner.doubt_everything();
   return next;
 }
 

@@ -1,148 +1,101 @@
 #include "core/model/weights.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
+
+#include "core/model/slot_loop.hpp"
 
 namespace clickodds {
-namespace {
 
-constexpr std::size_t slots_ahead = 48;  // About as many as memory can fetch at once.
+double Weights::bias() const {
+  LaneSums means{};
+  for (const FieldNumber field : fields->expected())
+    add_scaled(means, fields->prior(field).mean, 1);
+  return mix.bias() + mix.of_lanes(means);
+}
 
-}  // namespace
+double Weights::weight(std::uint32_t hash, FieldNumber field) const {
+  const Slot& slot = of(hash);
+  if (!slot.used()) return 0;
+  const Prior& prior = fields->prior(field);
+  return mix.of_lanes(widen(slot.belief(prior).weight - prior.mean)) / range_of(hash).scale();
+}
 
-LaneSums Weights::lane_sums(const Features& features) const {
-  if (all_ones(features)) {
-    Lanes sums{};
-    for (const std::uint32_t hash : features.hashes) sums += of(hash);
-    return widen(sums);
+double Weights::absent_weight(FieldNumber field) const {
+  return mix.of_lanes(widen(absent(field).weight - fields->prior(field).mean));
+}
+
+// Events that lack a training-only field say nothing of bids, which lack it whatever it will be.
+Belief Weights::absent(FieldNumber field) const {
+  const FieldEntry& entry = (*fields)[field];
+  return (entry.training_only != 0 ? empty_slot : entry.absent).belief(fields->absent_prior(field));
+}
+
+LaneSums Weights::present_sums(const Features& features, const FieldLookup& lookup) const {
+  const std::span numbers = lookup.numbers();
+  LaneSums sums{};  // In doubles, which no weight times an amount can overflow.
+  for (const FieldNumber field : lookup.repeats()) add_scaled(sums, fields->prior(field).mean, -1);
+  if (features.values.empty()) {
+    const PlainSums plain = sum_slots(
+        slots.data(),
+        {features.hashes, numbers.data(), fields->priors(), shift, features.hashes.data()});
+    if (!plain.met_amounts) {
+      add_scaled(sums, plain.weight, 1);
+      return sums;
+    }
   }
-  LaneSums sums{};  // In doubles, which no weight times a value can overflow.
-  for (std::size_t i = 0; i < features.hashes.size(); ++i) {
-    add_scaled(sums, of(features.hashes[i]), x(features, i));
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    const std::uint32_t hash = features.hashes[i];
+    const Prior& prior = fields->prior(numbers[i]);
+    add_scaled(sums, prior.mean, 1);
+    if (!of(hash).used()) continue;
+    add_scaled(sums, of(hash).belief(prior).weight - prior.mean,
+               double{x(features, i)} / range_of(hash).scale());
   }
   return sums;
 }
 
+Lanes Weights::absent_sums(const FieldLookup& lookup) const {
+  Lanes sums{};
+  for (const FieldNumber field : lookup.absent()) sums += absent(field).weight;
+  return sums;
+}
+
 void Weights::prefetch(const Features& features) const {
-  for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&at(hash >> shift));
+  for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&slots[hash >> shift]);
   if (interactions != nullptr) interactions->prefetch(features);
 }
 
-Logits Weights::terms(const Features& features, const LaneSums& sums, Pass& pass) const {
+Logits Weights::terms(const Features& features, const LaneSums& sums, Workspace& work) const {
   Logits z{};
   for (std::size_t k = 0; k < lane_count; ++k) z[k] = sums[k] + mix.lane_bias[k];
   if (interactions == nullptr) return z;
-  pass.clear();
-  pass.add(*this, features);
-  pass.finish(*this, mix.bias() + mix.of_lanes(sums));
-  z[pairs_term] = pass.pairs();
-  z[network_term] = pass.network();
+  work.pass.clear();
+  work.pass.add(*this, features, work.lookup);
+  work.pass.finish(*this, mix.bias() + mix.of_lanes(sums));
+  z[pairs_term] = work.pass.pairs();
+  z[network_term] = work.pass.network();
   return z;
 }
 
-Forecast Weights::forecast(const Features& features, Pass& pass) const {
+Logits Weights::terms(const Features& features, Workspace& work) const {
+  work.lookup.find(*fields, features);
+  LaneSums sums = present_sums(features, work.lookup);
+  add_scaled(sums, absent_sums(work.lookup), 1);
+  return terms(features, sums, work);
+}
+
+Forecast Weights::forecast(const Features& features, Workspace& work) const {
   prefetch(features);
-  const Logits z = terms(features, lane_sums(features), pass);
+  work.lookup.find(*fields, features);
+  const auto is_in_bids = [&](std::size_t i) {
+    return (*fields)[work.lookup.numbers()[i]].training_only == 0;
+  };
+  const Logits z = terms(
+      work.lookup.has_training_only() ? work.as_bid.keep(features, is_in_bids) : features, work);
   Forecast forecast{.z = static_cast<float>(mix.of(z)), .restarts = restarts};
   static_assert(std::tuple_size_v<decltype(forecast.terms)> == term_count);
   std::ranges::copy(z, forecast.terms.begin());
   return forecast;
-}
-
-void WeightUpdate::fill(const Weights& from, std::vector<std::uint32_t> changed) {
-  mix = from.mix;
-  restarts = from.restarts;
-  bounded = from.bounded;
-  owners = from.owners;
-  slots = std::move(changed);
-  weights.resize(slots.size());
-  for (std::size_t i = 0; i < slots.size(); ++i) {
-    if (i + slots_ahead < slots.size()) __builtin_prefetch(&from.at(slots[i + slots_ahead]));
-    weights[i] = from.at(slots[i]);
-  }
-  ranges.resize(from.ranges.empty() ? 0 : slots.size());
-  for (std::size_t i = 0; i < ranges.size(); ++i) ranges[i] = from.ranges[slots[i]];
-  if (from.interactions != nullptr) interactions = from.interactions->update_for(slots);
-  if (from.variances == nullptr) return;
-  variances = {from.bias_variance, std::vector<Lanes>(slots.size())};
-  for (std::size_t i = 0; i < slots.size(); ++i)
-    variances->of_slots[i] = from.variance_at(slots[i]);
-}
-
-bool WeightUpdate::fits(std::size_t table_size, bool with_interactions) const {
-  const auto finite = [](double x) { return std::isfinite(x); };
-  return weights.size() == slots.size() && (ranges.empty() || ranges.size() == slots.size()) &&
-         std::ranges::all_of(slots, [&](std::uint32_t slot) { return slot < table_size; }) &&
-         finite(mix.bias()) && finite(mix.centre) && std::ranges::all_of(mix.share, finite) &&
-         std::ranges::all_of(weights, is_finite) && std::ranges::all_of(ranges, &Range::sound) &&
-         (!variances || (variances->of_slots.size() == slots.size() && is_finite(variances->bias) &&
-                         std::ranges::all_of(variances->of_slots, is_finite))) &&
-         (interactions ? with_interactions && interactions->fits(table_size) : !with_interactions);
-}
-
-std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights* base) {
-  using Words = std::array<std::uint64_t, 2>;
-  const Interactions* const rows = weights.interactions;
-  std::vector<std::uint32_t> slots;
-  for (std::uint32_t i = 0; i < weights.size(); ++i) {
-    const bool same =
-        std::bit_cast<Words>(weights.at(i)) ==
-            (base ? std::bit_cast<Words>(base->at(i)) : Words{}) &&
-        weights.variance_at(i)[0] == (base ? base->variance_at(i)[0] : 0) &&
-        weights.range_at(i) == (base ? base->range_at(i) : Range{}) &&
-        (rows == nullptr || !rows->starts_differing_row(i, base ? base->interactions : nullptr));
-    if (!same) slots.push_back(i);
-  }
-  return slots;
-}
-
-WeightCopy::WeightCopy(const FeatureSettings& settings)
-    : bits_(settings.bits),
-      lanes_(std::size_t{1} << bits_),
-      interactions_(settings.interactions ? std::make_unique<Interactions>(bits_) : nullptr) {}
-
-Weights WeightCopy::weights() const {
-  return {.lanes = &lanes_[0],
-          .stride = 1,
-          .shift = 32 - bits_,
-          .ranges = ranges_.span(),
-          .interactions = interactions_.get(),
-          .mix = mix_,
-          .restarts = restarts_,
-          .bounded = bounded_,
-          .owners = owners_,
-          .variances = variances_.span().data(),
-          .bias_variance = bias_variance_};
-}
-
-void WeightCopy::apply(const WeightUpdate& update) {
-  if (update.features) *this = WeightCopy(*update.features);
-  mix_ = update.mix;
-  restarts_ = update.restarts;
-  bounded_ = update.bounded;
-  owners_ = update.owners;
-  const std::span slots = update.slots;
-  const auto scatter = [slots](std::span<const Lanes> from, HugeArray<Lanes>& table) {
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (i + slots_ahead < slots.size()) __builtin_prefetch(&table[slots[i + slots_ahead]], 1);
-      table[slots[i]] = from[i];
-    }
-  };
-  scatter(update.weights, lanes_);
-  if (update.variances) {
-    if (variances_.empty()) variances_ = HugeArray<Lanes>(size());
-    scatter(update.variances->of_slots, variances_);
-    bias_variance_ = update.variances->bias;
-  }
-  if (!slots.empty() && ranges_.empty() != update.ranges.empty()) {
-    ranges_ = update.ranges.empty() ? HugeArray<Range>() : HugeArray<Range>(size());
-  }
-  for (std::size_t i = 0; i < update.ranges.size(); ++i) {
-    // Pages that are only read take no memory.
-    if (ranges_[slots[i]] != update.ranges[i]) ranges_[slots[i]] = update.ranges[i];
-  }
-  if (interactions_) interactions_->apply(*update.interactions);
 }
 
 }  // namespace clickodds

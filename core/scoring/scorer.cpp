@@ -36,11 +36,17 @@ Glance glance_at(std::span<const Term> terms, std::span<const Term> earlier = {}
   return glance;
 }
 
+/// Bids cannot have a training-only field, so one that a query has even so is left out.
+FeatureSettings for_queries(FeatureSettings settings) {
+  settings.ignore.merge(settings.training_only);
+  return settings;
+}
+
 }  // namespace
 
 /// Encodes for the model as it was last seen, and again in the rare case that this has changed.
 Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
-  for (;; encoder_.emplace(*settings_)) {
+  for (;; encoder_.emplace(for_queries(*settings_))) {
     answer_.logits.clear();
     answer_.logit_sds.clear();
     answer_.contributions.clear();
@@ -53,8 +59,7 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
     const bool was_warm = std::exchange(answer_.head, model_.head()).warm;
     if (settings_ == model_.features() && was_warm == answer_.head.warm) {
       weights_ = model_.weights();
-      answer_.bias = weights_.mix.bias();
-      if (with_sd && weights_.variances == nullptr) {
+      if (with_sd && !weights_.bias_variance) {
         return reject(Cause::value,
                       "uncertainty needs a model that the optimizer auto has learned");
       }
@@ -89,8 +94,11 @@ Verdict Scorer::explain(std::span<const Term> terms, bool with_sd) {
     add_item(features_);
     for (std::size_t i = 0; Contribution& part : answer_.contributions) {
       part.x = weights_.x(features_, i);
-      part.weight = weights_.weight(features_.hashes[i++]);
+      part.weight = weights_.weight(features_.hashes[i], lookup_.numbers()[i]);
+      ++i;
     }
+    answer_.bias = weights_.bias();
+    explain_absent();
     if (weights_.interactions != nullptr) explain_interactions();
   });
 }
@@ -110,18 +118,22 @@ void Scorer::weigh_batch() {
 
 /// Does the work for the fields that the next items have in common.
 void Scorer::share(const Features& features) {
-  shared_logit_ = answer_.bias + sum(features);
-  if (shared_uncertainty_) shared_uncertainty_.emplace().add(weights_, features);
+  shared_fields_ = features.fields;
+  shared_lookup_.find(*weights_.fields, features);
+  shared_logit_ = weights_.mix.bias() + sum(features, shared_lookup_);
+  if (shared_uncertainty_) shared_uncertainty_.emplace().add(weights_, features, shared_lookup_);
   if (weights_.interactions == nullptr) return;
   shared_pass_->clear();
-  shared_pass_->add(weights_, features);
+  shared_pass_->add(weights_, features, shared_lookup_);
 }
 
 void Scorer::add_item(const Features& own) {
-  double z = shared_logit_ + sum(own);
+  lookup_.find(*weights_.fields, own, shared_fields_);
+  double z = shared_logit_ + sum(own, lookup_) +
+             weights_.mix.of_lanes(widen(weights_.absent_sums(lookup_)));
   if (weights_.interactions != nullptr) {
     pass_->go_on_from(*shared_pass_);
-    pass_->add(weights_, own);
+    pass_->add(weights_, own, lookup_);
     pass_->finish(weights_, z);
     const Logits& shares = weights_.mix.share;
     z += shares[pairs_term] * pass_->pairs() + shares[network_term] * pass_->network();
@@ -129,15 +141,25 @@ void Scorer::add_item(const Features& own) {
   answer_.logits.push_back(z);
   if (!shared_uncertainty_) return;
   Uncertainty uncertainty = *shared_uncertainty_;
-  uncertainty.add(weights_, own);
+  uncertainty.add(weights_, own, lookup_);
+  uncertainty.add_absent(weights_, lookup_);
   answer_.logit_sds.push_back(uncertainty.logit_sd(weights_));
 }
 
-double Scorer::sum(const Features& features) {
+double Scorer::sum(const Features& features, const FieldLookup& lookup) {
   for (std::size_t i = 0; i < features.values.size(); ++i) {
     answer_.bounded_amounts += weights_.x(features, i) != features.values[i] ? 1 : 0;
   }
-  return weights_.sum(features);
+  return weights_.mix.of_lanes(weights_.present_sums(features, lookup));
+}
+
+void Scorer::explain_absent() {
+  if (lookup_.absent().empty()) return;
+  const std::vector<std::string> names = weights_.fields->names(model_.fields());
+  for (const FieldNumber field : lookup_.absent()) {
+    answer_.contributions.push_back(
+        {{names[field], std::string(absent_value)}, 1, weights_.absent_weight(field)});
+  }
 }
 
 /// Names the strongest pairs of fields, and gives the rest of each term as one part.

@@ -25,7 +25,7 @@ struct Answer {
   static constexpr std::size_t max_unknown_fields = 1000;
 
   ServedModel::Head head;
-  double bias = 0;
+  double bias = 0;                          ///< From `explain`.
   std::vector<double> logits;               ///< One for each item of the query.
   std::vector<double> logit_sds;            ///< As many, if the query has asked for them.
   std::vector<Contribution> contributions;  ///< From `explain`. With the bias, they are the logit.
@@ -72,7 +72,8 @@ class Scorer {
   void weigh_batch();
   void share(const Features& features);
   void add_item(const Features& own);
-  double sum(const Features& features);
+  double sum(const Features& features, const FieldLookup& lookup);
+  void explain_absent();
   void explain_interactions();
 
   const ServedModel& model_;
@@ -86,6 +87,9 @@ class Scorer {
   Weights weights_{};        ///< Good only while the lock is held.
   double shared_logit_ = 0;  ///< Of the linear model, for the fields that items have in common.
   std::optional<Uncertainty> shared_uncertainty_;  ///< Empty unless it is asked for.
+  std::span<const FieldId> shared_fields_;
+  FieldLookup shared_lookup_;
+  FieldLookup lookup_;
   std::unique_ptr<Pass> shared_pass_ = std::make_unique<Pass>();
   std::unique_ptr<Pass> pass_ = std::make_unique<Pass>();
   Features features_;                 ///< What was last encoded.

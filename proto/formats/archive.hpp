@@ -65,6 +65,9 @@ class Writer {
  public:
   using Flush = std::function<void(std::string_view)>;
 
+  /// What is written is of the newest version.
+  static constexpr std::uint32_t version = UINT32_MAX;
+
   /// Appends to `out`.
   explicit Writer(std::string& out) : out_(out) {}
   /// Hands `out` to `flush`, and empties it, whenever it holds `limit` bytes.
@@ -117,6 +120,9 @@ class Reader {
  public:
   /// Gives the next bytes, or none at the end.
   using Refill = std::function<std::string_view()>;
+
+  /// Of the document's format, for the few values whose stored form has changed.
+  std::uint32_t version = Writer::version;
 
   explicit Reader(std::string_view bytes, Refill refill = {})
       : rest_(bytes), refill_(std::move(refill)) {}

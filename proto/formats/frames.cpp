@@ -68,6 +68,7 @@ void read_framed(const Format& format, const ByteSource& source,
     if (checksum != expected) throw Damage("the checksum of the frame at byte {} is wrong", start);
     return payload;
   });
+  reader.version = version;
   take(reader, version);
   reader.expect_end();
   reader.require(read(1).empty(), "bytes after its end");

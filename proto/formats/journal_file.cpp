@@ -65,6 +65,7 @@ void append_record(std::string& out, std::uint64_t sequence, std::uint64_t synce
 
 void read_batch(std::string_view payload, std::uint32_t version, Batch& batch) {
   Reader in(payload);
+  in.version = version;
   batch.clear();
   if (version == 1) {
     v1::read_batch(in, batch);

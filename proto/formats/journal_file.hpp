@@ -15,7 +15,7 @@
 
 namespace clickodds {
 
-inline constexpr Format journal_format{"clickodds log\n", 2};
+inline constexpr Format journal_format{"clickodds log\n", 3};
 
 void append_record(std::string& out, std::uint64_t sequence, std::uint64_t synced,
                    const Batch& batch);

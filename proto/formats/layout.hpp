@@ -3,8 +3,9 @@
 #include "core/learning/state.hpp"
 #include "proto/formats/sections.hpp"
 #include "proto/formats/sparse.hpp"
+#include "proto/formats/v2.hpp"
 
-// The stored form of core's values in version 2. Released files depend on every line, so a new
+// The stored form of core's values in version 3. Released files depend on every line, so a new
 // member goes into a new section: see sections.hpp.
 
 namespace clickodds {
@@ -26,7 +27,7 @@ inline constexpr bool is_stored_raw<Example> = raw_with_size<Example, 28>;
 template <>
 inline constexpr bool is_stored_raw<Stamp> = raw_with_size<Stamp, 24>;
 template <>
-inline constexpr bool is_stored_raw<Forecast> = raw_with_size<Forecast, 36>;
+inline constexpr bool is_stored_raw<Forecast> = raw_with_size<Forecast, 32>;
 template <>
 inline constexpr bool is_stored_raw<Guard::Span> = raw_with_size<Guard::Span, 24>;
 template <>
@@ -43,6 +44,7 @@ void transfer(auto& io, Is<Vocabulary> auto& v) {
 void transfer(auto& io, Is<FeatureSettings> auto& s) {
   io(s.bits, s.bucket, s.numeric, s.ignore, s.cross_all, s.crosses, s.vocabularies, s.flatten,
      s.interactions);
+  if (io.version >= 3) io(s.training_only);
 }
 
 void transfer(auto& io, Is<NameList> auto& names) {
@@ -51,11 +53,22 @@ void transfer(auto& io, Is<NameList> auto& names) {
   if constexpr (std::same_as<decltype(io), Reader&>) names.count_replacements();
 }
 
-void transfer(auto& io, Is<ExampleList> auto& list) {
+void transfer_arrays(auto& io, Is<ExampleList> auto& list) {
   io(list.examples, list.features.hashes, list.features.values, list.features.fields, list.stamps,
      list.forecasts, list.notes);
-  if constexpr (std::same_as<decltype(io), Reader&>)
-    io.require(list.consistent(), "events that do not fit their features");
+}
+
+inline void transfer(Writer& out, const ExampleList& list) {
+  transfer_arrays(out, list);
+}
+
+inline void transfer(Reader& in, ExampleList& list) {
+  if (in.version == 2) {
+    list = v2::read_examples(in);
+  } else {
+    transfer_arrays(in, list);
+  }
+  in.require(list.consistent(), "events that do not fit their features");
 }
 
 // Sampling.
@@ -113,8 +126,13 @@ void transfer(auto& io, Is<Pool> auto& p) {
   io(p.list, p.lines, p.thinning, p.random.state);
 }
 
-void transfer(auto& io, Is<RecentEvents> auto& r) {
-  io(r.older, r.newer, r.owed);
+inline void transfer(Writer& out, const Repeats& r) {
+  out(r.last_click, r.repeating, Sparse{std::span(r.pairs)});
+}
+
+inline void transfer(Reader& in, Repeats& r) {
+  r.pairs.resize(Repeats::size);
+  in(r.last_click, r.repeating, Sparse{std::span(r.pairs)});
 }
 
 void transfer(auto& io, Is<Weigher> auto& w) {

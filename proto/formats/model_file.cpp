@@ -96,16 +96,16 @@ void transfer(Reader& in, Joiner& joiner) {
 
 namespace {
 
-/// The sections after the settings, but for those that belong to one daemon's streams.
-void list_learned(auto& section, Is<State> auto& state, Is<Model> auto& model) {
+/// The sections after the settings and the model, but for those that belong to one daemon's
+/// streams.
+void list_learned(auto& section, Is<State> auto& state) {
   using enum Need;
-  list_sections(section, model);
   section("names", optional, state.names);
-  section("recent events", optional, state.recent);
   section("sampler", required, state.sampler);
   section.when(state.upstream_r != 1, "upstream r", required, state.upstream_r);
   section("guard", required, state.guard, state.set_aside, state.parked);
   section("weigher", required, state.weigher);
+  section("repeats", optional, state.repeats);
   section("as served", optional, state.label_delay, state.as_served);
   section("quality", optional, state.quality);
   section("slices", optional, state.slices);
@@ -138,13 +138,19 @@ void list_maturing(SectionWriter& section, const Joiner& joiner, Contents conten
   }
 }
 
-State read_current_state(Reader& in, Spools spools, Contents contents) {
+State read_sections_of_state(Reader& in, Spools spools, Contents contents,
+                             four_lanes::Table& old_weights) {
   std::optional<State> state;
   bool left_behind = false;
   Maturing<Shelf> shelves;
   read_sections(in, [&](SectionReader& section) {
     if (state) {
-      list_learned(section, *state, state->model);
+      if (in.version == 2) {
+        v2::read_model_section(section, state->model, old_weights);
+      } else {
+        list_sections(section, state->model);
+      }
+      list_learned(section, *state);
       list_streams(section, state->counts, state->positions, state->joiner);
       for (std::size_t i = 0; ImpressionQueue& queue : state->joiner.maturing) {
         section(checksums_names[i], Need::optional, shelves[i].checksums);
@@ -172,7 +178,8 @@ State read_current_state(Reader& in, Spools spools, Contents contents) {
 void write_state(const State& state, const Model& model, const ByteSink& sink, Contents contents) {
   const auto list = [&](SectionWriter& section) {
     section("settings", Need::required, model.features(), model.optimizer());
-    list_learned(section, state, model);
+    list_sections(section, model);
+    list_learned(section, state);
     if (contents != Contents::model_only) {
       list_streams(section, state.counts, state.positions, state.joiner);
       return list_maturing(section, state.joiner, contents);
@@ -190,9 +197,15 @@ State read_state(const ByteSource& source, Spools spools, Contents contents) {
   std::optional<State> state;
   try {
     read_framed(model_format, source, [&](Reader& in, std::uint32_t version) {
-      state = version == 1 ? v1::read_state(in, std::move(spools))
-                           : read_current_state(in, std::move(spools), contents);
-      in.require(std::isfinite(state->model.bias()), "a bias that is not finite");
+      four_lanes::Table old_weights;
+      state = version == 1 ? v1::read_state(in, std::move(spools), old_weights)
+                           : read_sections_of_state(in, std::move(spools), contents, old_weights);
+      if (version <= 2) {
+        NameSet fields;
+        state->names.add_fields_to(fields);
+        four_lanes::fold(old_weights, fields.size(), state->model);
+      }
+      in.require(std::isfinite(state->model.weights().bias()), "a bias that is not finite");
     });
     state->check(state->settings());
   } catch (const UsageError& error) {

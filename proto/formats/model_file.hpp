@@ -7,9 +7,9 @@
 
 namespace clickodds {
 
-inline constexpr Format model_format{"clickodds model\n", 2};
+inline constexpr Format model_format{"clickodds model\n", 3};
 /// One ExampleList of impressions, in a data directory.
-inline constexpr Format waiting_format{"clickodds waiting\n", 2};
+inline constexpr Format waiting_format{"clickodds waiting\n", 3};
 
 /// How much of a state goes into a model file. The format is the same.
 enum class Contents : std::uint8_t {

@@ -1,25 +1,38 @@
 #include "proto/formats/model_layout.hpp"
 
+#include <map>
+
 namespace clickodds {
 
 void transfer(Writer& out, const Model& model) {
-  out(model.head);
+  const Weights weights = model.weights();
+  out(model.head, model.fields.contents());
   write_sparse(out, model.slots(), [](const Slot& slot) { return slot.used(); });
-  write_sparse(out, model.weights().ranges, [](Range range) { return range.known(); });
-  out(model.amounts);
+  std::map<std::uint32_t, std::pair<Range, AmountHistory>> amounts;
+  for (std::uint32_t index = 0; index < weights.ranges.size(); ++index) {
+    if (!weights.range_at(index).known()) continue;
+    const auto history = model.amounts.find(index);
+    amounts[index] = {weights.range_at(index),
+                      history == model.amounts.end() ? AmountHistory{} : history->second};
+  }
+  out(amounts);
 }
 
 void transfer(Reader& in, Model& model) {
   model.head = in.take<ModelHead>();
+  const auto fields = in.take<FieldTable::Contents>();
+  in.require(model.head.bias.sound() && fields.sound(), "impossible fields");
+  model.fields.assign(fields);
   read_sparse<Slot>(in, model.slots().size(), [&](std::size_t index, const Slot& slot) {
-    in.require(is_finite(slot.w) && is_finite(slot.state), "a weight that is not finite");
+    in.require(slot.sound(), "a weight that is not finite");
     model.put_slot(index, slot);
   });
-  read_sparse<Range>(in, model.slots().size(), [&](std::size_t index, Range range) {
-    in.require(range.sound(), "an impossible range");
-    model.put_range(index, range);
-  });
-  in(model.amounts);
+  for (const auto& [index, amount] :
+       in.take<std::map<std::uint32_t, std::pair<Range, AmountHistory>>>()) {
+    in.require(index < model.slots().size() && amount.first.sound(), "an impossible range");
+    model.range_at(index) = amount.first;
+    model.amounts[index] = amount.second;
+  }
 }
 
 void transfer(Writer& out, InteractionsOf<const Model> part) {
@@ -54,9 +67,6 @@ void transfer(Reader& in, PastOf<Model> part) {
   std::vector<std::uint32_t> changed;
   in(past.delay, past.now, past.last_time, past.next_update, past.trained_from, back, past.waiting,
      changes_kept, changed);
-
-  back.owners = model.head.owners;
-  for (Past::Waiting& one : past.waiting) one.update.owners = model.head.owners;
 
   WeightCopy& copy = past.copy.emplace(model.features());
   const auto fits = [&](const WeightUpdate& update) {

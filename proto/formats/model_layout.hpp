@@ -2,7 +2,7 @@
 
 #include "proto/formats/layout.hpp"
 
-// The stored form of a model and of the updates for its copies, in version 2.
+// The stored form of a model and of the updates for its copies, in version 3.
 
 namespace clickodds {
 
@@ -22,7 +22,13 @@ inline constexpr bool is_stored_raw<Embedding> = raw_with_size<Embedding, 64>;
 template <>
 inline constexpr bool is_stored_raw<FieldParameters> = raw_with_size<FieldParameters, 29'248>;
 template <>
-inline constexpr bool is_stored_raw<ChangeDetector> = raw_with_size<ChangeDetector, 152>;
+inline constexpr bool is_stored_raw<ChangeDetector> = raw_with_size<ChangeDetector, 128>;
+template <>
+inline constexpr bool is_stored_raw<Prior> = raw_with_size<Prior, 32>;
+template <>
+inline constexpr bool is_stored_raw<MeanEffect> = raw_with_size<MeanEffect, 48>;
+template <>
+inline constexpr bool is_stored_raw<FieldEntry> = raw_with_size<FieldEntry, 192>;
 
 void transfer(auto& io, Is<OptimizerSettings> auto& s) {
   io(s.kind, s.learning_rate, s.l1, s.l2);
@@ -30,9 +36,13 @@ void transfer(auto& io, Is<OptimizerSettings> auto& s) {
 
 void transfer(auto& io, Is<ModelHead> auto& h) {
   io(h.version, h.updates, h.clicks, h.restarts, h.pretrained, h.bounded, h.outliers,
-     h.last_outlier, h.bias);
+     h.last_outlier, h.bias, h.common_trace, h.interactions_effect);
   auto& c = h.combiner;
   io(Counted{c.share}, c.a, c.m, c.clicks, c.negatives, Counted{c.covariance});
+}
+
+void transfer(auto& io, Is<FieldTable::Contents> auto& t) {
+  io(t.entries, t.priors, t.shape, t.shared_are_set, t.samples, t.mean_weight, t.since_review);
 }
 
 void transfer(auto& io, Is<Mix> auto& m) {
@@ -45,7 +55,8 @@ void transfer(auto& io, Is<InteractionsUpdate> auto& u) {
 
 /// The update's part in a model file. On a topic it has sections of its own.
 void transfer(auto& io, Is<WeightUpdate> auto& u) {
-  io(u.features, u.mix, u.restarts, u.bounded, u.slots, u.weights, u.ranges, u.interactions);
+  io(u.features, u.mix, u.restarts, u.bounded, u.field_table, u.indexes, u.slots, u.ranges,
+     u.interactions);
 }
 
 void transfer(auto& io, Is<Past::Waiting> auto& w) {
@@ -74,7 +85,6 @@ template <Is<Model> M>
 void list_sections(auto& section, M& model) {
   using enum Need;
   section("model", required, model);
-  section.when(model.head.owners.on, "owners", required, model.head.owners.on);
   section.when(model.interactions != nullptr, "interactions", required, InteractionsOf<M>{model});
   section("detector", optional, model.head.detector);
   section.when(model.past.copy.has_value(), "past", optional, PastOf<M>{model});

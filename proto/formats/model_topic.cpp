@@ -14,19 +14,14 @@ void transfer(auto& io, Is<Piece> auto& p) {
   io(p.kind, p.publisher, p.serial, p.version, p.index, p.last);
 }
 
-void transfer(auto& io, Is<WeightUpdate::Variances> auto& v) {
-  io(v.bias, v.of_slots);
-}
-
 void list_sections(auto& section, Is<WeightUpdate> auto& u) {
   using enum Need;
   section.when(u.features.has_value(), "settings", required, u.features);
   section.when(u.fields.has_value(), "fields", optional, u.fields);
-  section("head", required, u.time, u.version, u.r, u.warm, u.mix, u.restarts, u.bounded);
-  section("weights", required, u.slots, u.weights, u.ranges);
-  section.when(u.owners.on, "owners", required, u.owners.on);
+  section("head", required, u.time, u.version, u.r, u.warm, u.mix, u.restarts, u.bounded,
+          u.bias_variance);
+  section("weights", required, u.field_table, u.indexes, u.slots, u.ranges);
   section.when(u.interactions.has_value(), "interactions", required, u.interactions);
-  section.when(u.variances.has_value(), "variances", optional, u.variances);
 }
 
 namespace {
@@ -73,27 +68,38 @@ void write_update(const WeightUpdate& update, const ByteSink& sink) {
   });
 }
 
-WeightUpdate read_update(std::string_view bytes) {
+WeightUpdate UpdateReader::read(std::string_view bytes) {
   WeightUpdate update;
+  std::optional<four_lanes::Update> old;
   read_framed(weights_format, source_of(bytes), [&](Reader& in, std::uint32_t version) {
-    if (version == 1) {
-      update = v1::read_update(in);
+    if (version <= 2) {
+      update =
+          version == 1 ? v1::read_update(in, old.emplace()) : v2::read_update(in, old.emplace());
     } else {
       read_sections(in, [&](SectionReader& section) { list_sections(section, update); });
     }
-    if (update.features) {
-      try {
-        update.features->validate();
-      } catch (const UsageError& error) {
-        throw Damage("it has impossible settings: {}", error.what());
-      }
-      in.require(
-          update.fits(std::size_t{1} << update.features->bits, update.features->interactions),
-          "weights that do not fit its settings");
-    }
     in.require(update.r >= 1, "an impossible r");
   });
+  if (update.features) {
+    try {
+      update.features->validate();
+    } catch (const UsageError& error) {
+      throw Damage("it has impossible settings: {}", error.what());
+    }
+    old_weights_ = {};
+    old_settings_ = old ? update.features : std::nullopt;
+  }
+  if (old) fold(*old, update);
+  if (update.features &&
+      !update.fits(std::size_t{1} << update.features->bits, update.features->interactions))
+    throw Damage("it has weights that do not fit its settings");
   return update;
+}
+
+void UpdateReader::fold(const four_lanes::Update& old, WeightUpdate& update) {
+  if (!old_settings_) throw Damage("it has a delta without a snapshot before it");
+  old.apply_to(old_weights_, old_settings_->bits);
+  four_lanes::fold(old_weights_, *old_settings_, update);
 }
 
 }  // namespace clickodds

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/model/weights.hpp"
+#include "proto/formats/four_lanes.hpp"
 #include "proto/formats/frames.hpp"
 
 // The records of the model topic. Each is one piece of a document. docs/formats.md describes them.
@@ -13,7 +13,7 @@
 namespace clickodds {
 
 inline constexpr Format topic_format{"clickodds topic\n", 1};
-inline constexpr Format weights_format{"clickodds weights\n", 2};
+inline constexpr Format weights_format{"clickodds weights\n", 3};
 
 struct Piece {
   /// Half of a broker's default limit on a message.
@@ -45,7 +45,18 @@ Piece read_piece(std::string_view record);
 
 void write_update(const WeightUpdate& update, const ByteSink& sink);
 
-/// Throws Damage. Whether a delta fits is for the copy that is to take it to say.
-WeightUpdate read_update(std::string_view bytes);
+/// Reads one publisher's updates, in their order.
+class UpdateReader {
+ public:
+  /// Throws Damage. Whether a delta fits is for the copy that is to take it to say.
+  WeightUpdate read(std::string_view bytes);
+
+ private:
+  void fold(const four_lanes::Update& old, WeightUpdate& update);
+
+  // A delta of version 1 or 2 changes the shares, and so every folded weight.
+  std::optional<FeatureSettings> old_settings_;
+  four_lanes::Table old_weights_;
+};
 
 }  // namespace clickodds

@@ -32,6 +32,7 @@ void read_sections(Reader& in, const std::function<void(SectionReader&)>& list) 
       ended = chunk.empty();
       return chunk;
     });
+    contents.version = in.version;
     SectionReader section(name, contents);
     list(section);
     if (section.known()) {

@@ -1,7 +1,7 @@
 #include "proto/formats/v1.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <cmath>
 
 #include "proto/formats/sparse.hpp"
 #include "proto/formats/v1_layout.hpp"
@@ -23,10 +23,6 @@ now::FeatureSettings migrate(const FeatureSettings& old) {
 
 now::OptimizerSettings migrate(const OptimizerSettings& old) {
   return {Optimizer{old.kind}, old.learning_rate, old.l1, old.l2};
-}
-
-now::Slot migrate(const Slot& old) {
-  return {std::bit_cast<Lanes>(old.w), std::bit_cast<Lanes>(old.state)};
 }
 
 now::SamplingSettings migrate(const SamplingSettings& old) {
@@ -62,19 +58,17 @@ now::Counts migrate(const Counts& old) {
           old.click_lines, old.set_aside, old.dropped_in_hold, migrate(old.rejected)};
 }
 
-/// The blend and the calibrator become a combiner that gives the same logit.
-ModelHead migrate(const Head& old) {
-  ModelHead head{.bias = migrate(old.bias),
-                 .version = old.version,
-                 .updates = old.updates,
-                 .clicks = old.clicks,
-                 .restarts = old.shifts,
-                 .pretrained = old.pretrained,
-                 .bounded = false};
-  std::ranges::copy(old.share, head.combiner.share.begin());
-  head.combiner.a = old.trim + old.intercept;
-  head.combiner.doubt_everything();
-  return head;
+ModelHead migrate(const Head& old, four_lanes::Table& table) {
+  std::ranges::copy(old.share, table.mix.share.begin());
+  table.mix.intercept = old.trim + old.intercept;
+  table.mix.lane_bias = old.bias.w;
+  table.bias_state = old.bias.state;
+  return {.version = old.version,
+          .updates = old.updates,
+          .clicks = old.clicks,
+          .restarts = old.shifts,
+          .pretrained = old.pretrained,
+          .bounded = false};
 }
 
 FieldSlices migrate(const Slices& old) {
@@ -95,20 +89,18 @@ now::Guard migrate(const Guard& old) {
           .episode = {.began_as = hold, .changed_clicks = old.changed_clicks}};
 }
 
-Model read_model(Reader& in) {
+Model read_model(Reader& in, four_lanes::Table& table) {
   now::FeatureSettings features = migrate(in.take<FeatureSettings>());
   Model model(std::move(features), migrate(in.take<OptimizerSettings>()));
-  model.head = migrate(in.take<Head>());
+  model.head = migrate(in.take<Head>(), table);
   read_sparse<Slot>(in, model.slots().size(), [&](std::size_t index, const Slot& old) {
-    const now::Slot slot = migrate(old);
-    in.require(is_finite(slot.w) && is_finite(slot.state), "a weight that is not finite");
-    model.put_slot(index, slot);
+    table.slots[index] = {old.w, old.state};
   });
   read_sparse<float>(in, model.slots().size(), [&](std::size_t index, float scale) {
     // No amount was larger than its scale. A category's was 1.
     const Range range{-scale, scale};
     in.require(std::isnormal(scale) && range.sound(), "a scale that is not finite");
-    if (scale != 1) model.put_range(index, range);
+    if (scale != 1) table.ranges[index] = range;
   });
   return model;
 }
@@ -184,8 +176,8 @@ void read_joiner(Reader& in, Joiner& joiner) {
 
 }  // namespace
 
-State read_state(Reader& in, Spools spools) {
-  State state{.model = read_model(in), .joiner = Joiner::with(std::move(spools))};
+State read_state(Reader& in, Spools spools, four_lanes::Table& table) {
+  State state{.model = read_model(in, table), .joiner = Joiner::with(std::move(spools))};
   read_names(in, state.names);
   state.sampler = migrate(in.take<Sampler>());
   for (const Slices& slices : in.take<std::vector<Slices>>())
@@ -195,8 +187,10 @@ State read_state(Reader& in, Spools spools) {
   state.set_aside.lines = state.set_aside.size();
   read_quality(in, state.quality);
   const now::Tally life = state.quality.lifetime().total;
-  if (state.model.optimizer().kind == Optimizer::automatic)
-    state.model.head.combiner.recentre(life.clicks, life.events - life.clicks);
+  Combiner& combiner = state.model.head.combiner;
+  combiner.clicks = life.clicks;
+  combiner.negatives = life.events - life.clicks;
+  table.mix.centre = std::log((combiner.clicks + 1) / (combiner.negatives + 1));
   state.counts = migrate(in.take<Counts>());
   read_positions(in, state.positions);
   read_joiner(in, state.joiner);
@@ -220,16 +214,14 @@ void read_batch(Reader& in, Batch& batch) {
   in(batch.end_hold);
 }
 
-WeightUpdate read_update(Reader& in) {
+WeightUpdate read_update(Reader& in, four_lanes::Update& old) {
   WeightUpdate update{.bounded = false};
   if (const auto features = in.take<std::optional<FeatureSettings>>())
     update.features = migrate(*features);
   std::array<double, 4> share{};
-  in(update.fields, update.time, update.version, update.mix.intercept, update.r, update.warm, share,
-     update.slots);
-  std::ranges::copy(share, update.mix.share.begin());
-  for (const Four& weights : in.take<std::vector<Four>>())
-    update.weights.push_back(std::bit_cast<Lanes>(weights));
+  in(update.fields, update.time, update.version, old.mix.intercept, update.r, update.warm, share,
+     old.indexes, old.weights);
+  std::ranges::copy(share, old.mix.share.begin());
   return update;
 }
 

@@ -3,15 +3,16 @@
 #include <memory>
 
 #include "core/learning/state.hpp"
-#include "core/model/weights.hpp"
-#include "proto/formats/archive.hpp"
+#include "proto/formats/four_lanes.hpp"
 
 /// Reads version 1 of the stored formats into today's values. Each throws Damage.
 namespace clickodds::v1 {
 
-clickodds::State read_state(Reader& in, Spools spools);
+/// The weights go into `table`, to be folded.
+clickodds::State read_state(Reader& in, Spools spools, four_lanes::Table& table);
 /// Into a cleared batch.
 void read_batch(Reader& in, clickodds::Batch& batch);
-WeightUpdate read_update(Reader& in);
+/// What it says of the weights goes into `old`.
+WeightUpdate read_update(Reader& in, four_lanes::Update& old);
 
 }  // namespace clickodds::v1

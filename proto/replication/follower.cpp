@@ -12,7 +12,7 @@ Follower::Outcome Follower::take(const Piece& piece) {
   gathered_ = piece;
   if (!piece.last) return Outcome::gathered;
 
-  WeightUpdate update = read_update(std::exchange(document_, {}));
+  WeightUpdate update = reader_.read(std::exchange(document_, {}));
   if (piece.kind == Piece::Kind::snapshot && !update.features) {
     throw Damage("a snapshot lacks its settings");
   }

@@ -53,6 +53,7 @@ class Follower final : public ServedModel {
   Head head_;
   double time_ = 0;
 
+  UpdateReader reader_;
   std::optional<WeightCopy> spare_;
   std::shared_ptr<const FeatureSettings> settings_;
   std::optional<Piece> applied_;   ///< The last piece of the last update.

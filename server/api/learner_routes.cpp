@@ -231,9 +231,11 @@ void roll_back(Engine& engine, Exchange& exchange) {
 Json features_json(const Engine& engine) {
   const auto lock = engine.model().read_lock();
   const FeatureSettings& settings = *engine.model().features();
-  return {{"cross", cross_names(settings)},        {"bucket", settings.bucket},
-          {"numeric", settings.numeric},           {"ignore", settings.ignore},
-          {"interactions", settings.interactions}, {"bits", settings.bits}};
+  Json json = {{"cross", cross_names(settings)},        {"bucket", settings.bucket},
+               {"numeric", settings.numeric},           {"ignore", settings.ignore},
+               {"interactions", settings.interactions}, {"bits", settings.bits}};
+  if (!settings.training_only.empty()) json["training_only"] = settings.training_only;
+  return json;
 }
 
 void get_features(Engine& engine, Exchange& exchange) {
@@ -254,11 +256,12 @@ std::vector<std::string> names_in(const Json& body, const char* key) {
 
 void put_features(Engine& engine, Exchange& exchange) {
   const Json body = object_in(exchange.request, {"interactions", "bits"},
-                              {"cross", "bucket", "numeric", "ignore"});
+                              {"cross", "bucket", "numeric", "ignore", "training_only"});
   FeatureOptions change{.bucket = names_in(body, "bucket"),
                         .numeric = names_in(body, "numeric"),
                         .ignore = names_in(body, "ignore"),
-                        .cross = names_in(body, "cross")};
+                        .cross = names_in(body, "cross"),
+                        .training_only = names_in(body, "training_only")};
   if (const auto on = body.find("interactions"); on != body.end()) {
     if (!on->is_boolean()) throw HttpError(400, "interactions must be true or false");
     change.interactions = on->get<bool>();

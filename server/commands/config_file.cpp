@@ -41,8 +41,7 @@ std::string_view word_at(std::string_view text, const toml::source_position& pla
 std::vector<ConfigEntry> read_config_file(const std::string& path) {
   std::vector<ConfigEntry> entries;
   const std::string text = read_text_file(path);
-  for (const toml::table table = parse_config(text, path);
-       const auto& [name, node] : table) {
+  for (const toml::table table = parse_config(text, path); const auto& [name, node] : table) {
     ConfigEntry& entry = entries.emplace_back(ConfigEntry{std::string(name.str())});
     if (node.is_table()) {
       throw UsageError("{}:{}: flags go at the top level, and not in a table such as [{}]", path,

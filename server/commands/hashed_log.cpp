@@ -54,7 +54,7 @@ SweepTrial HashedLog::learn(double r, std::uint64_t seed, const Judge& judge) {
 
   Sampler sampler = state.sampler;
   Learner learner(state);
-  const auto pass = std::make_unique<Pass>();
+  const auto work = std::make_unique<Workspace>();
   Quality quality;
   Batch batch;
   double seconds = 0;
@@ -69,7 +69,7 @@ SweepTrial HashedLog::learn(double r, std::uint64_t seed, const Judge& judge) {
       const WeightCopy* const then = past.copy ? past.known() : nullptr;
       too_short_ |= then == nullptr && state.label_delay.length > 0;
       const Weights served = then != nullptr ? then->weights() : state.model.weights();
-      const double z = served.forecast(view.features, *pass).z;
+      const double z = served.forecast(view.features, *work).z;
       const double weight = double{example.weight} * (example.label() ? 1 : example.upstream_r);
       quality.add(z, sigmoid(z), example.label(), weight);
       if (judge) judge(z, example.label(), weight);

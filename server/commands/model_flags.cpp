@@ -107,6 +107,9 @@ void add_flatten_flag(CLI::App& command, FeatureOptions& options) {
 }
 
 void add_optimizer_flags(CLI::App& command, ModelOptions& options) {
+  as_list(command.add_option("--training-only", options.features.training_only,
+                             "Learn with these fields, such as the position, but bid without them"),
+          "FIELD,...");
   add_choice<Optimizer>(command, "--optimizer", options.optimizer, optimizer_names,
                         "auto needs no tuning");
   command

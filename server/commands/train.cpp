@@ -140,6 +140,9 @@ void run_train(TrainOptions& options) {
   for (const Notice& notice : notices.take(state)) tell("warning: " + notice.message);
   warn_of_unlearned(state, dropped_before);
   Json stats = stats_json(state);
+  NameSet fields;
+  state.names.add_fields_to(fields);
+  stats["fields"] = fields_json(report_fields(state.model.weights(), fields));
   report_health(closing_verdict(state, clicks_before), stats);
   save_model(state, out);
   fmt::print("{}", options.json ? json_text(stats) + '\n' : training_text(state));

@@ -30,7 +30,7 @@ class LiveState final : public ServedModel {
 
   [[nodiscard]] std::uint64_t ready_after() const { return ready_after_; }
   [[nodiscard]] Head head() const override;
-  [[nodiscard]] Weights weights() const override { return state_.model.served_weights(); }
+  [[nodiscard]] Weights weights() const override { return state_.model.weights(); }
 
  private:
   State state_;

@@ -16,7 +16,7 @@ namespace {
 /// Two tables, as in a fresh start or a change, and the copy that is a label delay late.
 std::uint64_t peak_bytes(const FeatureSettings& settings) {
   const std::uint64_t table = std::uint64_t{sizeof(Slot)} << settings.bits;
-  return settings.interactions ? 4 * table : 5 * table / 2;
+  return settings.interactions ? 9 * table / 2 : 3 * table;
 }
 
 /// The machine's memory, or the lowest limit of the process's control groups.

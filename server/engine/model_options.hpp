@@ -22,6 +22,7 @@ struct FeatureOptions {
   std::vector<std::string> cross;  ///< Each `a:b` or `all`.
   std::optional<bool> interactions;
   std::optional<bool> flatten;
+  std::vector<std::string> training_only;
 
   /// `base`, with what was said in place of its own.
   [[nodiscard]] FeatureSettings over(FeatureSettings base = {}) const;

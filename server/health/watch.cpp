@@ -7,6 +7,11 @@
 #include "server/health/model_reasons.hpp"
 
 namespace clickodds {
+namespace {
+
+constexpr double queries_count_for = 600;  // Seconds. Events count until others replace them.
+
+}  // namespace
 
 Watch::Watch(const ServedModel& model, const Engine* engine, Telemetry& telemetry,
              std::function<Json()> figures)
@@ -30,11 +35,12 @@ Json Watch::stats() const {
   Json stats = figures_();
   present.advance(Pulse::of(stats, unix_time()));
   report_health(judge(stats, present), stats);
+  stats["fields"] = fields_json(
+      report_fields(model_, telemetry_.queries.since(present.now.time - queries_count_for)));
   return stats;
 }
 
 Reasons Watch::judge(const Json& figures, const Pulses& pulses) const {
-  constexpr double queries_count_for = 600;  // Seconds. Events count until others replace them.
   Reasons reasons;
   check_daemon(figures, pulses, reasons);
   if (engine_ == nullptr) return reasons;

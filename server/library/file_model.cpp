@@ -16,8 +16,7 @@ FileModel::FileModel(const std::string& path) try {
   const State state = read_state(source, Spools::discarding());
   const Model& model = state.model;
   Changes none;
-  copy_.emplace(model.features())
-      .apply(take_update(model.served_weights(), model.features(), none));
+  copy_.emplace(model.features()).apply(take_update(model.weights(), model.features(), none));
   head_ = {.version = model.head.version, .r = state.sampler.r, .warm = true};
   features_ = std::make_shared<FeatureSettings>(model.features());
   state.names.add_fields_to(fields_);

@@ -135,6 +135,20 @@ Json stats_json(const State& state) {
   return json;
 }
 
+Json fields_json(const std::vector<FieldReport>& fields) {
+  const auto shares_json = [](const FieldReport::Shares& shares) {
+    return Json{{"absent", shares.absent}, {"unknown", shares.unknown}};
+  };
+  Json json = Json::array();
+  for (const auto& [field, spread, of_events, of_queries] : fields) {
+    json.push_back({{"field", field},
+                    {"spread", spread},
+                    {"events", shares_json(of_events)},
+                    {"queries", of_queries ? shares_json(*of_queries) : Json()}});
+  }
+  return json;
+}
+
 std::string json_text(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

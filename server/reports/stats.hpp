@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "core/health/field_report.hpp"
 #include "core/learning/state.hpp"
 
 namespace clickodds {
@@ -17,6 +18,7 @@ Json sampling_json(const Sampler& sampler);
 
 /// All that a state has counted: the part of `/v1/stats` that does not depend on a daemon.
 Json stats_json(const State& state);
+Json fields_json(const std::vector<FieldReport>& fields);
 
 /// One line. It never throws: a byte that is not UTF-8 becomes U+FFFD.
 std::string json_text(const Json& json);

@@ -62,6 +62,7 @@ async function refresh() {
     showHealth(stats);
     showTiles(stats);
     showProblems(stats);
+    showFields(stats.fields);
     if (!learns) return;
     showTrends(history, stats);
     showMarks(history.marks);

@@ -137,6 +137,18 @@ function showCoefficients(coefficients) {
   show("coefficients", rows.length > 0 ? rows : empty("Nothing has been learned yet."));
 }
 
+function showFields(fields) {
+  const gaps = (name, shares) => ["absent", "unknown"]
+    .filter((key) => shares?.[key] >= 0.005)
+    .map((key) => `${key} in ${Math.round(100 * shares[key])}% of ${name}`);
+  const rows = fields.slice(0, 100).map(({ field, spread, events, queries }) => {
+    const note = [...gaps("events", events), ...gaps("queries", queries)].join(", ");
+    return row(`${field} ${note}`, [`${field} `, html("small", {}, note)],
+      weightMark(spread, fields[0].spread), spread.toFixed(2));
+  });
+  show("fields", rows.length > 0 ? rows : empty("No field has been learned yet."));
+}
+
 function showProblems({ rejected_by_cause = {}, recent_rejections, recent_warnings }) {
   const causes = Object.entries(rejected_by_cause).filter(([, count]) => count > 0);
   show("causes", causes.map(([cause, count]) => `${cause} ${whole(count)}`).join(" · "));

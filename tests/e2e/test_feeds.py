@@ -38,7 +38,7 @@ def test_on_steady_traffic_p_stands_nearly_still():
 
 
 @long_run
-def test_interactions_slow_down_on_steady_traffic_and_so_leave_p_still():
+def test_on_steady_traffic_interactions_leave_p_still():
     assert feeds.steady(1, ("--interactions",), 1).figure < 0.012
 
 

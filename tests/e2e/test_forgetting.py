@@ -86,4 +86,4 @@ def test_a_small_field_is_named_after_long_names_have_taken_all_the_room(tmp_pat
     lines += [f"{int(i % 7 == 0)} |campaign {i % 10}" for i in range(10_000)]
     results("train", "-", "--out", tmp_path / "m", "--no-guard", stdin="\n".join(lines))
     listing = results("coefficients", "--model", tmp_path / "m", "--field", "campaign")
-    assert len(listing["coefficients"]) == 10
+    assert {one["value"] for one in listing["coefficients"]} == {*"0123456789", "(absent)"}

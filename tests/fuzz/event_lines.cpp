@@ -53,8 +53,8 @@ void fuzz(std::string_view bytes) {
   }
   intake.seal(batch);
   Learner(state).apply(batch);
-  must(std::isfinite(state.model.bias()));
-  for (const Slot& slot : state.model.slots()) must(is_finite(slot.w) && is_finite(slot.state));
+  must(std::isfinite(state.model.weights().bias()));
+  for (const Slot& slot : state.model.slots()) must(slot.sound());
 }
 
 }  // namespace clickodds

@@ -9,9 +9,10 @@
 namespace clickodds {
 namespace {
 
-/// Takes the bytes for a file of one frame.
-std::string resealed(const Format& format, std::string_view bytes) {
+/// Takes the bytes for a file of one frame, of the version that they name.
+std::string resealed(Format format, std::string_view bytes) {
   constexpr std::size_t frame_header = 12;
+  format.version = format.version_in(bytes);
   bytes.remove_prefix(std::min(bytes.size(), format.size() + frame_header));
   bytes.remove_suffix(std::min(bytes.size(), frame_header));
   std::string file;
@@ -40,7 +41,8 @@ void fuzz(std::string_view bytes) {
     if (state.model.features().bits <= 10) write_state(state, [](std::string_view) {});
   });
   read_or_refuse([&] {
-    const WeightUpdate update = read_update(resealed(weights_format, read_piece(bytes).bytes));
+    const WeightUpdate update =
+        UpdateReader().read(resealed(weights_format, read_piece(bytes).bytes));
     if (WeightCopy copy({.bits = 8}); copy.takes(update)) copy.apply(update);
   });
 }

@@ -60,6 +60,7 @@ def test_it_shows_what_the_daemon_knows_and_asks_nobody_else(page, tmp_path):
         assert page.count("#reliability .dot") == len(recent["reliability"])
         assert page.count("#slices .row") == 4
         wait_for(lambda: page.count("#calibration .trace") and page.count("#rates .area"))
+        assert page.text("#fields .row").startswith(daemon.stats()["fields"][0]["field"])
         strongest = daemon.call("GET", "/v1/coefficients?top=1")["coefficients"][0]
         assert strongest["value"] in page.text("#coefficients .row")
 
@@ -155,7 +156,7 @@ def test_the_form_takes_an_event_and_a_query_string(page):
         for ad, text in (3, event(1, site="x", ad=3)), (5, "site=x&ad=5"):
             page.submit("#try", text)
             wait_for_text(page, "#explanation", f"ad {ad}")
-            assert page.count("#explanation .row") == 3
+            assert page.count("#explanation .row") == 4  # With the bias and an absent field.
 
 
 def test_long_names_are_whole_on_a_phone_in_the_page_and_in_the_report(page, tmp_path):

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/learning/intake.hpp"
+#include "core/model/trainer.hpp"
 #include "core/traffic/generator.hpp"
 #include "proto/formats/model_file.hpp"
 
@@ -15,12 +16,17 @@ inline State small_state(const RunSettings& settings = {}, OptimizerSettings opt
 }
 
 inline double logit_of(const Weights& weights, const Features& features) {
-  const auto pass = std::make_unique<Pass>();
-  return weights.mix.of(weights.terms(features, weights.lane_sums(features), *pass));
+  return weights.mix.of(weights.terms(features, *std::make_unique<Workspace>()));
 }
 
 inline double logit_of(const Model& model, const Features& features) {
   return logit_of(model.weights(), features);
+}
+
+inline void learn_one(Model& model, const Features& features, bool click) {
+  Trainer trainer(model);
+  trainer.score(features);
+  trainer.learn({click}, nullptr);
 }
 
 inline std::string bytes_of(const State& state) {

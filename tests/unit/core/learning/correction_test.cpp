@@ -2,7 +2,7 @@
 
 #include "core/base/logistic.hpp"
 #include "core/learning/learner.hpp"
-#include "core/model/weights.hpp"
+#include "core/model/weight_copy.hpp"
 #include "tests/unit/streams.hpp"
 
 namespace clickodds {
@@ -23,16 +23,16 @@ TEST_CASE("training with an offset is the plain recipe, and both give q / (q + r
     const State offset = trained(Correction::offset);
     const State plain = trained(Correction::none);
     CHECK(offset.counts.sampled_out > 3000);
-    CHECK(offset.model.bias() == doctest::Approx(plain.model.bias() - std::log(r)).epsilon(1e-3));
+    // Under auto a field's usual weight is a mean over the original traffic, which differs here.
+    const auto about_1 = doctest::Approx(1).epsilon(kind == Optimizer::automatic ? 0.03 : 1e-3);
 
     const ExampleList events = generated_batches(small_state(), 1, 50)[0].examples;
     for (ExampleList::Cursor at; events.has(at);) {
       const Features features = events.next(at).features;
       const double q = sigmoid(logit_of(plain.model, features));
       const double p = sigmoid(logit_of(offset.model, features));
-      CHECK(p / sigmoid(logit_of(plain.model, features) - std::log(r)) ==
-            doctest::Approx(1).epsilon(1e-3));
-      CHECK(p / (q / (q + r * (1 - q))) == doctest::Approx(1).epsilon(1e-3));
+      CHECK(p / sigmoid(logit_of(plain.model, features) - std::log(r)) == about_1);
+      CHECK(p / (q / (q + r * (1 - q))) == about_1);
     }
   }
 }
@@ -72,8 +72,10 @@ TEST_CASE("a table that follows the updates scores exactly as the model does") {
     const WeightUpdate update = take_update(model.weights(), model.features(), model.unpublished);
     CHECK(update.slots.size() <= batch.examples.features.hashes.size());
     replica.apply(update);
-    const Features all{batch.examples.features.hashes};
-    CHECK(logit_of(replica.weights(), all) == logit_of(model, all));
+    for (ExampleList::Cursor at; batch.examples.has(at);) {
+      const Features features = batch.examples.next(at).features;
+      CHECK(logit_of(replica.weights(), features) == logit_of(model, features));
+    }
   }
 }
 

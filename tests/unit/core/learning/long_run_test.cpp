@@ -105,7 +105,7 @@ TEST_CASE_FIXTURE(TwoSiteFeed, "a lasting change is held only until the guard's 
 
 TEST_CASE_FIXTURE(TwoSiteFeed,
                   "the usual rate is no stall, whatever the model has come to expect") {
-  state.model.head.bias.w += std::log(10.0F);
+  state.model.head.bias.shift(Lanes{} + std::log(10.0F), bias_prior);
   send(100'000, usual_rate);
   CHECK(state.guard.holds == 0);
   CHECK(mean_p() < 2 * usual_rate);

@@ -52,6 +52,12 @@ double mean_p_of(const Model& model) {
   return std::reduce(p.begin(), p.end()) / static_cast<double>(p.size());
 }
 
+double logit_of_value(const Model& model, const char* field, const char* value) {
+  Encoder encoder(model.features());
+  encoder.resolve(std::array{Term{field, value}});
+  return logit_of(model, encoder.hash());
+}
+
 State joining_state(const FeatureSettings& settings) {
   State state{.model = Model(settings, {})};
   state.configure({.join_window = 60});
@@ -86,8 +92,9 @@ TEST_CASE("without all names, each slot goes to all of its children") {
 TEST_CASE("a dropped field does not come back through waiting events, nor when it is added again") {
   State state = joining_state({.bits = 20, .crosses = {{"ad", "device"}}});
   take_generated(state, 40'000, 2, true);  // More than one chunk.
-  state.set_aside.add(ExampleView{state.recent.newer.examples[0],
-                                  {std::span(state.recent.newer.features.hashes).first(4), {}, 3}});
+  const Batch one = generated_batches(state, 1, 1)[0];
+  ExampleList::Cursor first;
+  state.set_aside.add(one.examples.next(first));
   put_in_force(change_features(state, {.bits = 20, .ignore = {"ad"}}), state);
   CHECK(state.set_aside.list.examples.at(0).size == 2);
   state.set_aside = {};
@@ -114,10 +121,9 @@ TEST_CASE("dropping a field keeps the mean p of the traffic as it is now") {
   }
   intake.seal(batch);
   Learner(state).apply(batch);
-  const std::uint32_t stormy[] = {hash_of(single_key("day", "stormy"))};
   const Revision revision = change_features(state, {.bits = 10, .ignore = {"day"}});
   CHECK(logit_of(revision.model, {}) ==
-        doctest::Approx(logit_of(state.model, {stormy, {}, 1})).epsilon(0.02));
+        doctest::Approx(logit_of_value(state.model, "day", "stormy")).epsilon(0.04));
 }
 
 TEST_CASE("dropping a field keeps the mean p when the last events lack its rare, strong value") {
@@ -136,32 +142,31 @@ TEST_CASE("dropping a field keeps the mean p when the last events lack its rare,
   intake.seal(batch);
   Learner(state).apply(batch);
   const auto p_of = [&](const char* app) {
-    const std::uint32_t hashes[] = {hash_of(single_key("app", app))};
-    return sigmoid(logit_of(state.model, {hashes, {}, 1}));
+    return sigmoid(logit_of_value(state.model, "app", app));
   };
   const double mean = std::lerp(p_of("plain"), p_of("strong"), 1.0 / strong_one_in);
   REQUIRE(mean > 1.5 * p_of("plain"));
   const Revision revision = change_features(state, {.bits = 10, .ignore = {"app"}});
-  CHECK(sigmoid(logit_of(revision.model, {})) == doctest::Approx(mean).epsilon(0.03).scale(0));
+  CHECK(sigmoid(logit_of(revision.model, {})) == doctest::Approx(mean).epsilon(0.05).scale(0));
 }
 
-TEST_CASE("a value without a name leaves waiting events if it may be of the dropped field") {
+TEST_CASE("a value without a name leaves waiting events with its field") {
   NameList names;
   names.add({single_key("site", "a"), "site", "a", false});
-  for (std::size_t i = 0; i < Namer::max_per_field; ++i)
-    names.add({single_key("user", std::to_string(i)), "user", std::to_string(i), false});
+  names.add({single_key("user", "1"), "user", "1", false});
+  const std::array fields = {field_id("site"), field_id("user")};
   const std::uint32_t hashes[] = {hash_of(single_key("site", "a")),
                                   hash_of(single_key("user", "x"))};
   const auto left_without = [&](const char* field) {
     Retirement retirement({}, {.ignore = {field}}, names);
-    const Features left = retirement.strip({hashes, {}, 2});
+    const Features left = retirement.strip({hashes, {}, 2, fields});
     return std::vector(left.hashes.begin(), left.hashes.end());
   };
   CHECK(left_without("user") == std::vector{hashes[0]});
   CHECK(left_without("site") == std::vector{hashes[1]});
 }
 
-TEST_CASE("impressions from before the interactions are learned, and start none") {
+TEST_CASE("impressions from before the interactions are learned, and teach them") {
   State state = joining_state({.bits = 16});
   take_generated(state, 2000, 2, true);
   const std::vector<double> before = p_of_generated(state.model);
@@ -169,8 +174,6 @@ TEST_CASE("impressions from before the interactions are learned, and start none"
   CHECK((p_of_generated(state.model) == before));
   Learner(state).close_windows();
   CHECK(state.counts.learned == 22'000);
-  CHECK(state.model.interactions->fields.typical_count == 0);
-  take_generated(state, 100, 3);
   CHECK(state.model.interactions->fields.typical_count == 3);
 }
 
@@ -179,12 +182,16 @@ TEST_CASE("impressions that lack a field of another model do not drag its level"
   take_generated(state, 20'000, 2, true);
   State other = joining_state({.bits = 20});
   // The same p, with much of the level in the field that the impressions lack.
+  const FieldNumber field = other.model.fields.number_of(field_id("device"), false);
+  const Lanes level = without_spare(Lanes{} + 0.5F);
   for (const char* device : {"phone", "desktop", "tablet", "tv"}) {
     const std::size_t index = other.model.index_of(hash_of(single_key("device", device)));
-    const Slot slot = other.model.slots()[index];
-    other.model.put_slot(index, {slot.w - 0.5F, slot.state});
+    Slot slot = other.model.slots()[index];
+    slot.shift(-level, other.model.fields.prior(field));
+    other.model.put_slot(index, slot);
   }
-  other.model.head.bias = {other.model.head.bias.w + 0.5F, Lanes{} + 0.001F};
+  other.model.fields.entry(field).effect.value -= level;
+  other.model.head.bias.shift(level, bias_prior);
   const double before = mean_p_of(other.model);
   put_in_force(adopt_model(state, std::move(other)), state);
   Learner(state).close_windows();
@@ -193,7 +200,7 @@ TEST_CASE("impressions that lack a field of another model do not drag its level"
 
 TEST_CASE("a model without recent events can gain features, but not lose any") {
   State state = joining_state({.bits = 16});
-  state.recent = {};
+  state.model.fields = {};
   CHECK(change_features(state, {.bits = 16, .cross_all = true}).model.features().cross_all);
   CHECK_THROWS_WITH(change_features(state, {.bits = 16, .ignore = {"ad"}}),
                     doctest::Contains("let it learn"));

@@ -37,7 +37,10 @@ struct WithInteractions : ServedModel {
           part += double{known.pair[number(i)][number(j)]} * row(i)[d] * row(j)[d];
       }
       pairs += part / 2;
-      feed(3 + 3 * number(i), weights().weight(event.hashes[i]) * std::sqrt(known.typical_count));
+      const Prior& prior = model.fields.prior(model.fields.number_of(event.fields[i], false));
+      const Lanes weight = weights().of(event.hashes[i]).belief(prior).weight;
+      feed(3 + 3 * number(i),
+           weights().mix.of_lanes(widen(weight)) * std::sqrt(known.typical_count));
       feed(4 + 3 * number(i), 1 / std::sqrt(1 + row(i)[Embedding::information]));
       feed(5 + 3 * number(i), part);
     }
@@ -50,7 +53,10 @@ struct WithInteractions : ServedModel {
     return {pairs, network};
   }
 
-  [[nodiscard]] double linear_logit() const { return model.bias() + weights().sum(event); }
+  [[nodiscard]] double linear_logit() const {
+    const Logits z = weights().terms(event, *std::make_unique<Workspace>());
+    return weights().mix.of({z[0], z[1], z[2]});
+  }
 
   State state{.model = Model({.bits = 18, .numeric = {"price"}, .interactions = true}, {})};
   Model& model = state.model;
@@ -62,7 +68,7 @@ struct WithInteractions : ServedModel {
 
 TEST_CASE_FIXTURE(WithInteractions,
                   "the kernels of the interactions give what the definitions do") {
-  const Score score = model.score(event);
+  const Score score = Trainer(model).score(event);
   const auto [pairs, network] = plain_terms(linear_logit());
   CHECK(std::abs(pairs) > 1e-3);
   CHECK(score.terms[pairs_term] == doctest::Approx(pairs).epsilon(1e-5));
@@ -103,7 +109,7 @@ TEST_CASE_FIXTURE(WithInteractions,
   const auto before = std::make_unique<FieldParameters>(known);
   const Embedding row_before = row;
   FieldParameters& squares = model.interactions_rule->squares = FieldParameters{};
-  model.learn(event, model.score(event), {.label = true}, nullptr);
+  learn_one(model, event, true);
 
   const auto check = [](double from, double to, double square, double wanted) {
     CHECK(std::copysign(std::sqrt(square), from - to) ==
@@ -146,7 +152,7 @@ TEST_CASE_FIXTURE(WithInteractions, "a batch, a single query and an explanation 
   for (std::size_t i = 0; i < items.size(); ++i)
     CHECK(scorer.answer().logits.at(i) == doctest::Approx(singly[i]).epsilon(1e-6));
   REQUIRE_FALSE(scorer.score(terms));
-  CHECK(scorer.answer().logits[0] == doctest::Approx(model.score(event).z).epsilon(1e-6));
+  CHECK(scorer.answer().logits[0] == doctest::Approx(Trainer(model).score(event).z).epsilon(1e-6));
 }
 
 TEST_CASE_FIXTURE(WithInteractions, "when interactions have gone wrong, the linear model serves") {

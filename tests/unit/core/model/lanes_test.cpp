@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/base/random.hpp"
-#include "core/model/slot.hpp"
+#include "core/model/lanes.hpp"
 
 namespace clickodds {
 namespace {
@@ -15,7 +15,7 @@ TEST_CASE("the exponential of lanes is nearly as exact as a float") {
     const auto x = static_cast<float>(random.uniform());
     const Lanes powers = {x, -x, 80 * x, -80 * x};
     const Lanes found = exp_lanes(powers);
-    for (std::size_t k = 0; k < lane_count; ++k) {
+    for (std::size_t k = 0; k < 4; ++k) {
       worst = std::max(worst, std::abs(found[k] / std::exp(double{powers[k]}) - 1));
     }
   }

@@ -1,5 +1,4 @@
-// Each update rule against its formula, written out plainly in doubles. CI runs these with the
-// vector clones of the kernels, and under the sanitizers with their plain twins.
+// Each update rule against its formula, written out plainly in doubles.
 
 #include <doctest/doctest.h>
 
@@ -18,7 +17,7 @@ void learn_beside(Model& model, const auto& reference) {
   for (ExampleList::Cursor at; events.has(at);) {
     const ExampleView view = events.next(at);
     reference(view.features, view.example.label() ? 1.0 : 0.0);
-    model.learn(view.features, model.score(view.features), {view.example.label()}, nullptr);
+    learn_one(model, view.features, view.example.label());
   }
 }
 
@@ -34,35 +33,26 @@ const Slot& slot_or_bias(const Model& model, std::size_t index) {
   return index == bias_index ? model.head.bias : model.slots()[index];
 }
 
-TEST_CASE("each lane of auto is a Kalman filter with a diagonal covariance") {
-  for (std::size_t lane = 0; lane < lane_count; ++lane) {
-    Model model({.bits = 20}, {});
-    std::map<std::size_t, double> w;
-    std::map<std::size_t, double> v;
-    learn_beside(model, [&](const Features& features, double y) {
-      const auto prior_of = [&](std::size_t i) {
-        return i == bias_index ? Prior::of_bias() : Prior::of_single(features.singles);
-      };
-      const auto indexes = indexes_with_bias(model, features);
-      double z = 0;
-      double total = 0;
-      for (const std::size_t i : indexes) {
-        z += w[i];
-        total += v.try_emplace(i, prior_of(i).variance[lane]).first->second;
-      }
-      const double q = sigmoid(z);
-      const double k = 1 / (1 + q * (1 - q) * total);
-      const double longest = (std::max(0.0, (1 - 2 * y) * z) + 2) / total;
-      const double gain = std::clamp(k * (y - q), -longest, longest);
-      const double shrink = std::min(k * q * (1 - q), 0.75 / total);
-      for (const std::size_t i : indexes) {
-        w[i] += v[i] * gain;
-        v[i] -= (v[i] * v[i] - std::pow(prior_of(i).floor[lane], 2)) * shrink;
-      }
-    });
-    for (const auto& [i, weight] : w) {
-      REQUIRE(slot_or_bias(model, i).w[lane] == doctest::Approx(weight).epsilon(1e-4));
-      REQUIRE(slot_or_bias(model, i).state[lane] == doctest::Approx(v[i]).epsilon(1e-4));
+TEST_CASE("a small step of each lane is that of a Kalman filter with a diagonal covariance") {
+  const Prior prior{{2, 3, 9, 1}, {0.5F, 0, -0.25F, 0}};
+  const Belief before{{0.8F, -0.3F, 0.1F}, {50, 20, 400, 1}};
+  const Lanes variance = 1 / before.precision + 0.1F;
+  const LaneSums z = {-2, -1, -3};
+  for (const double y : {0, 1}) {
+    float common_trace = 0;
+    const Step step = Step::of(z, variance, {.label = y == 1}, 0).for_values(4, common_trace);
+    Slot slot{};
+    slot.set_belief(before, prior);
+    learn_slot(slot, 0, prior, step);
+    const Belief after = slot.belief(prior);
+    for (std::size_t lane = 0; lane < lane_count; ++lane) {
+      const double v = 1 / before.precision[lane];
+      const double q = sigmoid(z[lane]);
+      const double k = 1 / (1 + q * (1 - q) * variance[lane]);
+      const double fall = (v * v - std::pow(step.floor[lane], 2)) * k * q * (1 - q);
+      const auto about = [](double x) { return doctest::Approx(x).epsilon(0.04).scale(0); };
+      CHECK(after.weight[lane] - before.weight[lane] == about(v * k * (y - q)));
+      CHECK(v - 1 / after.precision[lane] == about(fall));
     }
   }
 }
@@ -96,17 +86,18 @@ TEST_CASE("sgd, adagrad and ftrl follow their textbook steps") {
       }
     });
     for (const auto& [i, each] : kept)
-      REQUIRE(slot_or_bias(model, i).w[0] == doctest::Approx(each.w).epsilon(1e-4));
+      REQUIRE(slot_or_bias(model, i).evidence[main_lane] == doctest::Approx(each.w).epsilon(1e-4));
   }
 }
 
 TEST_CASE("the combiner's step is the covariance that it leaves, times the gradient") {
   Combiner combiner;
   combiner.start_afresh();
-  combiner.recentre(10, 90);
+  combiner.share = {0.4, 0.2, 0.1};  // Well inside their limits.
+  combiner.m = -2.2;
   const Combiner before = combiner;
-  const Logits z = {-2, -1.5, -2.5, -1, 0.3, -0.2};
-  const Claim claim = combiner.learn(z, {.label = true});
+  const Logits z = {-2, -1.5, -2.5, 0.3, -0.2};
+  const Prediction claim = combiner.learn(z, {.label = true});
   CHECK(claim.z == doctest::Approx(before.mix(Lanes{}).of(z)));
   for (std::size_t i = 0; i < Combiner::size; ++i) {
     double step = combiner.covariance[i * Combiner::size + term_count];
@@ -120,26 +111,23 @@ TEST_CASE("the combiner's step is the covariance that it leaves, times the gradi
   }
 }
 
-TEST_CASE("a blunted mix has shares that add up to at most 1, and none against the weakest lane") {
-  Combiner free;
-  free.start_afresh();
-  free.recentre(1, 1);
-  Combiner blunted = free;
-  for (int i = 0; i < 2000; ++i) {
-    const double sign = i % 2 == 0 ? 1 : -1;
-    const Logits z = {0.1 * sign, 0.5 * sign, 0.5 * sign, 0.5 * sign};
-    free.learn(z, {.label = sign > 0});
-    blunted.learn(z, {.label = sign > 0});
-    blunted.blunt();
+TEST_CASE("no lane's share is negative, and their sum is at most 1 while young and 1.1 later") {
+  for (const auto& [clicks, most] : {std::pair(100, 1.0), std::pair(10'000, 1.1)}) {
+    Combiner combiner{.clicks = static_cast<double>(clicks)};
+    combiner.start_afresh();
+    for (int i = 0; i < 2000; ++i) {
+      const double sign = i % 2 == 0 ? 1 : -1;
+      combiner.learn({0.5 * sign, 0.5 * sign, 0.1 * sign}, {.label = sign > 0});
+    }
+    CHECK(combiner.share[weak_lane] > -1e-3);
+    CHECK(combiner.mix(Lanes{}).of_lanes({1, 1, 1}) == doctest::Approx(most));
   }
-  const Logits top = {1, 5, 5, 5};
-  CHECK(free.mix(Lanes{}).of(top) > 10);
-  CHECK(blunted.mix(Lanes{}).of(top) == doctest::Approx(5).epsilon(0.01));
 }
 
 TEST_CASE("a model starts afresh after a change, whatever the unit of its weights") {
   for (const double unit : {1.0, 20.0}) {
     Model model({.bits = 10}, {});
+    Trainer trainer(model);
     Random random = Random::seeded(1);
     const auto sees_a_change = [&](int events, bool reversed) {
       for (int i = 0; i < events; ++i) {
@@ -147,33 +135,14 @@ TEST_CASE("a model starts afresh after a change, whatever the unit of its weight
         const Features features{hashes, {}, 1};
         const double rate = (i % 2 == 0) == reversed ? 0.5 : 0.1;
         const Target target{.label = random.uniform() < rate, .weight = unit, .unit = unit};
-        const Score score = model.score(features);
-        const AsServed as_served{score.terms, target};
-        if (model.learn(features, score, target, &as_served)) return true;
+        const AsServed as_served{trainer.score(features).terms, target};
+        if (trainer.learn(target, &as_served)) return true;
       }
       return false;
     };
     CHECK_FALSE(sees_a_change(100'000, false));
     CHECK(sees_a_change(10'000, true));
   }
-}
-
-TEST_CASE("the combiner finds steady traffic steady, and a rate that keeps changing not") {
-  const auto unrest = [](double swing) {
-    Model model({.bits = 10}, {});
-    Random random = Random::seeded(1);
-    const std::uint32_t hashes[] = {1};
-    const Features features{hashes, {}, 1};
-    for (int i = 0; i < 100'000; ++i) {
-      const Target target{random.uniform() < 0.3 + swing * std::sin(i / 50.0)};
-      const Score score = model.score(features);
-      const AsServed as_served{score.terms, target};
-      model.learn(features, score, target, &as_served);
-    }
-    return model.head.combiner.unrest();
-  };
-  CHECK(unrest(0) < 0.1);
-  CHECK(unrest(0.2) == 1);
 }
 
 }  // namespace

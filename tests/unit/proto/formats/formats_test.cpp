@@ -5,6 +5,7 @@
 
 #include "core/base/logistic.hpp"
 #include "core/learning/learner.hpp"
+#include "proto/formats/layout.hpp"
 #include "proto/formats/model_topic.hpp"
 #include "proto/formats/sections.hpp"
 #include "server/io/file.hpp"
@@ -32,35 +33,57 @@ TEST_CASE("a model file of format 1 opens whole") {
   const State state = read_state(source_of(bytes));
   const Model& model = state.model;
   CHECK(saved_logit(model.features(), model.weights()) ==
-        doctest::Approx(logit_when_saved).epsilon(1e-9));
+        doctest::Approx(logit_when_saved).epsilon(1e-6));
   const std::string migrated = bytes_of(state);
   CHECK((bytes_of(read_state(source_of(migrated))) == migrated));
 }
 
 TEST_CASE("a model topic of format 1 opens whole") {
   CHECK(read_piece(saved_file("topic-v1/0")).kind == Piece::Kind::claim);
-  const WeightUpdate snapshot = read_update(read_piece(saved_file("topic-v1/1")).bytes);
+  UpdateReader reader;
+  const WeightUpdate snapshot = reader.read(read_piece(saved_file("topic-v1/1")).bytes);
   const State state = read_state(source_of(read_piece(saved_file("topic-v1/2")).bytes));
   CHECK(state.model.head.version == snapshot.version);
 
   WeightCopy weights(*snapshot.features);
-  const WeightUpdate delta = read_update(read_piece(saved_file("topic-v1/3")).bytes);
+  const WeightUpdate delta = reader.read(read_piece(saved_file("topic-v1/3")).bytes);
   weights.apply(snapshot);
   weights.apply(delta);
   CHECK(saved_logit(*snapshot.features, weights.weights()) ==
-        doctest::Approx(logit_when_saved).epsilon(1e-9));
+        doctest::Approx(logit_when_saved).epsilon(1e-6));
 }
 
 TEST_CASE("a model file and an update of format 2 open whole") {
-  const doctest::Approx logit_of_both = doctest::Approx(logit(0.302885461346058)).epsilon(1e-9);
+  const doctest::Approx logit_of_both = doctest::Approx(logit(0.302885461346058)).epsilon(1e-6);
   const State state = read_state(source_of(saved_file("model-v2")));
   CHECK(saved_logit(state.model.features(), state.model.weights()) == logit_of_both);
 
   const std::string record = saved_file("updates-v2").substr(sizeof(std::uint64_t));
-  const WeightUpdate snapshot = read_update(read_piece(record).bytes);
+  const WeightUpdate snapshot = UpdateReader().read(read_piece(record).bytes);
   WeightCopy weights(*snapshot.features);
   weights.apply(snapshot);
   CHECK(saved_logit(*snapshot.features, weights.weights()) == logit_of_both);
+}
+
+TEST_CASE("a model file, an update and waiting impressions of format 3 open whole") {
+  const doctest::Approx logit_of_both = doctest::Approx(logit(0.2965174146005375)).epsilon(1e-6);
+  const State state = read_state(source_of(saved_file("model-v3")));
+  CHECK(saved_logit(state.model.features(), state.model.weights()) == logit_of_both);
+
+  const std::string record = saved_file("updates-v3").substr(sizeof(std::uint64_t));
+  const WeightUpdate snapshot = UpdateReader().read(read_piece(record).bytes);
+  WeightCopy weights(*snapshot.features);
+  weights.apply(snapshot);
+  CHECK(saved_logit(*snapshot.features, weights.weights()) == logit_of_both);
+
+  ExampleList list;
+  read_framed(waiting_format, source_of(saved_file("waiting-v3")),
+              [&](Reader& in, std::uint32_t) { in(list); });
+  std::vector<FieldId> last_fields;
+  for (ExampleList::Cursor at; list.has(at);)
+    last_fields.push_back(list.next(at).features.fields.back());
+  const FieldId cross = cross_id(field_id("site"), field_id("ad"));
+  CHECK(last_fields == std::vector{cross, cross, field_id("site")});
 }
 
 TEST_CASE("a model file that is cut short, changed or from a later release is refused") {

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <vector>
+
+#include "core/model/bayes_rule.hpp"
+#include "core/model/field_table.hpp"
+#include "core/model/mix.hpp"
+
+namespace clickodds {
+
+/// Teaches the fields from one event: first `add` each of its values, and then `learn`. With w a
+/// value's weight, m its prior mean, and u = prior precision / precision, which is 1 for a new
+/// value:
+///
+///     the spread of a field's weights    by the loss, through the input (w - m) u
+///     its usual weight                   as a mean over the traffic
+///     how its new values differ          by the loss, through the input u less its mean
+///     its mean effect                    see MeanEffect
+///
+/// The prior mean is the usual weight plus that difference. The quick lane's stays 0.
+class FieldRule {
+ public:
+  /// The event, as the fields need it.
+  struct Lesson {
+    Lanes odds;
+    Lanes shares;
+    float weight;      ///< In the original traffic, over the usual one.
+    const Step* step;  ///< Null if the priors are to stay as they are.
+  };
+
+  /// `x` is the amount that is scored, and `centred_x` the one that is learned.
+  void add(const FieldTable& table, FieldNumber n, const Slot& slot, float x, float centred_x) {
+    const Prior& prior = table.prior(n);
+    const Belief belief = slot.belief(prior);
+    const Lanes own = belief.weight - prior.mean;
+    const Lanes unknown = prior.precision / belief.precision;
+    Part& part = part_of(table, n);
+    if (part.values++ == 0) {
+      part.logit = prior.mean;
+      part.spread_input = Lanes{};
+    }
+    part.logit += own * x;
+    part.spread_input += own * unknown * centred_x;
+    part.unknown = unknown;
+    part.evidence = belief.weight - prior.mean * unknown;
+    part.is_plain = part.values == 1 && x == 1 && slot.owner.has_amounts == 0;
+    part.is_unknown = !slot.used();
+  }
+
+  void add_absent(const FieldTable& table, FieldNumber n);
+  void learn(FieldTable& table, const Lesson& lesson);
+
+ private:
+  /// One field's share of the event.
+  struct Part {
+    Lanes logit;
+    Lanes of_crosses;  ///< What its crosses add beyond their mean effects.
+    Lanes spread_input;
+    Lanes unknown;
+    Lanes evidence;  ///< Over the precision.
+    std::uint32_t values;
+    bool is_plain;
+    bool is_unknown;
+  };
+
+  Part& part_of(const FieldTable& table, FieldNumber n) {
+    if (parts_.size() < table.size()) parts_.resize(table.size());
+    if (parts_[n].values == 0) met_.push_back(n);
+    return parts_[n];
+  }
+  static void describe(FieldEntry& entry, const Part& part, const Lesson& lesson);
+  static void learn_prior(FieldEntry& entry, Prior& prior, const Part& part, const Step& step);
+
+  std::vector<Part> parts_;  ///< By number.
+  std::vector<FieldNumber> met_;
+};
+
+}  // namespace clickodds

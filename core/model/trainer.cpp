@@ -1,0 +1,284 @@
+#include "core/model/trainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/base/logistic.hpp"
+#include "core/base/random.hpp"
+#include "core/model/gradient_rule.hpp"
+
+namespace clickodds {
+
+const Score& Trainer::score(const Features& features) {
+  features_ = features;
+  work_->lookup.find(model_.fields, features);
+  plain_ = {features.hashes, work_->lookup.numbers().data(), model_.fields.priors(), model_.shift_,
+            features.upcoming != nullptr ? features.upcoming : features.hashes.data()};
+  amounts_.clear();
+  if (features.values.empty()) plain_sums_ = loop_.read(model_.slots().data(), plain_);
+  if (!features.values.empty() || plain_sums_.met_amounts) set_amounts_apart();
+  sum_lanes();
+
+  const Weights weights = model_.weights();
+  score_.terms = weights.terms(features, sums_, *work_);
+  score_.z = weights.mix.of(score_.terms);
+  score_.p = sigmoid(score_.z);
+  return score_;
+}
+
+void Trainer::set_amounts_apart() {
+  const Weights weights = model_.weights();
+  plain_hashes_.clear();
+  plain_fields_.clear();
+  for (std::size_t i = 0; i < features_.hashes.size(); ++i) {
+    __builtin_prefetch(&weights.slots[plain_.upcoming[i] >> weights.shift]);
+    const std::uint32_t hash = features_.hashes[i];
+    const FieldNumber field = plain_.fields[i];
+    if (features_.x(i) == 1 && weights.of(hash).owner.has_amounts == 0) {
+      plain_hashes_.push_back(hash);
+      plain_fields_.push_back(field);
+    } else {
+      const float x = weights.x(features_, i) / weights.range_of(hash).scale();
+      amounts_.push_back({hash, field, features_.x(i), x, 0});
+    }
+  }
+  plain_ = {plain_hashes_, plain_fields_.data(), plain_.priors, plain_.shift, plain_hashes_.data()};
+  plain_sums_ = loop_.read(model_.slots().data(), plain_);
+}
+
+/// See Weights for the sum.
+void Trainer::sum_lanes() {
+  const FieldTable& fields = model_.fields;
+  Lanes sums = plain_sums_.weight;
+  variance_ = plain_sums_.variance;
+  for (const FieldNumber field : work_->lookup.repeats()) sums -= fields.prior(field).mean;
+  for (const FieldNumber field : work_->lookup.absent()) {
+    const Belief belief = fields[field].absent.belief(fields.absent_prior(field));
+    sums += belief.weight;
+    variance_ += 1 / belief.precision;
+  }
+  sums_ = widen(sums);
+  for (const auto& [hash, field, given_x, x, mean] : amounts_) {
+    const Prior& prior = fields.prior(field);
+    const Belief belief = model_.slots()[model_.index_of(hash)].seen_by(hash).belief(prior);
+    add_scaled(sums_, prior.mean, 1);
+    add_scaled(sums_, belief.weight - prior.mean, x);
+    variance_ += (x - mean) * (x - mean) / belief.precision;
+  }
+}
+
+bool Trainer::learn(const Target& target, const AsServed* as_served) {
+  if (!model_.trained()) {
+    // Start at q = 1/2, as a learner that knew nothing of the sampling would.
+    model_.head.bias.shift(Lanes{} - static_cast<float>(target.offset), model_.prior_of_bias());
+    as_served = nullptr;
+  }
+  const bool meets_fields = work_->lookup.uses_shared() && model_.fields.has_room();
+  if (meets_fields) model_.fields.meet(features_, model_.features().training_only);
+  if (meets_fields || !model_.trained()) score(Features(features_));
+  thinning_ = model_.thinning();
+  if (model_.interactions) learn_interactions(target);
+  learn_lanes(target, true);
+  return model_.is_bayesian() && as_served != nullptr && learn_shares(*as_served);
+}
+
+void Trainer::learn_repeat(const Target& target) {
+  thinning_ = model_.thinning();
+  learn_lanes(target, false);
+}
+
+bool Trainer::has_rare_value() const {
+  constexpr std::uint64_t many_clicks = 500;
+  constexpr float few_clicks = 3;
+  const auto is_rare = [weights = model_.weights()](std::uint32_t hash) {
+    return weights.of(hash).information[weak_lane] < few_clicks;
+  };
+  return model_.is_bayesian() && model_.head.clicks >= many_clicks &&
+         std::ranges::any_of(features_.hashes, is_rare);
+}
+
+void Trainer::learn_lanes(const Target& target, bool is_new) {
+  ModelHead& head = model_.head;
+  if (!amounts_.empty()) {
+    for (Amount& amount : amounts_) take_amount(amount);
+    sum_lanes();
+  }
+  // The fields learn from every click, and make do with half as many of the rest as the shares do.
+  const std::uint32_t r = target.label ? 1 : 2 * thinning_ - 1;
+  const std::uint32_t stands_for =
+      is_new && work_->lookup.knows_fields() && is_one_in(r, head.updates) ? r : 0;
+  if (model_.is_bayesian()) {
+    learn_by_bayes(target, is_new, stands_for);
+    head.combiner.count(target);
+  } else {
+    if (stands_for != 0) learn_fields(target, stands_for, nullptr);
+    learn_by_gradient(target);
+  }
+  if (stands_for != 0 && model_.fields.review_if_due()) expect_common_fields();
+  note_changes();
+  ++head.version;
+  ++head.updates;
+  head.bounded = true;
+  head.clicks += target.label ? 1 : 0;
+}
+
+/// Moves the slot's range to hold the amount. Under `auto` it is learned about its mean: otherwise
+/// a slope shares most of its evidence with every common feature, which a diagonal covariance
+/// cannot see, and takes millions of events to learn.
+void Trainer::take_amount(Amount& amount) {
+  const std::size_t index = model_.index_of(amount.hash);
+  Slot& slot = model_.slots_[index];
+  if (!slot.owner.admits(amount.hash)) {
+    amount.x = 0;  // It only wears the claim down.
+    return;
+  }
+  Range& range = model_.range_at(index);
+  AmountHistory& history = model_.amounts[index];
+  if (std::exchange(slot.owner.has_amounts, 1) == 0) {
+    range = {0, slot.used() ? 1.0F : 0.0F};
+    history = {};
+  }
+  const float reach = range.reach();
+  if (!history.take(amount.given_x, range, model_.head.updates)) {
+    ++model_.head.outliers;
+    model_.head.last_outlier = amount.hash;
+  }
+  const Prior& prior = model_.fields.prior(amount.field);
+  if (range.reach() < reach) {  // The weight for each unit of x stays.
+    slot.shift((slot.belief(prior).weight - prior.mean) * (range.reach() / reach - 1), prior);
+  } else if (range.reach() > reach && reach > 0 && model_.is_bayesian()) {
+    widen_reach(slot, range.reach() / reach, prior);
+  }
+  amount.x = range.bound(amount.given_x) / range.scale();
+  amount.mean = model_.is_bayesian() ? static_cast<float>(history.mean / range.scale()) : 0;
+}
+
+void Trainer::learn_by_bayes(const Target& target, bool is_new, std::uint32_t stands_for) {
+  ModelHead& head = model_.head;
+  FieldTable& fields = model_.fields;
+  const std::span absent = work_->lookup.absent();
+  const Belief bias = head.bias.belief(bias_prior);
+  LaneSums z = sums_;
+  add_scaled(z, bias.weight, 1);
+  Step of_bias = Step::of(z, variance_ + 1 / bias.precision, target, nth_dither(head.updates));
+  if (!is_new) {  // A repeat leaves the traces as they are.
+    of_bias.gain = without_spare(of_bias.gain);
+    of_bias.shrink = without_spare(of_bias.shrink);
+  }
+  const Step step = of_bias.for_values(features_.hashes.size() + absent.size(), head.common_trace);
+
+  if (stands_for != 0) learn_fields(target, stands_for, &step);
+  model_.slots_used_ += loop_.learn(model_.slots_.span().data(), plain_, step);
+  for (const FieldNumber field : absent) {
+    // A list or an amount has no weight for being there, so its absence is learned like an amount.
+    FieldEntry& entry = fields.entry(field);
+    learn_about_mean(entry.absent, 0, fields.absent_prior(field), step, 1,
+                     entry.has_plain_values() ? 0 : 1 - entry.presence);
+  }
+  for (const auto& [hash, field, given_x, x, mean] : amounts_) {
+    Slot& slot = model_.slots_[model_.index_of(hash)];
+    model_.slots_used_ += slot.used() ? 0 : 1;
+    learn_about_mean(slot, hash, fields.prior(field), step, x, mean);
+  }
+  learn_slot(head.bias, 0, bias_prior, of_bias);
+}
+
+/// The line turns about the mean of x, where the logit stays as it was.
+void Trainer::learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
+                               float x, float mean) {
+  if (mean == 0) return learn_slot(slot, hash, prior, step.for_amount(x));
+  const Lanes before = slot.belief(prior).weight;
+  learn_slot(slot, hash, prior, step.for_amount(x - mean));
+  model_.head.bias.shift((before - slot.belief(prior).weight) * mean, bias_prior);
+}
+
+void Trainer::learn_by_gradient(const Target& target) {
+  ModelHead& head = model_.head;
+  const double q = sigmoid(sums_[main_lane] + head.bias.evidence[main_lane] + target.offset);
+  const GradientRule rule(model_.optimizer(), target.weight * (q - (target.label ? 1 : 0)),
+                          nth_dither(head.updates));
+  const auto learn_one = [&](std::uint32_t hash, float x) {
+    Slot& slot = model_.slots_[model_.index_of(hash)];
+    model_.slots_used_ += slot.used() ? 0 : 1;
+    rule(slot, x);
+  };
+  for (std::size_t i = 0; i < plain_.hashes.size(); ++i) {
+    __builtin_prefetch(&model_.slots_[model_.index_of(plain_.upcoming[i])]);
+    learn_one(plain_.hashes[i], 1);
+  }
+  for (const Amount& amount : amounts_) learn_one(amount.hash, amount.x);
+  rule.unpenalized()(head.bias, 1);
+}
+
+/// The fields must see the slots as they were before this event.
+void Trainer::learn_fields(const Target& target, std::uint32_t stands_for, const Step* step) {
+  FieldTable& fields = model_.fields;
+  const Weights weights = model_.weights();
+  for (std::size_t i = 0; i < plain_.hashes.size(); ++i)
+    field_rule_.add(fields, plain_.fields[i], weights.of(plain_.hashes[i]), 1, 1);
+  for (const auto& [hash, field, given_x, x, mean] : amounts_)
+    field_rule_.add(fields, field, weights.of(hash), x, x - mean);
+  for (const FieldNumber field : work_->lookup.absent()) field_rule_.add_absent(fields, field);
+
+  const auto times = static_cast<float>(stands_for);
+  const float weight =
+      fields.count_sample(target.weight * times * (target.label ? 1 : target.odds));
+  const auto odds_of = [](Lanes z) { return exp_lanes(clamp_lanes(z, -20, 20)); };
+  const Step repeated = step != nullptr ? Step{step->gain * times, step->shrink * times} : Step{};
+  field_rule_.learn(fields, {odds_of(narrow(sums_) + weights.mix.lane_bias),
+                             weights.mix.lane_shares(), weight, step ? &repeated : nullptr});
+  if (!model_.interactions) return;
+  const Logits& share = weights.mix.share;
+  const double part = share[pairs_term] * score_.terms[pairs_term] +
+                      share[network_term] * score_.terms[network_term];
+  model_.head.interactions_effect.observe(odds_of(Lanes{} + static_cast<float>(score_.z)),
+                                          Lanes{} + static_cast<float>(part), weight);
+}
+
+/// A field that 1 event in 16 has is expected from then on. Rarer ones would cost each event more
+/// than those that it has. The other optimizers give an absent field no weight, unless it is
+/// training-only.
+void Trainer::expect_common_fields() {
+  constexpr float common = 1.0F / 16;
+  FieldTable& fields = model_.fields;
+  for (std::size_t n = FieldTable::first_own; n < fields.size(); ++n) {
+    FieldEntry& entry = fields.entry(n);
+    if (entry.expected != 0 || entry.presence < common) continue;
+    if (!model_.is_bayesian() && entry.training_only == 0) continue;
+    if (entry.presence < 0.999F && model_.is_bayesian()) {
+      // Its absence has counted 0 so far, and the other weights have settled around that.
+      const Lanes settled = model_.head.bias.belief(bias_prior).precision;
+      const Prior prior = fields.absent_prior(n);
+      entry.absent.set_belief({Lanes{}, clamp_lanes(settled, 0, 30) + prior.precision}, prior);
+    }
+    fields.expect(n);
+  }
+}
+
+void Trainer::learn_interactions(const Target& target) {
+  if (!target.label && !is_one_in(thinning_, model_.head.updates)) return;
+  model_.interactions_rule->learn(*model_.interactions, work_->pass, features_,
+                                  target.thinned(thinning_));
+}
+
+bool Trainer::learn_shares(const AsServed& as_served) {
+  ModelHead& head = model_.head;
+  const Target& target = as_served.target;
+  const Prediction served = head.combiner.learn(as_served.terms, target);
+  const Prediction now{score_.z, rescale(score_.p, 1 / target.odds)};
+  // A model that has seen fewer clicks than this is as quick to change as a new one.
+  constexpr double mature = 1000;
+  return head.detector.observe(now, served, target) && head.combiner.clicks / target.unit > mature;
+}
+
+/// The late copy hears of 1 event in r, whatever its label. So a rare value's weight there lacks
+/// its last r events or so, which are a small part of a click's worth.
+void Trainer::note_changes() {
+  if (model_.past.changes.kept() && is_one_in(thinning_, model_.head.updates))
+    model_.past.changes.note(features_.hashes, model_.shift_);
+  for (Changes* changes : {&model_.unpublished, &model_.unfetched}) {
+    if (changes->kept()) changes->note(features_.hashes, model_.shift_);
+  }
+}
+
+}  // namespace clickodds

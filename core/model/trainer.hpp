@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/model/field_rule.hpp"
+#include "core/model/model.hpp"
+#include "core/model/slot_loop.hpp"
+
+namespace clickodds {
+
+struct Score {
+  double z = 0;
+  double p = 0;
+  Logits terms{};
+};
+
+/// What the terms said of an event when it was bid on, and its target among the judged events.
+struct AsServed {
+  Logits terms;
+  Target target;
+};
+
+/// Teaches a model one event at a time: `score` it, and then `learn` it or not. It keeps nothing
+/// from one event to the next that the result depends on. For the thread that changes the model.
+class Trainer {
+ public:
+  explicit Trainer(Model& model) : model_(model) {}
+
+  /// The features must last until they are learned. The score expires at the next call.
+  const Score& score(const Features& features);
+  /// Learns the event that was last scored. The shares are judged by `as_served`, if that is not
+  /// null. True when the traffic has changed so much that the model should start afresh.
+  bool learn(const Target& target, const AsServed* as_served);
+  /// The same for an event that has come before, which teaches only its values and the bias.
+  void learn_repeat(const Target& target);
+
+  /// Whether the last event has a value that the model knows from a few clicks at most, although it
+  /// has learned many.
+  [[nodiscard]] bool has_rare_value() const;
+
+ private:
+  /// A feature whose x is not 1, or whose slot has had such. Each is over the slot's scale.
+  struct Amount {
+    std::uint32_t hash;
+    FieldNumber field;
+    float given_x;  ///< As it came.
+    float x;
+    float mean;
+  };
+
+  void set_amounts_apart();
+  void sum_lanes();
+  void take_amount(Amount& amount);
+  void learn_lanes(const Target& target, bool is_new);
+  void learn_by_bayes(const Target& target, bool is_new, std::uint32_t stands_for);
+  void learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
+                        float x, float mean);
+  void learn_by_gradient(const Target& target);
+  void learn_fields(const Target& target, std::uint32_t stands_for, const Step* step);
+  void expect_common_fields();
+  void learn_interactions(const Target& target);
+  bool learn_shares(const AsServed& as_served);
+  void note_changes();
+
+  Model& model_;
+  std::unique_ptr<Workspace> work_ = std::make_unique<Workspace>();
+  SlotLoop loop_;
+  FieldRule field_rule_;
+
+  // Of the event in hand:
+  Features features_;
+  PlainFeatures plain_{};
+  PlainSums plain_sums_;
+  std::vector<std::uint32_t> plain_hashes_;
+  std::vector<FieldNumber> plain_fields_;
+  std::vector<Amount> amounts_;
+  LaneSums sums_{};  ///< The lanes' logits, less their biases.
+  Lanes variance_{};
+  Score score_;
+  std::uint32_t thinning_ = 1;
+};
+
+}  // namespace clickodds

@@ -1,0 +1,96 @@
+#include "core/model/weight_copy.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace clickodds {
+namespace {
+
+constexpr std::size_t slots_ahead = 48;  // About as many as memory can fetch at once.
+
+bool has_amounts(const Slot& slot) {
+  return slot.owner.has_amounts != 0;
+}
+
+}  // namespace
+
+void WeightUpdate::fill(const Weights& from, std::vector<std::uint32_t> changed) {
+  mix = from.mix;
+  restarts = from.restarts;
+  bounded = from.bounded;
+  bias_variance = from.bias_variance;
+  field_table = from.fields->contents();
+  indexes = std::move(changed);
+  slots.reserve(indexes.size());
+  for (std::size_t i = 0; i < indexes.size(); ++i) {
+    if (i + slots_ahead < indexes.size()) __builtin_prefetch(&from.slots[indexes[i + slots_ahead]]);
+    const Slot& slot = from.slots[indexes[i]];
+    slots.push_back(slot);
+    if (has_amounts(slot)) ranges.push_back(from.range_at(indexes[i]));
+  }
+  if (from.interactions != nullptr) interactions = from.interactions->update_for(indexes);
+}
+
+bool WeightUpdate::fits(std::size_t table_size, bool with_interactions) const {
+  const auto finite = [](double x) { return std::isfinite(x); };
+  return slots.size() == indexes.size() &&
+         std::ssize(ranges) == std::ranges::count_if(slots, has_amounts) &&
+         std::ranges::all_of(indexes, [&](std::uint32_t index) { return index < table_size; }) &&
+         finite(mix.bias()) && finite(mix.centre) && std::ranges::all_of(mix.share, finite) &&
+         is_finite(bias_variance.value_or(Lanes{})) && field_table.sound() &&
+         std::ranges::all_of(slots, &Slot::sound) && std::ranges::all_of(ranges, &Range::sound) &&
+         (interactions ? with_interactions && interactions->fits(table_size) : !with_interactions);
+}
+
+std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights* base) {
+  using Words = std::array<std::uint64_t, sizeof(Slot) / sizeof(std::uint64_t)>;
+  const Interactions* const rows = weights.interactions;
+  std::vector<std::uint32_t> indexes;
+  for (std::uint32_t i = 0; i < weights.slots.size(); ++i) {
+    const bool same =
+        std::bit_cast<Words>(weights.slots[i]) ==
+            std::bit_cast<Words>(base ? base->slots[i] : empty_slot) &&
+        weights.range_at(i) == (base ? base->range_at(i) : Range{}) &&
+        (rows == nullptr || !rows->starts_differing_row(i, base ? base->interactions : nullptr));
+    if (!same) indexes.push_back(i);
+  }
+  return indexes;
+}
+
+WeightCopy::WeightCopy(const FeatureSettings& settings)
+    : bits_(settings.bits),
+      slots_(std::size_t{1} << bits_),
+      interactions_(settings.interactions ? std::make_unique<Interactions>(bits_) : nullptr) {}
+
+Weights WeightCopy::weights() const {
+  return {.slots = slots_.span(),
+          .shift = 32 - bits_,
+          .ranges = ranges_.span(),
+          .fields = &fields_,
+          .interactions = interactions_.get(),
+          .mix = mix_,
+          .restarts = restarts_,
+          .bounded = bounded_,
+          .bias_variance = bias_variance_};
+}
+
+void WeightCopy::apply(const WeightUpdate& update) {
+  if (update.features) *this = WeightCopy(*update.features);
+  mix_ = update.mix;
+  restarts_ = update.restarts;
+  bounded_ = update.bounded;
+  bias_variance_ = update.bias_variance;
+  fields_.assign(update.field_table);
+  if (!update.ranges.empty() && ranges_.empty()) ranges_ = HugeArray<Range>(size());
+  const std::span indexes = update.indexes;
+  auto range = update.ranges.begin();
+  for (std::size_t i = 0; i < indexes.size(); ++i) {
+    if (i + slots_ahead < indexes.size()) __builtin_prefetch(&slots_[indexes[i + slots_ahead]], 1);
+    slots_[indexes[i]] = update.slots[i];
+    if (has_amounts(update.slots[i])) ranges_[indexes[i]] = *range++;
+  }
+  if (interactions_) interactions_->apply(*update.interactions);
+}
+
+}  // namespace clickodds
