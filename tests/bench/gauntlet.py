@@ -3,6 +3,7 @@
 import argparse
 
 import feeds
+import field_feeds
 from figures import mean_and_range, table
 
 
@@ -36,10 +37,40 @@ def numbers_table(seeds, flags):
     )
 
 
+def fields_table(seeds, flags):
+    settings = [["-r", r, *more] for more in ([], ["--interactions"]) for r in (1, 10)]
+    rows = []
+    for name, (feed, limit) in field_feeds.FEEDS.items():
+        worlds = [feed(seed) for seed in seeds]
+        factors = (field_feeds.factor_off(worlds, *setting, *flags) for setting in settings)
+        rows.append([name, limit, *(f"{factor:.2f}" for factor in factors)])
+    table(["Feed", "Limit", *(f"`{' '.join(map(str, s))}`" for s in settings)], rows)
+
+
+def replays_table(seeds, flags):
+    settings = [["-r", 1], ["-r", 10], ["--interactions"]]
+    rows = [
+        [
+            name,
+            *(
+                mean_and_range(
+                    [field_feeds.top_over_truth(replay, seed, *setting, *flags) for seed in seeds],
+                    ".2f",
+                )
+                for setting in settings
+            ),
+        ]
+        for name, replay in field_feeds.REPLAYS.items()
+    ]
+    table(["Feed", *(f"`{' '.join(map(str, s))}`" for s in settings)], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to the daemon.")
     parser.add_argument("--seeds", type=int, default=5)
     options, flags = parser.parse_known_args()
+    fields_table(range(options.seeds), flags)
+    replays_table(range(options.seeds), flags)
     labels_table(range(options.seeds), flags)
     numbers_table(range(options.seeds), flags)
 

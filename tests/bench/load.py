@@ -20,6 +20,7 @@ class Cost:
     cpu: float  # Seconds, of all threads, user and system.
     wall: float
     peak_mib: float = 0
+    learner: float = 0  # CPU-seconds of that thread.
 
 
 def generate(path, count, form, *flags):
@@ -44,6 +45,12 @@ def bare_server():
 
 def cpu_seconds(pid):
     return time.clock_gettime((~pid << 3) | 2)  # As clock_getcpuclockid(3) makes it.
+
+
+def thread_seconds(pid, name):
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    (thread,) = (one for one in threads if (one / "comm").read_text().strip() == name)
+    return int((thread / "schedstat").read_text().split()[0]) / 1e9
 
 
 def memory_mib(pid, key="VmHWM"):
@@ -78,13 +85,21 @@ def stream(daemon, path, connections=1):
         list(pool.map(send_part, cuts, [*cuts[1:], size]))
 
 
-def ingest_cost(path, *flags, connections=1):
-    """Of a new daemon, from its start until it has learned the file."""
-    with Daemon(*flags) as daemon:
+def ingest_cost(path, *flags, connections=1, program=None):
+    """Of a new daemon, from its start until it has learned the file. `program` is another build."""
+    # A build that does not offer `none` saves nothing unless it is given a directory.
+    offers_none = b"DIR|none" in subprocess.check_output([program or PROGRAM, "serve", "-h"])
+    env = None if offers_none else {"CLICKODDS_DATA_DIR": ""}
+    with Daemon(*flags, program=program, env=env) as daemon:
         start = time.monotonic()
         stream(daemon, path, connections)
         pid = daemon.process.pid
-        cost = Cost(cpu_seconds(pid), time.monotonic() - start, memory_mib(pid))
+        cost = Cost(
+            cpu_seconds(pid),
+            time.monotonic() - start,
+            memory_mib(pid),
+            thread_seconds(pid, "learner"),
+        )
         assert daemon.stats()["guard"]["dropped"] == 0
         daemon.kill()
     return cost

@@ -1,6 +1,7 @@
-"""The seven public logs that the learner is measured on, each read from its file as published."""
+"""The eight public logs that the learner is measured on, each read from its file as published."""
 
 import csv
+import random
 import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -87,6 +88,27 @@ def flights(path):
     return packed("Flights", path)
 
 
+def frappe(path):
+    """Each use of an app is a positive. It gets two negatives: apps never used in its context."""
+    uses = list(csv.DictReader(path.read_text().splitlines(), delimiter="\t"))
+    costs = {use["item"]: use["cost"] for use in uses}
+    apps, used, draw = sorted(costs), {}, random.Random(1)
+
+    def context(use):
+        return tuple(value for field, value in use.items() if field not in ("item", "cost"))
+
+    for use in uses:
+        del use["cnt"]
+        used.setdefault(context(use), set()).add(use["item"])
+    rows = [(1, use) for use in uses]
+    for use in 2 * uses:
+        while (app := draw.choice(apps)) in used[context(use)]:
+            pass
+        rows.append((0, {**use, "item": app, "cost": costs[app]}))
+    draw.shuffle(rows)
+    return Log("Frappe", rows)
+
+
 READERS = {
     criteo: "weka/train.arff of github.com/cafpereira/criteo_challenge",
     talkingdata: "train_sample.csv of github.com/edugvs/Project01-AdTracking-Fraud-Detection",
@@ -95,6 +117,7 @@ READERS = {
     kuairand: "the last 14 days of KuaiRand-Pure, as CSV under zstd",
     nycflights: "nycflights13 by scheduled time, as CSV under zstd",
     flights: "a million flights of 2001 from vega-datasets, as CSV under zstd",
+    frappe: "frappe.csv of Mobile_Frappe.zip in github.com/irecsys/CARSKit",
 }
 
 

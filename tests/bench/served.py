@@ -21,6 +21,7 @@ from real_logs import add_log_flags, given_logs
 DELAY = 2000
 WARM_UP = 2 * DELAY
 STEP = 50  # Rows in one query. Their labels are 2,000 to 2,049 rows late.
+OUR_FLAGS = [(), ("--cross", "all"), ("--interactions",)]
 VW_LINEAR = [
     "-l 0.5",  # The default.
     "--coin",
@@ -85,9 +86,10 @@ def main():
     rows = []
     for log in logs:
         theirs = vowpal_wabbit(log, options.vw_python)
-        figures = theirs[VW_LINEAR[0]], min(theirs.values()), ours(log), ours(log, "--interactions")
+        figures = theirs[VW_LINEAR[0]], min(theirs.values()), *(ours(log, *f) for f in OUR_FLAGS)
         rows.append([log.name, *(f"{figure:.4f}" for figure in figures)])
-    table(["Log", "VW, defaults", "VW, linear, tuned", "clickodds", "`--interactions`"], rows)
+    more = (f"`{' '.join(flags)}`" for flags in OUR_FLAGS[1:])
+    table(["Log", "VW, defaults", "VW, linear, tuned", "clickodds", *more], rows)
 
 
 if __name__ == "__main__":

@@ -92,7 +92,12 @@ def compare_ingest(folder, options):
             rates["vw", log].append(events / vowpal_wabbit(path, *["-q", "::"] * crossed))
         for name, (sent, flags, peers_log) in cases.items():
             if peers_log == log:
-                rates[name].append(events / ingest_cost(sent, *flags).cpu)
+                cost = ingest_cost(sent, *flags)
+                rates[name].append(events / cost.cpu)
+                if options.baseline:
+                    theirs = ingest_cost(sent, *flags, program=options.baseline)
+                    rates[name, "ours"].append(cost.learner)
+                    rates[name, "theirs"].append(theirs.learner)
         if options.fwumious:
             cost = fwumious_wabbit(options.fwumious, path, log)
             rates["fw", log].append(events / cost.cpu)
@@ -111,6 +116,13 @@ def compare_ingest(folder, options):
         ]
         rows.append([name, f"{median(rates[name]):,.0f}", *against])
     table(["Events per CPU-second", "clickodds", "Vowpal Wabbit", "Fwumious Wabbit"], rows)
+    if options.baseline:
+        rows = [
+            [name, ratio(rates[name, "ours"], rates[name, "theirs"], 2)]
+            for name in cases
+            if name != TRAIN
+        ]
+        table(["The learner's thread", "CPU time over the baseline's"], rows)
 
 
 def compare_queries(folder, options):
@@ -144,13 +156,18 @@ def compare_queries(folder, options):
     table(["Predictions per CPU-second", "clickodds", "Against"], rows)
 
 
+def add_peer_flags(parser):
+    parser.add_argument(
+        "--fwumious", type=Path, help="the binary of Fwumious Wabbit, if there is one"
+    )
+    parser.add_argument("--baseline", type=Path, help="another build of clickodds to compare with")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=4_000_000)
     parser.add_argument("--rounds", type=int, default=5, help="each figure is their median")
-    parser.add_argument(
-        "--fwumious", type=Path, help="the binary of Fwumious Wabbit, if there is one"
-    )
+    add_peer_flags(parser)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         compare_ingest(Path(folder), options)
