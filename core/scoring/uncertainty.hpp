@@ -6,8 +6,8 @@ namespace clickodds {
 
 /// How unsure the model is of a logit. Features can be added in steps, as a batch's are.
 ///
-///     V[k] = the sum over the bias, the features and the absent fields of x^2 / precision, in lane
-///     k sd   = the mean of sqrt(V[k]), weighted by the lanes' shares
+///     V[k] = the sum over the bias, features and absent fields of x^2 / precision, in lane k
+///     sd   = the mean of sqrt(V[k]), weighted by the lanes' shares
 ///
 /// The lanes learn from the same events, so their errors add up and do not average out. The terms
 /// for interactions have no variance, and add nothing.
