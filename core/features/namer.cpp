@@ -1,7 +1,6 @@
 #include "core/features/namer.hpp"
 
 #include "core/base/hash.hpp"
-#include "core/base/random.hpp"
 #include "core/base/text.hpp"
 
 namespace clickodds {
@@ -9,11 +8,6 @@ namespace {
 
 /// This many different values with a decimal point make a field look continuous.
 constexpr std::size_t continuous_after = 100;
-
-// 1 event in so many is looked at once that costs much. It names a value that has come 100 times,
-// or a cross that has come 800 times, with a chance of 95%.
-constexpr std::uint32_t sample_for_values = 32;
-constexpr std::uint32_t sample_for_crosses = 256;
 
 /// For fields with few values, and for names that are longer than those they replace.
 constexpr std::size_t reserve_bytes = Namer::max_bytes / 8;
@@ -39,8 +33,8 @@ bool Namer::is_full(const NameGroup& group) const {
 }
 
 void Namer::add_new(Encoder& encoder, bool click, std::uint64_t serial, NameList& names) {
+  if (!names_all() && !always_looks_at(click, serial)) return;
   const bool sampled = is_one_in(sample_for_values, serial);
-  if (bytes_ > complete_bytes && !click && !sampled) return;
   for (const Single& single : encoder.singles()) {
     Field& field = *single.field;
     if (field.named == nullptr) field.named = &group_of(field.seed);

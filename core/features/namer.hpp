@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/random.hpp"
 #include "core/features/encoder.hpp"
 #include "core/features/names.hpp"
 
@@ -42,14 +43,25 @@ class Namer {
 
   explicit Namer(const NameList& known);
 
-  /// Adds the new names among the features that `encoder` last hashed. Always the same encoder.
-  /// `serial` counts the events.
+  /// Whether it still looks at every event.
+  [[nodiscard]] bool names_all() const { return bytes_ <= complete_bytes; }
+  static bool always_looks_at(bool click, std::uint64_t serial) {
+    return click || is_one_in(sample_for_values, serial);
+  }
+
+  /// Adds the new names among the features that `encoder` last hashed. That must serve no other
+  /// namer. `serial` counts the events.
   void add_new(Encoder& encoder, bool click, std::uint64_t serial, NameList& names);
 
   /// Undeclared fields whose values look continuous. Each is returned once.
   std::vector<std::string> take_continuous_fields() { return std::exchange(continuous_, {}); }
 
  private:
+  // 1 event in so many is looked at once that costs much. It names a value that has come 100 times,
+  // or a cross that has come 800 times, with a chance of 95%.
+  static constexpr std::uint32_t sample_for_values = 32;
+  static constexpr std::uint32_t sample_for_crosses = 256;
+
   NameGroup& group_of(std::uint64_t field_seed);
   [[nodiscard]] bool is_full(const NameGroup& group) const;
   void add_single(const Single& single, NameList& names);

@@ -56,18 +56,15 @@ std::vector<FieldReport> report_fields(const Weights& weights, const NameSet& na
 }
 
 std::vector<FieldReport> report_fields(const ServedModel& model, const TermLists& queries) {
-  const auto settings = [&] {
-    const auto lock = model.read_lock();
-    return model.features();
-  }();
+  const auto settings = model.current()->features;
   if (!settings) return {};
   Encoder encoder(*settings);
   ExampleList encoded;
   for (const auto& query : queries) {
     if (!encoder.resolve(query->terms())) encoded.add(encoder.hash());
   }
-  const auto lock = model.read_lock();
-  return report_with(model.weights(), model.fields(), encoded);
+  const auto version = queries.empty() ? model.current() : model.current_with_table();
+  return report_with(version->weights, *version->fields, encoded);
 }
 
 }  // namespace clickodds

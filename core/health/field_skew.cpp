@@ -83,9 +83,9 @@ FieldSkew find_field_skew(const ServedModel& model, const TermLists& events,
   for (const auto& [field, sides] : census) {
     const auto& [in_events, in_queries] = sides;
     if (!shares_differ(in_events.count, event_count, in_queries.count, query_count)) continue;
-    const auto lock = model.read_lock();
-    const FeatureSettings& settings = *model.features();
-    if (!model.fields().contains(field) || settings.ignore.contains(field) ||
+    const auto version = model.current();
+    const FeatureSettings& settings = *version->features;
+    if (!version->fields->contains(field) || settings.ignore.contains(field) ||
         settings.training_only.contains(field))
       continue;
     skew.fields.push_back(

@@ -19,6 +19,9 @@ class Batcher {
   };
 
   Batcher(const State& state, Outlet outlet) : intake_(state), outlet_(std::move(outlet)) {}
+  /// One that works beside the `leader`: see Intake. Only one of them may `flush` at a time.
+  Batcher(const State& state, Outlet outlet, const Batcher& leader, std::uint64_t number)
+      : intake_(state, leader.intake_, number), outlet_(std::move(outlet)) {}
 
   /// Adds the event that `decode(event, skim_negative)` gives, or counts its rejection. With
   /// `skim_negative`, a negative may be left without its terms.
@@ -30,9 +33,11 @@ class Batcher {
     return verdict;
   }
 
+  [[nodiscard]] bool full() const { return batch_.examples.bytes() >= outlet_.batch_bytes; }
+
   /// Call wherever the stream could be resumed, with the position that it would resume from.
   void flush_if_full(const Origin& origin) {
-    if (batch_.examples.bytes() >= outlet_.batch_bytes) flush(origin);
+    if (full()) flush(origin);
   }
 
   void flush(const Origin& origin) {

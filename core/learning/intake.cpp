@@ -8,17 +8,30 @@
 
 namespace clickodds {
 
-Intake::Intake(const State& state)
+Intake::Intake(const State& state, std::shared_ptr<IntakeCommons> commons, std::uint64_t number)
     : encoder_(state.model.features()),
-      namer_(state.names),
+      commons_(std::move(commons)),
+      number_(number),
       check_(state.model.features(), state.names, state.settings().monitor),
-      sampler_(state.sampler),
       samples_(state.samples_at_intake()),
       joins_(state.joiner.window > 0),
       stamps_labelled_(state.label_delay.in_seconds && state.label_delay.length > 0),
       monitored_(state.settings().monitor),
       clock_(state.joiner.clock),
       accepted_(state.counts.received - state.counts.total_rejected()) {
+  begin();
+}
+
+void Intake::begin() {
+  loan_ = commons_->lend();
+  has_own_draws_ = false;
+  if (number_ != 0) draw_at(scramble(loan_.sampler.random.state + number_) + accepted_);
+  look_ahead();
+}
+
+void Intake::draw_at(std::uint64_t place) {
+  loan_.sampler.random = Random::seeded(scramble(loan_.sampler.settings.seed) + place);
+  has_own_draws_ = true;
   look_ahead();
 }
 
@@ -35,7 +48,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   if (!sure_to_pass) {
     if (auto rejection = encoder_.resolve(event.terms, event.layout)) return rejection;
   }
-  check_.observe(event);
+  if (number_ == 0) check_.observe(event);
   ++accepted_;
 
   const bool label = event.kind == EventKind::positive;
@@ -43,9 +56,10 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   if (event.labelled() && !source.upstream_by_label[label ? 1 : 0].settled_on(upstream_r))
     compare_upstream_r(label, upstream_r, source);
   const double thinned_by = source.upstream_r_of(event);
-  const double r = samples_ ? sampler_.r : 0;
+  const double r = samples_ ? loan_.sampler.r : 0;
   if (samples_) {
-    sampler_.pass(label);
+    loan_.sampler.pass(label);
+    ++(label ? loan_.clicks : loan_.negatives);
     look_ahead();
   }
   if (dropped) {
@@ -75,7 +89,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   }
   if (click) return {};
   if (!monitored_.empty()) note_monitored(list);
-  namer_.add_new(encoder_, label, accepted_, batch.names);
+  commons_->name(encoder_, label, accepted_);
   return {};
 }
 
@@ -123,9 +137,9 @@ void Intake::note_monitored(ExampleList& list) {
 
 void Intake::seal(Batch& batch) {
   batch.clock = clock_;
-  if (batch.new_sampling) sampler_.configure(*batch.new_sampling);
-  if (samples_) batch.sampler = sampler_;
-  look_ahead();
+  const Sampler sampler = commons_->seal(loan_, !has_own_draws_, batch);
+  if (samples_) batch.sampler = sampler;
+  begin();
 }
 
 void Intake::set_time(double clock, double unix_time) {
@@ -135,7 +149,7 @@ void Intake::set_time(double clock, double unix_time) {
 
 std::vector<Notice> Intake::take_notices(bool ended) {
   for (Notice& notice : check_.take_notices(encoder_, ended)) notices_.push_back(std::move(notice));
-  for (const std::string& field : namer_.take_continuous_fields()) {
+  for (const std::string& field : commons_->take_continuous_fields()) {
     notices_.push_back({Warning::continuous_field,
                         fmt::format("field {} looks continuous, but each number is learned as a "
                                     "category: name it in --bucket, --numeric or --ignore",

@@ -3,14 +3,15 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/features/encoder.hpp"
 #include "core/features/feed_check.hpp"
-#include "core/features/namer.hpp"
 #include "core/learning/batch.hpp"
+#include "core/learning/intake_commons.hpp"
 #include "core/learning/state.hpp"
 
 namespace clickodds {
@@ -57,9 +58,21 @@ struct Source {
 
 /// The first half of an event's path: check, sample, hash. It fills batches for a Learner, and
 /// after construction shares nothing with the state, so it can run on a thread of its own.
+///
+/// Others can work beside it, each on one batch at a time. The first is the leader. It alone checks
+/// the feed for mistakes and takes the state's stream of draws, so input that it handles by itself
+/// gives the same batches however many others there are.
 class Intake {
  public:
-  explicit Intake(const State& state);
+  explicit Intake(const State& state) : Intake(state, std::make_shared<IntakeCommons>(state), 0) {}
+  /// The `number`th beside the `leader`, from 1.
+  Intake(const State& state, const Intake& leader, std::uint64_t number)
+      : Intake(state, leader.commons_, number) {}
+
+  /// Call before the first event of a batch, if another intake may have sealed one since its last.
+  void begin();
+  /// Until the batch is sealed, the draws follow from the seed and this place in a source.
+  void draw_at(std::uint64_t place);
 
   /// True when the next negative will be dropped, and its terms are sure to be accepted if they
   /// are well formed and at most `max_features`. A decoder may then leave them out.
@@ -81,15 +94,21 @@ class Intake {
   std::vector<Notice> take_notices(bool ended = false);
 
  private:
-  void look_ahead() { drops_next_negative_ = samples_ && !sampler_.will_keep(sampler_.r); }
+  Intake(const State& state, std::shared_ptr<IntakeCommons> commons, std::uint64_t number);
+
+  void look_ahead() {
+    drops_next_negative_ = samples_ && !loan_.sampler.will_keep(loan_.sampler.r);
+  }
   Verdict check_join(const Event& event) const;
   void compare_upstream_r(bool label, double upstream_r, Source& source);
   void note_monitored(ExampleList& list);
 
   Encoder encoder_;
-  Namer namer_;
+  std::shared_ptr<IntakeCommons> commons_;
+  std::uint64_t number_;
   FeedCheck check_;
-  Sampler sampler_;
+  IntakeCommons::Loan loan_;
+  bool has_own_draws_ = false;
   bool samples_;
   bool drops_next_negative_ = false;
   bool joins_;

@@ -53,17 +53,15 @@ void Learner::apply(const Batch& batch) {
 void Learner::take_names(const NameList& names) {
   constexpr std::size_t most_replacement_bytes = 8 << 20;
   state_.names.append(names);
-  if (state_.names.replacement_bytes <= most_replacement_bytes) return;
-  NameList rest;
-  courtesy_.aside([&] { rest = state_.names.without_replaced(); });
-  std::swap(state_.names, rest);
+  if (state_.names.replacement_bytes > most_replacement_bytes)
+    state_.names = state_.names.without_replaced();
 }
 
 void Learner::take_examples(const ExampleList& list) {
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     ExampleView view = list.next(cursor);
     if (view.example.labelled()) view.forecast = look_back(view);
-    ++state_.counts.received;  // No reader may come in between this and the count of its outcome.
+    ++state_.counts.received;
     if (view.example.labelled()) {
       take_labelled(view);
       continue;
@@ -85,7 +83,6 @@ void Learner::take_impression(ExampleView view) {
     view.forecast = &forecast_;
   }
   state_.joiner.add_impression(view);
-  count_work(view.features);
 }
 
 void Learner::release_impressions(bool close_all) {
@@ -126,10 +123,7 @@ void Learner::take_later_look(ExampleView& view, Attribution::Look look) {
   const Score& score = trainer_.score(view.features);
   example.upstream_r *= static_cast<float>(state_.joiner.attribution.rate_of(look, score.p));
   example.weight = state_.weigher.admit(example.label(), example.weight);
-  if (state_.guard.episode.began_as != Guard::Hold::none) {
-    set_aside(view);
-    return count_work(view.features);
-  }
+  if (state_.guard.episode.began_as != Guard::Hold::none) return set_aside(view);
   learn(view, score, state_.weigher.target_of(example, state_.sampler.settings.correction));
 }
 
@@ -145,9 +139,7 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   }
   past.pass(view.example.label() ? 1 : view.example.upstream_r * std::max(view.example.r, 1.0F),
             view.stamp != nullptr ? view.stamp->ts : past.last_time);
-  if (past.has_work()) {
-    courtesy_.aside([&] { past.catch_up(model.weights(), model.features(), model.trained()); });
-  }
+  if (past.has_work()) past.catch_up(model.weights(), model.features(), model.trained());
   const WeightCopy* const then = past.known();
   if (then == nullptr) return nullptr;
   const std::uint32_t r = model.thinning();
@@ -191,7 +183,6 @@ void Learner::take_labelled(ExampleView& view) {
   if (ruling == Guard::Ruling::park) state_.parked.take_all(state_.set_aside);
   if (ruling == Guard::Ruling::learn_with_parked) state_.set_aside.take_all(state_.parked);
   if (ruling != Guard::Ruling::wait) learn_all(state_.set_aside);
-  count_work(view.features);
 }
 
 /// For an event whose sampling had to wait for its label or its score. Whether it is kept.
@@ -207,7 +198,6 @@ bool Learner::sample(ExampleView& view) {
   view.example.r = static_cast<float>(r);
   if (sampler.keep(label, r)) return true;
   state_.counts.sampled_out += view.example.lines();
-  count_work(view.features);
   return false;
 }
 
@@ -254,15 +244,13 @@ void Learner::set_aside(const ExampleView& view) {
   }
   count();
   if (pool.list.bytes() <= Pool::budget_bytes) return;
-  courtesy_.aside([&] { pool.halve(); });
+  pool.halve();
   count();
 }
 
 void Learner::learn_all(Pool& pool) {
   if (pool.size() == 0) return;
-  std::vector<ExampleList::Cursor> order;
-  courtesy_.aside([&] { order = pool.shuffled(); });
-  for (ExampleList::Cursor at : order) {
+  for (ExampleList::Cursor at : pool.shuffled()) {
     const ExampleView view = pool.list.next(at);
     state_.counts.set_aside -= view.example.lines();
     learn(view, trainer_.score(view.features),
@@ -275,10 +263,7 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
   Model& model = state_.model;
   state_.counts.learned += view.example.lines();
   state_.counts.positives += target.label ? 1 : 0;
-  if (view.example.has(Example::repeat)) {
-    trainer_.learn_repeat(target);
-    return count_work(view.features);
-  }
+  if (view.example.has(Example::repeat)) return trainer_.learn_repeat(target);
   AsServed as_served{score.terms, target};
   if (view.forecast != nullptr) {
     std::ranges::copy(view.forecast->terms, as_served.terms.begin());
@@ -288,24 +273,7 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
       view.forecast != nullptr
           ? view.forecast->restarts == static_cast<std::uint32_t>(model.head.restarts)
           : state_.label_delay.length == 0;
-  if (trainer_.learn(target, can_judge ? &as_served : nullptr)) {
-    HugeArray<Slot> slots;
-    courtesy_.aside([&] { slots = model.slots_for_fresh_start(); });
-    model.start_afresh(slots);
-    courtesy_.aside([&] { slots = {}; });
-  }
-  count_work(view.features);
-}
-
-void Learner::count_work(const Features& features) {
-  constexpr std::size_t fixed_cost = 32;
-  constexpr std::size_t cost_of_a_field = 8;  // With interactions.
-  constexpr std::size_t work_between_pauses = 1024;
-  work_ += fixed_cost + features.hashes.size();
-  if (state_.model.interactions) work_ += cost_of_a_field * features.singles;
-  if (work_ < work_between_pauses) return;
-  work_ = 0;
-  courtesy_.pause();
+  if (trainer_.learn(target, can_judge ? &as_served : nullptr)) model.start_afresh();
 }
 
 }  // namespace clickodds

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstddef>
-#include <functional>
-#include <utility>
+#include <memory>
 
 #include "core/learning/batch.hpp"
 #include "core/learning/state.hpp"
@@ -10,19 +8,10 @@
 
 namespace clickodds {
 
-/// How a Learner lets others read the state that it is changing.
-struct Courtesy {
-  /// Called every few microseconds of work, at points where the state is fit to read.
-  std::function<void()> pause = [] {};
-  /// Runs slow work that changes nothing that others read.
-  std::function<void(const std::function<void()>&)> aside = [](const auto& work) { work(); };
-};
-
 /// The second half of an event's path: join, score, guard, learn. The one writer of a State.
 class Learner {
  public:
-  explicit Learner(State& state, Courtesy courtesy = {})
-      : state_(state), courtesy_(std::move(courtesy)) {}
+  explicit Learner(State& state) : state_(state) {}
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 
@@ -47,15 +36,12 @@ class Learner {
   void set_aside(const ExampleView& view);
   void learn_all(Pool& pool);
   void learn(const ExampleView& view, const Score& score, const Target& target);
-  void count_work(const Features& features);
 
   State& state_;
-  Courtesy courtesy_;
   Guard::Doubt doubt_ = [this] { return state_.model.shared_doubt(state_.set_aside.some(256)); };
   Forecast forecast_;
   Trainer trainer_{state_.model};
   std::unique_ptr<Workspace> bid_work_ = std::make_unique<Workspace>();
-  std::size_t work_ = 0;
 };
 
 }  // namespace clickodds

@@ -10,7 +10,7 @@ namespace clickodds {
 namespace {
 
 /// `lanes`, with the main lane of `from` as the spare number.
-Lanes with_spare(Lanes lanes, Lanes from) {
+Lanes with_main_as_spare(Lanes lanes, Lanes from) {
   return __builtin_shufflevector(lanes, from, 0, 1, 2, 4 + main_lane);
 }
 
@@ -56,11 +56,11 @@ CLICKODDS_CLONED Step Step::of(const LaneSums& z, Lanes variance, const Target& 
   const auto unit = static_cast<float>(target.unit);
   if (const float size = std::max(std::abs(step.gain[main_lane]), step.shrink[main_lane]);
       size > unit) [[unlikely]] {
-    step.gain = with_spare(step.gain, step.gain / size);
-    step.shrink = with_spare(step.shrink, step.shrink / (size * -trace_memory));
+    step.gain = with_main_as_spare(step.gain, step.gain / size);
+    step.shrink = with_main_as_spare(step.shrink, step.shrink / (size * -trace_memory));
   } else {
-    step.gain = with_spare(step.gain, step.gain * (1 / unit));
-    step.shrink = with_spare(step.shrink, step.shrink * (-1 / (unit * trace_memory)));
+    step.gain = with_main_as_spare(step.gain, step.gain * (1 / unit));
+    step.shrink = with_main_as_spare(step.shrink, step.shrink * (-1 / (unit * trace_memory)));
   }
   return step;
 }

@@ -10,36 +10,24 @@ namespace clickodds {
 /// the cost of doing that follows what changed and not the size of the table.
 class Changes {
  public:
-  /// False until `restart`, and so for a model that no copy has been made of.
+  /// False until `restart`. Any slot may then have changed.
   [[nodiscard]] bool kept() const { return !marks_.empty(); }
-  [[nodiscard]] std::span<const std::uint32_t> slots() const { return {slots_.data(), count_}; }
+  /// In rising order.
+  [[nodiscard]] std::vector<std::uint32_t> slots() const;
 
-  /// Begins an empty list, for a table of this size.
-  void restart(std::size_t table_size) {
-    marks_.resize(table_size / 64 + 1);
-    for (const std::uint32_t slot : slots()) marks_[slot / 64] = 0;
-    count_ = 0;
-  }
+  /// Begins an empty set, for a table of this size.
+  void restart(std::size_t table_size);
 
-  /// A hash's slot is `hash >> shift`.
-  void note(std::span<const std::uint32_t> hashes, std::uint32_t shift) {
-    if (slots_.size() < count_ + hashes.size()) slots_.resize(2 * (count_ + hashes.size()));
-    for (const std::uint32_t hash : hashes) __builtin_prefetch(&marks_[(hash >> shift) / 64], 1);
-    std::uint32_t* end = slots_.data() + count_;
-    for (std::uint64_t* const marks = marks_.data(); const std::uint32_t hash : hashes) {
-      const std::uint32_t slot = hash >> shift;
-      const std::uint64_t word = marks[slot / 64];
-      marks[slot / 64] = word | std::uint64_t{1} << slot % 64;
-      *end = slot;
-      end += ~word >> slot % 64 & 1;  // Without a branch, which could not be predicted.
-    }
-    count_ = end - slots_.data();
-  }
+  /// A hash's slot is `hash >> shift`. It does nothing unless the changes are kept.
+  void note(std::span<const std::uint32_t> hashes, std::uint32_t shift);
 
  private:
-  std::vector<std::uint64_t> marks_;
-  std::vector<std::uint32_t> slots_;
-  std::size_t count_ = 0;
+  static constexpr std::size_t words_per_block = 8;
+
+  void for_each_marked_block(auto visit) const;
+
+  std::vector<std::uint64_t> marks_;  ///< A bit for each slot.
+  std::vector<std::uint8_t> blocks_;  ///< 1 for each cache line of those that has a mark.
 };
 
 }  // namespace clickodds

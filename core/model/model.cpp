@@ -112,16 +112,10 @@ void Model::shift_level(double change) {
 
 // The quick lane keeps its weights, so that the combiner can return to them if the change was only
 // a passing one. It is the lane that gets over them soonest if not.
-HugeArray<Slot> Model::slots_for_fresh_start() const {
-  HugeArray<Slot> slots(slots_.size());
-  for (std::size_t i = 0; i < slots_.size(); ++i) {
-    if (slots_[i].used()) forget(slots[i] = slots_[i]);
+void Model::start_afresh() {
+  for (Slot& slot : slots_.span()) {
+    if (slot.used()) forget(slot);
   }
-  return slots;
-}
-
-void Model::start_afresh(HugeArray<Slot>& slots) {
-  std::swap(slots_, slots);
   // The weights no longer make up the mean logit, so the bias takes over that part.
   const Belief level{Lanes{} + static_cast<float>(head.detector.mean_logit), Lanes{} + 1};
   for (const std::size_t k : steady_lanes) head.bias.set_lane(k, level, bias_prior);
@@ -137,7 +131,7 @@ void Model::start_afresh(HugeArray<Slot>& slots) {
   head.combiner.negatives = head.combiner.clicks = 0;
   ++head.restarts;
   ++head.version;
-  past.changes = unpublished = unfetched = {};  // Every slot has changed.
+  past.changes = unpublished = {};  // Every slot has changed.
 }
 
 void Model::set_weight(std::uint32_t hash, double weight, double variance) {

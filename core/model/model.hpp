@@ -59,10 +59,8 @@ class Model {
   /// Adds this to every logit.
   void shift_level(double change);
 
-  /// The slow half of starting afresh, which only reads, so that queries can go on meanwhile.
-  [[nodiscard]] HugeArray<Slot> slots_for_fresh_start() const;
-  /// The quick half. It leaves the old table in `slots`, to be freed at leisure.
-  void start_afresh(HugeArray<Slot>& slots);
+  /// Forgets the weights, for traffic that no longer follows them.
+  void start_afresh();
 
   /// Sets what a batch fit found, for `auto`, under the fields' shared prior. A small variance
   /// makes a weight slow to change.
@@ -73,9 +71,7 @@ class Model {
   ModelHead head;
   FieldTable fields;
   Past past;
-  // For followers through a topic, and over HTTP. Only the thread that changes the model uses them.
-  mutable Changes unpublished;
-  mutable Changes unfetched;
+  Changes unpublished;  ///< Since the last version that readers were given.
   /// By slot. An entry counts only while its slot has amounts.
   boost::unordered_flat_map<std::uint32_t, AmountHistory> amounts;
   std::unique_ptr<Interactions> interactions;  ///< Null, like their rule, without them.

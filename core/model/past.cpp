@@ -8,7 +8,7 @@ WeightUpdate take_update(const Weights& weights, const FeatureSettings& settings
                          Changes& changes) {
   WeightUpdate update;
   if (changes.kept()) {
-    update.fill(weights, {changes.slots().begin(), changes.slots().end()});
+    update.fill(weights, changes.slots());
   } else {
     update.features = settings;
     update.fill(weights, differing_slots(weights));

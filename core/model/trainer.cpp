@@ -274,11 +274,9 @@ bool Trainer::learn_shares(const AsServed& as_served) {
 /// The late copy hears of 1 event in r, whatever its label. So a rare value's weight there lacks
 /// its last r events or so, which are a small part of a click's worth.
 void Trainer::note_changes() {
-  if (model_.past.changes.kept() && is_one_in(thinning_, model_.head.updates))
+  if (is_one_in(thinning_, model_.head.updates))
     model_.past.changes.note(features_.hashes, model_.shift_);
-  for (Changes* changes : {&model_.unpublished, &model_.unfetched}) {
-    if (changes->kept()) changes->note(features_.hashes, model_.shift_);
-  }
+  model_.unpublished.note(features_.hashes, model_.shift_);
 }
 
 }  // namespace clickodds

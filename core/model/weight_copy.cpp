@@ -93,4 +93,25 @@ void WeightCopy::apply(const WeightUpdate& update) {
   if (interactions_) interactions_->apply(*update.interactions);
 }
 
+void WeightCopy::take(const Weights& from, std::span<const std::uint32_t> changed) {
+  mix_ = from.mix;
+  restarts_ = from.restarts;
+  bounded_ = from.bounded;
+  bias_variance_ = from.bias_variance;
+  fields_.assign(from.fields->contents());
+  if (!from.ranges.empty() && ranges_.empty()) ranges_ = HugeArray<Range>(size());
+  if (interactions_) interactions_->fields = from.interactions->fields;
+  for (std::size_t i = 0; i < changed.size(); ++i) {
+    if (i + slots_ahead < changed.size()) {
+      __builtin_prefetch(&from.slots[changed[i + slots_ahead]]);
+      __builtin_prefetch(&slots_[changed[i + slots_ahead]], 1);
+    }
+    const std::uint32_t index = changed[i];
+    slots_[index] = from.slots[index];
+    if (has_amounts(slots_[index]) && !ranges_.empty()) ranges_[index] = from.range_at(index);
+    const std::uint32_t row = index / Interactions::slots_per_row;
+    if (interactions_) interactions_->rows()[row] = from.interactions->rows()[row];
+  }
+}
+
 }  // namespace clickodds

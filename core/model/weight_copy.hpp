@@ -58,6 +58,8 @@ class WeightCopy {
   }
   /// An update that starts from nothing empties the copy first.
   void apply(const WeightUpdate& update);
+  /// The same without an update between: it takes these slots, and all else, as they are in `from`.
+  void take(const Weights& from, std::span<const std::uint32_t> changed);
 
  private:
   std::uint32_t bits_;

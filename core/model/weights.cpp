@@ -60,6 +60,12 @@ Lanes Weights::absent_sums(const FieldLookup& lookup) const {
   return sums;
 }
 
+LaneSums Weights::query_sums(const Features& features, const FieldLookup& lookup) const {
+  LaneSums sums = present_sums(features, lookup);
+  add_scaled(sums, absent_sums(lookup), 1);
+  return sums;
+}
+
 void Weights::prefetch(const Features& features) const {
   for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&slots[hash >> shift]);
   if (interactions != nullptr) interactions->prefetch(features);
@@ -79,9 +85,7 @@ Logits Weights::terms(const Features& features, const LaneSums& sums, Workspace&
 
 Logits Weights::terms(const Features& features, Workspace& work) const {
   work.lookup.find(*fields, features);
-  LaneSums sums = present_sums(features, work.lookup);
-  add_scaled(sums, absent_sums(work.lookup), 1);
-  return terms(features, sums, work);
+  return terms(features, query_sums(features, work.lookup), work);
 }
 
 Forecast Weights::forecast(const Features& features, Workspace& work) const {
@@ -90,8 +94,12 @@ Forecast Weights::forecast(const Features& features, Workspace& work) const {
   const auto is_in_bids = [&](std::size_t i) {
     return (*fields)[work.lookup.numbers()[i]].training_only == 0;
   };
-  const Logits z = terms(
-      work.lookup.has_training_only() ? work.as_bid.keep(features, is_in_bids) : features, work);
+  Features as_bid = features;
+  if (work.lookup.has_training_only()) {
+    as_bid = work.as_bid.keep(features, is_in_bids);
+    work.lookup.find(*fields, as_bid);
+  }
+  const Logits z = terms(as_bid, query_sums(as_bid, work.lookup), work);
   Forecast forecast{.z = static_cast<float>(mix.of(z)), .restarts = restarts};
   static_assert(std::tuple_size_v<decltype(forecast.terms)> == term_count);
   std::ranges::copy(z, forecast.terms.begin());

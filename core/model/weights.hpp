@@ -63,6 +63,8 @@ struct Weights {
   // Each lane's logit is its bias and these two. `lookup` must be of these features.
   [[nodiscard]] LaneSums present_sums(const Features& features, const FieldLookup& lookup) const;
   [[nodiscard]] Lanes absent_sums(const FieldLookup& lookup) const;
+  /// Both together.
+  [[nodiscard]] LaneSums query_sums(const Features& features, const FieldLookup& lookup) const;
 
   /// Starts to load what scoring will need.
   void prefetch(const Features& features) const;

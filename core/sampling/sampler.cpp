@@ -51,6 +51,13 @@ void Sampler::observe_negative(double p) {
   appeal_count = appeal_count * fade + 1;
 }
 
+void Sampler::count(std::uint32_t more_clicks, std::uint32_t more_negatives) {
+  clicks += more_clicks;
+  negatives += more_negatives;
+  if (more_clicks + more_negatives > until_review) return review();
+  until_review -= more_clicks + more_negatives;
+}
+
 void Sampler::review() {
   constexpr std::uint32_t review_every = 1024;
   constexpr double remembered_clicks = 1000;

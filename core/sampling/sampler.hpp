@@ -60,6 +60,9 @@ struct Sampler {
     return event_r == 1 || random.peek() * event_r < 1;
   }
 
+  /// Counts events that a copy has passed.
+  void count(std::uint32_t more_clicks, std::uint32_t more_negatives);
+
   /// Counts an event, and uses up a negative's draw.
   void pass(bool label) {
     (label ? clicks : negatives) += 1;

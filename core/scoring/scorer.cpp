@@ -55,10 +55,11 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
     ++number_;
     Verdict verdict = encoder_ ? encode_query() : Verdict{};
 
-    const auto lock = model_.read_lock();
-    const bool was_warm = std::exchange(answer_.head, model_.head()).warm;
-    if (settings_ == model_.features() && was_warm == answer_.head.warm) {
-      weights_ = model_.weights();
+    const auto version = model_.current_with_table();
+    const bool was_warm = std::exchange(answer_.head, version->head).warm;
+    if (settings_ == version->features && was_warm == answer_.head.warm) {
+      weights_ = version->weights;
+      fields_ = version->fields.get();
       if (with_sd && !weights_.bias_variance) {
         return reject(Cause::value,
                       "uncertainty needs a model that the optimizer auto has learned");
@@ -68,7 +69,7 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
       if (!verdict) weigh();
       return verdict;
     }
-    settings_ = model_.features();
+    settings_ = version->features;
   }
 }
 
@@ -155,7 +156,7 @@ double Scorer::sum(const Features& features, const FieldLookup& lookup) {
 
 void Scorer::explain_absent() {
   if (lookup_.absent().empty()) return;
-  const std::vector<std::string> names = weights_.fields->names(model_.fields());
+  const std::vector<std::string> names = weights_.fields->names(*fields_);
   for (const FieldNumber field : lookup_.absent()) {
     answer_.contributions.push_back(
         {{names[field], std::string(absent_value)}, 1, weights_.absent_weight(field)});
@@ -281,11 +282,11 @@ Verdict Scorer::encode(std::span<const Term> terms, Layout layout) {
                 BatchQuery::max_features);
 }
 
-/// A query asks the model about a field once at most, so usually it takes no lock here.
+/// A query asks the model about a field once at most, so usually it holds no version here.
 void Scorer::note_unknown_fields() {
   const auto is_trained = [this](const Field& field) {
-    const auto lock = model_.read_lock();
-    return model_.fields().size() >= Namer::max_fields || model_.fields().contains(field.name);
+    const auto version = model_.current();
+    return version->fields->size() >= Namer::max_fields || version->fields->contains(field.name);
   };
   for (const Single& single : encoder_->singles()) {
     Field& field = *single.field;

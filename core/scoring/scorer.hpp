@@ -24,7 +24,7 @@ struct Contribution {
 struct Answer {
   static constexpr std::size_t max_unknown_fields = 1000;
 
-  ServedModel::Head head;
+  Version::Head head;
   double bias = 0;                          ///< From `explain`.
   std::vector<double> logits;               ///< One for each item of the query.
   std::vector<double> logit_sds;            ///< As many, if the query has asked for them.
@@ -38,8 +38,8 @@ struct Answer {
 /// The one way from a query to p, for a live model, a replica's copy and a file. Each answer comes
 /// from one version of the model, settings and weights together. For one thread.
 ///
-/// The sender chooses how long a query's text takes, so that is hashed without the model's lock.
-/// Only the weights are read under it.
+/// The sender chooses how long a query's text takes, so that is hashed before a version is held.
+/// A learner may be waiting for that to be let go.
 class Scorer {
  public:
   /// The most text in one batch, with the shared part counted whenever it is read again.
@@ -84,7 +84,8 @@ class Scorer {
 
   // Of the query in hand:
   std::uint64_t number_ = 0;
-  Weights weights_{};        ///< Good only while the lock is held.
+  Weights weights_{};  ///< Good, like `fields_`, only while the version is held.
+  const NameSet* fields_ = nullptr;
   double shared_logit_ = 0;  ///< Of the linear model, for the fields that items have in common.
   std::optional<Uncertainty> shared_uncertainty_;  ///< Empty unless it is asked for.
   std::span<const FieldId> shared_fields_;

@@ -2,40 +2,64 @@
 
 #include <cstdint>
 #include <memory>
-#include <shared_mutex>
 
+#include "core/base/published.hpp"
 #include "core/features/settings.hpp"
 #include "core/model/weights.hpp"
-#include "core/scoring/turn_lock.hpp"
 
 namespace clickodds {
 
-/// What a query reads: a learner's model, or a replica's copy of its weights. Any thread may call
-/// it while holding `read_lock`, and sees one version for as long as it does.
-class ServedModel {
- public:
+/// All that a query reads. It never changes while anyone holds it.
+struct Version {
   struct Head {
     std::uint64_t version = 0;
     double r = 1;
     bool warm = false;
   };
 
-  virtual ~ServedModel() = default;
+  /// Null, and the rest meaningless, until a replica has caught up.
+  std::shared_ptr<const FeatureSettings> features;
+  std::shared_ptr<const NameSet> fields;  ///< Those that training has seen.
+  Weights weights{};
+  Head head;
+  double time = 0;        ///< When the learner had it, in Unix seconds.
+  bool has_table = true;  ///< False if its slots are empty, because no query has come yet.
+};
 
-  [[nodiscard]] std::shared_lock<TurnLock> read_lock() const { return std::shared_lock(lock_); }
+/// The latest version of a learner's model, of a replica's copy or of a file. Any thread may read
+/// it, while one thread makes the versions.
+class ServedModel {
+ public:
+  using Hold = Published<Version>::Hold;
 
-  /// Null until a replica has caught up.
-  [[nodiscard]] const std::shared_ptr<const FeatureSettings>& features() const { return features_; }
-  /// The fields that training has seen.
-  [[nodiscard]] const NameSet& fields() const { return fields_; }
+  /// For all but the slots.
+  [[nodiscard]] Hold current() const { return versions_.hold(); }
 
-  [[nodiscard]] virtual Head head() const = 0;
-  [[nodiscard]] virtual Weights weights() const = 0;
+  /// A learner keeps a copy of its table only once it has been asked for one. So the very first
+  /// query may have to wait for the batch that is being learned. No other does.
+  [[nodiscard]] Hold current_with_table() const {
+    if (!queried()) queried_ = true;
+    for (;;) {
+      const std::uint32_t seen = count_;
+      if (Hold version = current(); version->has_table) return version;
+      count_.wait(seen);
+    }
+  }
 
  protected:
-  mutable TurnLock lock_;
-  std::shared_ptr<const FeatureSettings> features_;
-  NameSet fields_;
+  [[nodiscard]] bool queried() const { return queried_; }
+
+  /// The weights must stay as they are until the next call returns.
+  void publish(const Version& version) {
+    versions_.publish([&](Version& next) { next = version; });
+    ++count_;
+    count_.notify_all();
+  }
+
+ private:
+  Published<Version> versions_;
+  std::atomic<std::uint32_t> count_ = 0;
+  mutable std::atomic<bool> queried_ = false;
 };
 
 }  // namespace clickodds

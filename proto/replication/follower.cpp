@@ -1,6 +1,5 @@
 #include "proto/replication/follower.hpp"
 
-#include <mutex>
 #include <utility>
 
 namespace clickodds {
@@ -16,7 +15,7 @@ Follower::Outcome Follower::take(const Piece& piece) {
   if (piece.kind == Piece::Kind::snapshot && !update.features) {
     throw Damage("a snapshot lacks its settings");
   }
-  if (head_.warm && !update.warm) {
+  if (head().warm && !update.warm) {
     declining_ = true;
     applied_ = piece;
     return Outcome::declined;
@@ -24,7 +23,7 @@ Follower::Outcome Follower::take(const Piece& piece) {
   if (declining_ && !update.features) return Outcome::ignored;
   if (!update.features && !spare_->takes(update))
     throw Damage("it has weights that do not fit the model");
-  const bool older = update.version < head_.version;
+  const bool older = update.version < head().version;
   apply(std::move(update));
   declining_ = false;
   applied_ = piece;
@@ -44,29 +43,24 @@ bool Follower::follows(const Piece& piece) const {
 
 void Follower::apply(WeightUpdate update) {
   const auto update_spare = [&] {
-    if (!spare_) spare_.emplace(*update.features);
+    if (!spare_) spare_ = std::make_unique<WeightCopy>(*update.features);
     spare_->apply(update);
   };
-  if (update.features && (!settings_ || *settings_ != *update.features)) {
-    settings_ = std::make_shared<FeatureSettings>(*update.features);
-  }
   update_spare();
-  {
-    const std::scoped_lock lock(lock_);
-    std::swap(served_, spare_);
-    head_ = {update.version, update.r, update.warm};
-    time_ = update.time;
-    if (update.fields) fields_.swap(*update.fields);
-    if (features_) features_ = settings_;
-  }
+  std::swap(served_, spare_);
+  if (update.features && (!latest_.features || *latest_.features != *update.features))
+    latest_.features = std::make_shared<FeatureSettings>(*update.features);
+  if (update.fields) latest_.fields = std::make_shared<NameSet>(std::move(*update.fields));
+  latest_.weights = served_->weights();
+  latest_.head = {update.version, update.r, update.warm};
+  latest_.time = update.time;
+  if (serving_) publish(latest_);
   update_spare();
 }
 
 bool Follower::begin_serving() {
-  if (!settings_) return false;
-  const std::scoped_lock lock(lock_);
-  features_ = settings_;
-  return true;
+  if (!serving_ && latest_.features) publish(latest_);
+  return serving_ = latest_.features != nullptr;
 }
 
 }  // namespace clickodds

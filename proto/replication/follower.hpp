@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -38,24 +39,18 @@ class Follower final : public ServedModel {
   /// Whether it has declined the learner's model. To go on, it takes a snapshot of a warm one.
   [[nodiscard]] bool declining() const { return declining_; }
 
-  /// When the learner had this version, in Unix seconds. Call under `read_lock`.
-  [[nodiscard]] double time() const { return time_; }
-
-  [[nodiscard]] Head head() const override { return head_; }
-  [[nodiscard]] Weights weights() const override { return served_->weights(); }
+  /// Of the last update, served or not. Only for the thread that feeds it.
+  [[nodiscard]] const Version::Head& head() const { return latest_.head; }
 
  private:
   [[nodiscard]] bool follows(const Piece& piece) const;
   void apply(WeightUpdate update);
 
-  // Under the lock:
-  std::optional<WeightCopy> served_;
-  Head head_;
-  double time_ = 0;
-
+  Version latest_{.fields = std::make_shared<NameSet>()};
+  bool serving_ = false;
+  std::unique_ptr<WeightCopy> served_;
+  std::unique_ptr<WeightCopy> spare_;
   UpdateReader reader_;
-  std::optional<WeightCopy> spare_;
-  std::shared_ptr<const FeatureSettings> settings_;
   std::optional<Piece> applied_;   ///< The last piece of the last update.
   std::optional<Piece> gathered_;  ///< The last piece of `document_`.
   std::string document_;

@@ -229,8 +229,8 @@ void roll_back(Engine& engine, Exchange& exchange) {
 }
 
 Json features_json(const Engine& engine) {
-  const auto lock = engine.model().read_lock();
-  const FeatureSettings& settings = *engine.model().features();
+  const auto version = engine.model().current();
+  const FeatureSettings& settings = *version->features;
   Json json = {{"cross", cross_names(settings)},        {"bucket", settings.bucket},
                {"numeric", settings.numeric},           {"ignore", settings.ignore},
                {"interactions", settings.interactions}, {"bits", settings.bits}};

@@ -33,7 +33,7 @@ void append_list(std::string& out, const std::vector<double>& numbers, auto conv
   out += ']';
 }
 
-void end_answer(std::string& out, const ServedModel::Head& head) {
+void end_answer(std::string& out, const Version::Head& head) {
   append_exactly(out += R"(,"model_version":)", head.version);
   out += head.warm ? "}\n" : ",\"warm\":false}\n";
 }
@@ -73,7 +73,7 @@ class Queries {
   void explain(Exchange& exchange) {
     const Answer& answer = ask([&] { return decode(exchange.request); },
                                [&] { return scorer_.explain(terms_, with_sd_); });
-    const ServedModel::Head& head = answer.head;
+    const Version::Head& head = answer.head;
     const double z = answer.logits[0];
     std::vector<Contribution> parts = answer.contributions;
     std::ranges::stable_sort(parts, std::greater{},
@@ -108,10 +108,10 @@ class Queries {
 
   /// A model that has once had its settings never loses them.
   std::shared_ptr<const FeatureSettings> current_settings() {
-    const auto lock = model_.read_lock();
-    has_model_ = model_.features() != nullptr;
+    std::shared_ptr settings = model_.current()->features;
+    has_model_ = settings != nullptr;
     if (!has_model_) throw HttpError(503, "this replica has not caught up with a model yet");
-    return model_.features();
+    return settings;
   }
 
   const Answer& counted(const Verdict& verdict) {

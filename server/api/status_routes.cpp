@@ -12,9 +12,9 @@ constexpr std::string_view openapi_text =
     ;
 
 void answer_readiness(const ServedModel& model, Exchange& exchange) {
-  const auto lock = model.read_lock();
-  if (!model.features()) throw HttpError(503, "this replica has not caught up with a model yet");
-  if (!model.head().warm)
+  const auto version = model.current();
+  if (!version->features) throw HttpError(503, "this replica has not caught up with a model yet");
+  if (!version->head.warm)
     throw HttpError(503, "the model has not learned --ready-after clicks yet");
   exchange.response.body = "{\"status\":\"ready\"}\n";
 }

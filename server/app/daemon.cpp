@@ -75,9 +75,7 @@ void Daemon::check_options() {
     announce(Severity::warning, "the limit on open files allows only {} connections a port", fit);
     options_.ports.max_connections = fit;
   }
-  if (options_.http_threads == 0) {
-    options_.http_threads = std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
-  }
+  options_.http_threads = threads_or_default(options_.http_threads);
 }
 
 std::string Daemon::why_no_events() const {
@@ -103,9 +101,9 @@ void Daemon::report_following(Json& stats) const {
   if (!error.empty()) json["error"] = error;
   if (!staleness) return;
   json["staleness_seconds"] = *staleness;
-  const auto lock = follower_.read_lock();
-  stats["model_version"] = follower_.head().version;
-  stats["r"] = follower_.head().r;
+  const Version::Head head = follower_.current()->head;
+  stats["model_version"] = head.version;
+  stats["r"] = head.r;
 }
 
 /// Recovery and waiting for brokers can take minutes, in which a supervisor must see it alive.
@@ -127,9 +125,10 @@ void Daemon::open_events_port() {
                          refusing_protocol(no_events, senders));
     return;
   }
-  const auto [loop, ingest] = engine_->inlet();
-  events_port_.emplace(options_.events, options_.ports, std::array{&loop}, senders,
-                       events_protocol(ingest, tokens_, senders));
+  std::vector<Loop*> loops;
+  for (Ingest& ingest : engine_->ingests()) loops.push_back(&ingest.loop());
+  events_port_.emplace(options_.events, options_.ports, loops, senders,
+                       events_protocol(engine_->ingests(), tokens_, senders));
 }
 
 void Daemon::open_routes() {
@@ -159,10 +158,7 @@ Json Daemon::figures() const {
   if (kafka_) kafka_->report(stats);
   if (run_counters_ && caught_up) run_counters_->begin(stats);
   if (feed_reader_) report_following(stats);
-  {
-    const auto lock = model().read_lock();
-    stats["ready"] = model().features() && model().head().warm;
-  }
+  stats["ready"] = model().current()->head.warm;
   stats["role"] = engine_ ? "learner" : "replica";
   stats["version"] = CLICKODDS_VERSION;
   stats["start_time"] = start_time_;

@@ -8,8 +8,10 @@ namespace clickodds {
 
 SavedModel::SavedModel(const std::string& path)
     : state_(load_model(path)), expected_(ExpectedFields::of(settings(), state_.names)) {
-  features_ = std::make_shared<FeatureSettings>(settings());
-  fields_ = {expected_.used.begin(), expected_.used.end()};
+  publish({.features = std::make_shared<FeatureSettings>(settings()),
+           .fields = std::make_shared<NameSet>(expected_.used.begin(), expected_.used.end()),
+           .weights = state_.model.weights(),
+           .head = {.warm = true}});
 }
 
 Verdict SavedModel::score(const Event& event, double& z) {

@@ -20,9 +20,6 @@ class SavedModel final : private ServedModel {
   Verdict score(const Event& event, double& z);
 
  private:
-  [[nodiscard]] Head head() const override { return {.warm = true}; }
-  [[nodiscard]] Weights weights() const override { return state_.model.weights(); }
-
   State state_;
   ExpectedFields expected_;
   Scorer scorer_{*this};

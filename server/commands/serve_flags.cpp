@@ -16,6 +16,10 @@ void add_network_flags(CLI::App& command, ServeOptions& options) {
   command
       .add_option("--http-threads", options.http_threads, "0 is half of the processors, up to 8")
       ->check(between(0, 256));
+  command
+      .add_option("--threads", options.engine.threads,
+                  "Threads that read and decode events; 0 is half of the processors, up to 8")
+      ->check(between(0, 256));
   command.add_option("--max-connections", options.ports.max_connections, "For each port")
       ->check(between(1, 1e6));
   // The least is what a chunked body of the largest size can grow to, so any one request fits.

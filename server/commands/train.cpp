@@ -56,7 +56,7 @@ void warn_of_unlearned(const State& state, std::uint64_t dropped_before) {
 /// The verdict that a daemon would give on the model as it stands.
 Reasons closing_verdict(const State& state, const ClickCounts& clicks_before) {
   Reasons reasons;
-  check_model(state, /*ready=*/true, reasons);
+  check_model(Figures::of(state), /*ready=*/true, reasons);
   check_late_clicks(clicks_before, state.joiner.counts, reasons);
   for (const Reason& reason : reasons) tell("warning: " + reason.message);
   return reasons;
@@ -139,7 +139,7 @@ void run_train(TrainOptions& options) {
   }
   for (const Notice& notice : notices.take(state)) tell("warning: " + notice.message);
   warn_of_unlearned(state, dropped_before);
-  Json stats = stats_json(state);
+  Json stats = stats_json(Figures::of(state));
   NameSet fields;
   state.names.add_fields_to(fields);
   stats["fields"] = fields_json(report_fields(state.model.weights(), fields));

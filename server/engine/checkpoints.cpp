@@ -22,8 +22,8 @@ bool clicks_have_stopped(const State& state) {
 }
 
 Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live,
-                         Pipeline& pipeline, Store& store)
-    : options_(options), live_(live), pipeline_(pipeline), store_(store) {
+                         Decoders& decoders, Pipeline& pipeline, Store& store)
+    : options_(options), live_(live), decoders_(decoders), pipeline_(pipeline), store_(store) {
   const Catalog catalog = store.catalog();
   newest_ = catalog.checkpoints.rbegin()->first;
   newest_time_ = catalog.checkpoints.rbegin()->second.modified;
@@ -55,6 +55,7 @@ std::uint64_t Checkpoints::take_for_undo() {
 std::uint64_t Checkpoints::take() {
   last_attempt_ = Clock::now();
   try {
+    const Decoders::Pause pause(decoders_);
     pipeline_.drain();
     const std::uint64_t number = saved_as(store_.checkpoint(live_.state()));
     judge(number);

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "server/engine/pipeline.hpp"
+#include "server/engine/decoders.hpp"
 #include "server/metrics/telemetry.hpp"
 
 namespace clickodds {
@@ -18,13 +18,13 @@ struct CheckpointOptions {
 /// Whether the model may have followed a broken click feed down.
 bool clicks_have_stopped(const State& state);
 
-/// Takes checkpoints. It runs on the thread that submits batches, and first
-/// lets the pipeline run dry: the state then has no writer, so it can be saved without a lock or a
-/// copy while queries go on. Senders wait.
+/// Takes checkpoints. It runs on the thread that takes orders. It pauses the decoders and lets the
+/// pipeline run dry: the state then has no writer, so it can be saved without a lock or a copy
+/// while queries go on. Senders wait.
 class Checkpoints {
  public:
-  Checkpoints(const CheckpointOptions& options, const LiveState& live, Pipeline& pipeline,
-              Store& store);
+  Checkpoints(const CheckpointOptions& options, const LiveState& live, Decoders& decoders,
+              Pipeline& pipeline, Store& store);
 
   // Each returns the checkpoint's number, and throws Failure.
   std::uint64_t take();
@@ -51,6 +51,7 @@ class Checkpoints {
 
   CheckpointOptions options_;
   const LiveState& live_;
+  Decoders& decoders_;
   Pipeline& pipeline_;
   Store& store_;
   Clock::time_point last_attempt_ = Clock::now();

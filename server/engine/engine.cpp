@@ -1,5 +1,7 @@
 #include "server/engine/engine.hpp"
 
+#include <latch>
+
 #include "proto/formats/model_file.hpp"
 #include "server/engine/replacement.hpp"
 #include "server/reports/stats.hpp"
@@ -15,6 +17,12 @@ std::unique_ptr<Store> open_store(const EngineOptions& options) {
   auto store = std::make_unique<Store>(lock_directory(options.data_dir), options.checkpoints.keep);
   announce(Severity::info, "the state is kept in {}", options.data_dir);
   return store;
+}
+
+std::deque<Loop> ingest_loops(std::size_t count) {
+  std::deque<Loop> loops;
+  while (loops.size() < threads_or_default(count)) loops.emplace_back("ingest");
+  return loops;
 }
 
 /// What `work` returns or throws.
@@ -33,24 +41,48 @@ std::future<T> outcome_of(const auto& work) {
 
 Engine::Engine(const EngineOptions& options, Telemetry& telemetry, const Restore& restore)
     : telemetry_(telemetry),
+      loops_(ingest_loops(options.threads)),
       store_(open_store(options)),
-      live_([&](const auto& wait) { return starting_state(options, store_.get(), restore, wait); },
-            options.ready_after),
+      live_(starting_state(options, store_.get(), restore), options.ready_after),
       pipeline_(live_, store_.get()),
-      ingest_(loop_, live_, pipeline_, telemetry) {
+      decoders_(loops_.size(), live_, pipeline_, telemetry) {
+  for (Loop& loop : loops_) ingests_.emplace_back(loop, decoders_, live_, pipeline_, telemetry);
   if (store_) {
-    checkpoints_ = std::make_unique<Checkpoints>(options.checkpoints, live_, pipeline_, *store_);
+    checkpoints_ =
+        std::make_unique<Checkpoints>(options.checkpoints, live_, decoders_, pipeline_, *store_);
     loop_.every(std::chrono::milliseconds(50), [this] { checkpoints_->take_if_due(); });
+  }
+  if (decoders_.has_clock()) {
+    const std::chrono::duration<double> interval(JoinClock::tick_seconds);
+    loop_.every(std::chrono::round<std::chrono::milliseconds>(interval), [this] { tick(); });
   }
   if (options.model.change_features) change_features_now(options.model.features);
 }
 
 void Engine::start() {
-  loop_.start();
+  for (Loop& loop : loops_) loop.start();
 }
 
 void Engine::stop() {
-  loop_.stop();
+  for (Loop& loop : loops_) loop.stop();
+}
+
+void Engine::tick() {
+  const auto now = std::chrono::steady_clock::now();
+  const std::chrono::duration<double> elapsed = now - std::exchange(last_tick_, now);
+  const bool submitted = decoders_.tick(elapsed.count());
+  // A thread that is held up may have clicks in its sockets, so it is behind until it says not.
+  for (Loop& loop : loops_) {
+    decoders_.set_behind(&loop, true);
+    loop.post([this, &loop] { decoders_.set_behind(&loop, false); });
+  }
+
+  // The learner hears of the time through batches, so windows need them even when nothing comes.
+  const auto has_waiting = [](const Figures::OfJoin& join) {
+    return join.pending > 0 || join.has_waiting_clicks;
+  };
+  if (submitted || pipeline_.status().queued_bytes > 0 || !has_waiting(figures()->join)) return;
+  ingests_.front().submit({});
 }
 
 void Engine::finish() {
@@ -63,9 +95,9 @@ void Engine::submit_once(std::string source, std::string key, std::string lines,
   loop_.post([this, source = std::move(source), key = std::move(key), lines = std::move(lines),
               done = std::move(done)]() mutable {
     try {
-      ingest_.submit_document(source, key, lines, [done](const Receipt& receipt) {
-        done(outcome_of<Receipt>([&] { return receipt; }));
-      });
+      ingests_.front().submit_document(
+          source, key, lines, requests_,
+          [done](const Receipt& receipt) { done(outcome_of<Receipt>([&] { return receipt; })); });
     } catch (const KeyReused&) {
       done(outcome_of<Receipt>([]() -> Receipt { throw; }));
     }
@@ -73,22 +105,22 @@ void Engine::submit_once(std::string source, std::string key, std::string lines,
 }
 
 void Engine::submit(std::span<Records* const> stretches) {
-  loop_.call([&] {
-    for (Records* stretch : stretches) {
-      ingest_.submit_records(*stretch);
+  std::latch queued(std::ssize(stretches));
+  for (Records* stretch : stretches) {
+    Ingest& ingest = ingests_[stretch->number % ingests_.size()];
+    ingest.loop().post([&, stretch] {
+      ingest.submit_records(*stretch);
       stretch->text.clear();
       stretch->records.clear();
-    }
-  });
-}
-
-void Engine::set_behind(const void* source, bool behind) {
-  if (ingest_.joins()) loop_.post([=, this] { ingest_.set_behind(source, behind); });
+      queued.count_down();
+    });
+  }
+  queued.wait();
 }
 
 void Engine::change_sampling(SamplingChange change, Done<Sampler> done) {
   loop_.post([this, change, done = std::move(done)] {
-    SamplingSettings settings = ingest_.sampling();
+    SamplingSettings settings = sampling_;
     settings.auto_r = !change.r;
     settings.r = change.r.value_or(settings.r);
     settings.negatives_per_click =
@@ -100,27 +132,28 @@ void Engine::change_sampling(SamplingChange change, Done<Sampler> done) {
     }
     telemetry_.mark(Mark::change,
                     change.r ? fmt::format("r was set to {}.", *change.r) : "r was set to auto.");
-    ingest_.change_sampling(
-        settings, [this, done] { done(outcome_of<Sampler>([this] { return sampler(); })); });
+    ingests_.front().change_sampling(sampling_ = settings, [this, done] {
+      done(outcome_of<Sampler>([this] { return sampler(); }));
+    });
   });
 }
 
 void Engine::end_hold(Done<bool> done) {
   loop_.post([this, done = std::move(done)] {
-    const bool holding = [this] {
-      const auto lock = live_.read_lock();
-      return live_.state().guard.hold != Guard::Hold::none;
-    }();
+    const bool holding = figures()->guard.hold != Guard::Hold::none;
     const Job answer = [done, holding] { done(outcome_of<bool>([&] { return holding; })); };
     if (holding) telemetry_.mark(Mark::change, "The guard was told to resume.");
-    holding ? ingest_.end_hold(answer) : answer();
+    holding ? ingests_.front().end_hold(answer) : answer();
   });
 }
 
 /// Runs `work` after the calls before it. No event is taken meanwhile.
 template <class T>
 void Engine::run_in_turn(Done<T> done, auto work) {
-  loop_.post([done = std::move(done), work = std::move(work)] { done(outcome_of<T>(work)); });
+  loop_.post([this, done = std::move(done), work = std::move(work)] {
+    const Decoders::Pause pause(decoders_);
+    done(outcome_of<T>(work));
+  });
 }
 
 void Engine::change_features(FeatureOptions change, Done<Saved> done) {
@@ -170,7 +203,7 @@ Saved Engine::swap_in(const std::function<Revision(const State&)>& make) {
       if (checkpoints_) saved.checkpoint = checkpoints_->take_with(revision.model);
     });
   });
-  ingest_.adopt_model();
+  decoders_.adopt_model();
   return saved;
 }
 
@@ -221,35 +254,24 @@ void Engine::inspect(const std::function<void(const State&)>& look) {
 void Engine::fetch_updates(std::optional<FeedPlace> place,
                            Done<std::vector<UpdateFeed::Bytes>> done) {
   pipeline_.between_batches([this, place, done = std::move(done)] {
-    done(outcome_of<std::vector<UpdateFeed::Bytes>>(
-        [&] { return feed_.after(place, live_, live_.state().model); }));
+    done(outcome_of<std::vector<UpdateFeed::Bytes>>([&] { return feed_.after(place, live_); }));
   });
 }
 
-void Engine::glance(const std::function<void(const State&)>& look) const {
-  const auto lock = live_.read_lock();
-  look(live_.state());
-}
-
-Sampler Engine::sampler() const {
-  const auto lock = live_.read_lock();
-  return live_.state().sampler;
+void Engine::publish_with(const std::function<void(LiveState&)>& write) {
+  pipeline_.call_between_batches([&] { write(live_); });
 }
 
 Origin Engine::place_in(const std::string& partition) const {
-  const auto lock = live_.read_lock();
-  const Positions& saved = live_.state().positions;
+  const auto saved = figures();
   Origin place{Origin::Kind::partition, partition, Origin::nowhere};
-  if (saved.partitions.contains(partition)) place.position = saved.partitions.at(partition);
-  if (saved.landmarks.contains(partition)) place.landmark = saved.landmarks.at(partition);
+  if (saved->partitions.contains(partition)) place.position = saved->partitions.at(partition);
+  if (saved->landmarks.contains(partition)) place.landmark = saved->landmarks.at(partition);
   return place;
 }
 
 void Engine::report(Json& stats) const {
-  {
-    const auto lock = live_.read_lock();
-    stats.update(stats_json(live_.state()));
-  }
+  stats.update(stats_json(*figures()));
   const Pipeline::Status status = pipeline_.status();
   stats["learner"] = {{"lag_seconds", status.lag_seconds}, {"queued_bytes", status.queued_bytes}};
   if (!checkpoints_) return;

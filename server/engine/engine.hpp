@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <future>
 #include <memory>
@@ -65,15 +66,11 @@ class Engine {
   void submit_once(std::string source, std::string key, std::string lines, Done<Receipt> done);
   /// Takes the records and empties them. It returns once they are queued, which may take a while.
   void submit(std::span<Records* const> stretches);
-  /// See `Ingest::set_behind`.
-  void set_behind(const void* source, bool behind);
+  /// See `Decoders::set_behind`.
+  void set_behind(const void* source, bool behind) { decoders_.set_behind(source, behind); }
 
-  /// A port that runs on this loop can hand its lines to `ingest` where they lie, without a copy.
-  struct Inlet {
-    Loop& loop;
-    Ingest& ingest;
-  };
-  [[nodiscard]] Inlet inlet() { return {loop_, ingest_}; }
+  /// A port that runs on their loops can hand them its lines where they lie, without a copy.
+  [[nodiscard]] std::deque<Ingest>& ingests() { return ingests_; }
 
   // Orders.
 
@@ -104,14 +101,14 @@ class Engine {
   void inspect(const std::function<void(const State&)>& look);
   /// The updates that a follower lacks.
   void fetch_updates(std::optional<FeedPlace> place, Done<std::vector<UpdateFeed::Bytes>> done);
-  /// For a look that is quick, and must not wait for the disk. It holds up the learner meanwhile.
-  void glance(const std::function<void(const State&)>& look) const;
+  /// Lets `write` take the updates for a model topic, and waits for it.
+  void publish_with(const std::function<void(LiveState&)>& write);
+  /// Those of the latest version. They never wait for the learner.
+  [[nodiscard]] Published<Figures>::Hold figures() const { return live_.figures(); }
 
   [[nodiscard]] bool saves() const { return store_ != nullptr; }
-  [[nodiscard]] bool joins() const { return ingest_.joins(); }
-  /// Counts the orders that have changed the state, which no stream of events would bring back.
-  [[nodiscard]] std::uint64_t orders() const { return live_.orders(); }
-  [[nodiscard]] Sampler sampler() const;
+  [[nodiscard]] bool joins() const { return decoders_.has_clock(); }
+  [[nodiscard]] Sampler sampler() const { return figures()->sampler; }
   /// See `Checkpoints::sound`.
   [[nodiscard]] std::optional<std::uint64_t> sound_checkpoint() const {
     return checkpoints_ ? checkpoints_->sound() : std::nullopt;
@@ -125,17 +122,25 @@ class Engine {
  private:
   template <class T>
   void run_in_turn(Done<T> done, auto work);
+  void tick();
   Saved change_features_now(const FeatureOptions& change);
   Saved swap_in(const std::function<Revision(const State&)>& make);
 
   Telemetry& telemetry_;
-  Loop loop_{"ingest"};           ///< Where `ingest_` and `checkpoints_` run.
+  std::deque<Loop> loops_;
+  Loop& loop_ = loops_.front();   ///< It also takes the orders, the documents and the checkpoints.
   std::unique_ptr<Store> store_;  ///< Null, like `checkpoints_`, without a data directory.
   LiveState live_;
   UpdateFeed feed_;
   Pipeline pipeline_;
-  Ingest ingest_;
+  Decoders decoders_;
+  std::deque<Ingest> ingests_;  ///< One for each loop.
   std::unique_ptr<Checkpoints> checkpoints_;
+
+  // As they will be when all that was submitted has been learned:
+  SamplingSettings sampling_ = live_.state().sampler.settings;
+  KeyedRequests requests_ = live_.state().positions.requests;
+  std::chrono::steady_clock::time_point last_tick_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace clickodds

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "core/base/failure.hpp"
-#include "core/learning/batcher.hpp"
-#include "proto/events/line_decoder.hpp"
-#include "server/engine/join_clock.hpp"
-#include "server/engine/pipeline.hpp"
-#include "server/metrics/telemetry.hpp"
+#include "server/engine/decoders.hpp"
 #include "server/net/loop.hpp"
 
 namespace clickodds {
@@ -39,13 +34,17 @@ struct Records {
   std::vector<Record> records;
   std::uint64_t next = 0;  ///< The offset to go on from.
   std::optional<Landmark> landmark;
+  std::size_t number = 0;  ///< The partition's. It decides which thread decodes it.
 };
 
-/// Where the lines of every source become batches for the pipeline. It is only for the thread of
-/// its loop, and calls back on that thread.
+/// A thread that reads lines and has them decoded. It is only for the thread of its loop, and calls
+/// back on that thread.
 class Ingest {
  public:
-  Ingest(Loop& loop, const LiveState& live, Pipeline& pipeline, Telemetry& telemetry);
+  Ingest(Loop& loop, Decoders& decoders, const LiveState& live, Pipeline& pipeline,
+         Telemetry& telemetry);
+
+  [[nodiscard]] Loop& loop() { return loop_; }
 
   [[nodiscard]] Stream open_stream(Origin::Kind kind, const std::string& name) const {
     return {{kind, name}, {name, upstream_r_}};
@@ -56,61 +55,44 @@ class Ingest {
   Verdict add(const Line& line, Stream& stream);
 
   // In each of these, `done` runs once the effect is durable and shows in predictions.
-  void submit(const Origin& origin, Job done = {});
-  /// Of a document whose `key` is known, it takes only the lines that a crash cut off. An empty key
-  /// is none. Throws KeyReused.
+  /// It is not `urgent` if more lines are coming, for which the sender need not wait.
+  void submit(const Origin& origin, Job done = {}, bool urgent = true);
+  /// Of a document whose `key` is among the `requests`, it takes only the lines that a crash cut
+  /// off. An empty key is none. Throws KeyReused.
   void submit_document(const std::string& source, std::string_view key, std::string& lines,
-                       std::function<void(Receipt)> done);
+                       KeyedRequests& requests, std::function<void(Receipt)> done);
   void submit_records(Records& stretch);
   void change_sampling(const SamplingSettings& settings, Job done);
   void end_hold(Job done);
   void when_learned(Job done);
+  /// The same, and it tells how many lines of this producer there have then been.
+  void when_learned(const std::string& producer, std::function<void(std::uint64_t)> done);
 
-  /// Says whether a source has input waiting, which keeps join windows from ending. One that goes
-  /// away must first say that it has none.
-  void set_behind(const void* source, bool behind) {
-    if (clock_) clock_->set_behind(source, behind);
-  }
-  [[nodiscard]] bool joins() const { return clock_.has_value(); }
+  /// See `Decoders::set_behind`.
+  void set_behind(const void* source, bool behind) { decoders_.set_behind(source, behind); }
+  [[nodiscard]] bool joins() const { return decoders_.has_clock(); }
 
-  /// Reads events by the settings of the model that is now live. Nothing may be queued.
-  void adopt_model();
-
-  /// As they will be when all that was submitted has been learned.
-  [[nodiscard]] const SamplingSettings& sampling() const { return sampling_; }
-  /// As learned so far.
-  [[nodiscard]] std::uint64_t lines_of(const std::string& producer) const;
   /// Empty unless the journal is failing.
   [[nodiscard]] std::string journal_error() const { return pipeline_.status().disk_error; }
 
  private:
-  Batcher::Outlet outlet();
+  Decoders::Decoder& decoder() { return *(borrowed_ ? borrowed_ : borrowed_ = decoders_.borrow()); }
   Stream& lasting_stream(Origin::Kind kind, const std::string& name);
-  KeyedRequest progress_of(std::string_view key, std::string_view lines) const;
   Verdict take(const Line& line, Stream& stream);
   void take_record(std::string_view record, Stream& stream);
+  void flush_if_full(const Origin& origin);
   void report(const Rejection& rejection, const Stream& stream);
   Job on_loop(Job job);
-  void tell_time();
-  void tick();
 
   Loop& loop_;
+  Decoders& decoders_;
   const LiveState& live_;
   Pipeline& pipeline_;
   Telemetry& telemetry_;
   double upstream_r_;
-  SamplingSettings sampling_;
-  KeyedRequests requests_;  ///< As the state's will be when all that was submitted is learned.
-
-  LineDecoder decoder_;
-  std::optional<Batcher> batcher_;  ///< It is made anew for each model.
-  Job done_;                        ///< For the open batch.
+  Decoders::Borrowed borrowed_;  ///< Null unless a batch is open.
   /// They outlast a request, so that a mismatch of `upstream_r` between requests is noticed.
   std::map<std::pair<Origin::Kind, std::string>, Stream> streams_;
-
-  std::optional<JoinClock> clock_;
-  std::chrono::steady_clock::time_point last_tick_ = std::chrono::steady_clock::now();
-  bool submitted_since_tick_ = false;
 };
 
 }  // namespace clickodds

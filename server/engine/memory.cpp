@@ -13,10 +13,10 @@
 namespace clickodds {
 namespace {
 
-/// Two tables, as in a fresh start or a change, and the copy that is a label delay late.
+/// Two tables, as in a change, the copy for queries, and the one that is a label delay late.
 std::uint64_t peak_bytes(const FeatureSettings& settings) {
   const std::uint64_t table = std::uint64_t{sizeof(Slot)} << settings.bits;
-  return settings.interactions ? 9 * table / 2 : 3 * table;
+  return settings.interactions ? 6 * table : 4 * table;
 }
 
 /// The machine's memory, or the lowest limit of the process's control groups.

@@ -1,5 +1,7 @@
 #include "server/engine/pipeline.hpp"
 
+#include <algorithm>
+
 #include "core/base/failure.hpp"
 #include "server/io/diagnostics.hpp"
 
@@ -14,6 +16,12 @@ constexpr std::size_t max_spare_batches = 256;
 // Waking the learner costs as much as learning a dozen events. So batches that nobody waits for
 // gather for this long.
 constexpr std::chrono::milliseconds nap{2};
+// A version costs what has changed since the last one. So they are spaced to take a small part of
+// the learner's time, within these bounds. A sender that waits gets one as soon as the queue is
+// dry.
+constexpr int spacing_over_cost = 30;
+constexpr std::chrono::nanoseconds least_spacing = std::chrono::milliseconds(20);
+constexpr std::chrono::nanoseconds most_spacing = std::chrono::milliseconds(500);
 
 std::size_t queued_size(const Batch& batch) {
   constexpr std::size_t overhead = 4096;
@@ -37,7 +45,7 @@ Pipeline::~Pipeline() {
   learner_wanted_.notify_one();
 }
 
-void Pipeline::submit(Batch& batch, Job done) {
+void Pipeline::submit(Batch& batch, Job done, bool urgent) {
   std::unique_lock lock(mutex_);
   // Waiting for half to be free saves a wake-up for each batch.
   if (queued_bytes_ >= queue_limit_) {
@@ -45,9 +53,12 @@ void Pipeline::submit(Batch& batch, Job done) {
   }
   if (abandoned_) return batch.clear();
   queued_bytes_ += queued_.emplace_back(Clock::now(), queued_size(batch)).bytes;
+  note_queue();
   if (spare_.empty()) spare_.push_back(std::make_unique<Batch>());
   std::swap(*spare_.back(), batch);
-  enqueue({std::move(spare_.back()), std::move(done)}, store_ != nullptr ? to_journal_ : to_learn_);
+  urgent = urgent && done;
+  enqueue({std::move(spare_.back()), std::move(done), urgent},
+          store_ != nullptr ? to_journal_ : to_learn_);
   spare_.pop_back();
 }
 
@@ -62,17 +73,27 @@ void Pipeline::between_batches(Job job) {
 }
 
 void Pipeline::enqueue(Step step, std::deque<Step>& queue) {
-  const bool urgent = step.done || queued_bytes_ >= queue_limit_ / 2;
+  const bool urgent = step.urgent || queued_bytes_ >= queue_limit_ / 2;
   queue.push_back(std::move(step));
   if (&queue == &to_journal_) return journal_wanted_.notify_one();
   if (urgent || !napping_) learner_wanted_.notify_one();
 }
 
+void Pipeline::note_queue() {
+  oldest_queued_ = queued_.empty() ? Clock::time_point::max() : queued_.front().since;
+}
+
 void Pipeline::drain() {
+  const auto drained = std::make_shared<bool>(false);
+  after_learning([this, drained] {
+    const std::scoped_lock lock(mutex_);
+    *drained = true;
+    progress_.notify_all();
+  });
   std::unique_lock lock(mutex_);
-  learner_wanted_.notify_one();
-  progress_.wait(lock, [&] { return queued_.empty() || !disk_error_.empty(); });
-  if (!queued_.empty()) throw Failure("the log is failing: {}", disk_error_);
+  std::string error;
+  progress_.wait(lock, [&] { return *drained || !(error = *disk_error_.hold()).empty(); });
+  if (!*drained) throw Failure("the log is failing: {}", error);
 }
 
 void Pipeline::stop_retrying() {
@@ -82,10 +103,9 @@ void Pipeline::stop_retrying() {
 }
 
 Pipeline::Status Pipeline::status() const {
-  const std::scoped_lock lock(mutex_);
-  const std::chrono::duration<double> lag =
-      queued_.empty() ? Clock::duration{} : Clock::now() - queued_.front().since;
-  return {queued_bytes_, lag.count(), disk_failures_, disk_error_};
+  const Clock::time_point now = Clock::now();
+  const std::chrono::duration<double> lag = now - std::min(oldest_queued_.load(), now);
+  return {queued_bytes_, lag.count(), disk_failures_, *disk_error_.hold()};
 }
 
 void Pipeline::run_journal() {
@@ -115,8 +135,7 @@ bool Pipeline::write_journal_until_done(const std::deque<Step>& steps) {
     try {
       store_->append(batches);
       if (!reported.empty()) announce(Severity::info, "the log works again");
-      const std::scoped_lock lock(mutex_);
-      disk_error_.clear();
+      if (!reported.empty()) disk_error_.publish([](std::string& error) { error.clear(); });
       return true;
     } catch (const Failure& failure) {
       if (std::exchange(reported, failure.what()) != failure.what()) {
@@ -124,7 +143,7 @@ bool Pipeline::write_journal_until_done(const std::deque<Step>& steps) {
       }
       std::unique_lock lock(mutex_);
       ++disk_failures_;
-      disk_error_ = reported;
+      disk_error_.publish([&](std::string& error) { error = reported; });
       progress_.notify_all();
       if (!retrying_ || closed_) return false;
       journal_wanted_.wait_for(lock, std::chrono::seconds(1),
@@ -135,30 +154,59 @@ bool Pipeline::write_journal_until_done(const std::deque<Step>& steps) {
 
 void Pipeline::run_learner() {
   std::unique_lock lock(mutex_);
-  for (bool awaited = true;;) {
-    if (!awaited && to_learn_.empty() && !closed_) {
+  while (!closed_) {
+    const auto spacing = has_urgent_job_ ? least_spacing
+                                         : std::clamp(spacing_over_cost * publishing_took_,
+                                                      least_spacing, most_spacing);
+    const bool owes_version = !live_.resting() || !unpublished_jobs_.empty();
+    if (owes_version &&
+        (live_.resting() || live_.awaited() || (has_urgent_job_ && to_learn_.empty()) ||
+         Clock::now() >= published_ + spacing)) {
+      lock.unlock();
+      publish();
+      lock.lock();
+    } else if (!to_learn_.empty()) {
+      Step step = std::move(to_learn_.front());
+      to_learn_.pop_front();
+      has_urgent_job_ |= step.urgent;
+      if (step.done) unpublished_jobs_.push_back(std::move(step.done));
+      if (step.batch) learn(step, lock);
+    } else if (owes_version) {
       napping_ = true;
       learner_wanted_.wait_for(lock, nap);
       napping_ = false;
+    } else {
+      learner_wanted_.wait(lock);
     }
-    learner_wanted_.wait(lock, [&] { return closed_ || !to_learn_.empty(); });
-    if (closed_) return;
-    Step step = std::move(to_learn_.front());
-    to_learn_.pop_front();
-    awaited = step.done != nullptr;
-    lock.unlock();
-    if (step.batch) {
-      live_.learn(*step.batch);
-      step.batch->clear();
-    }
-    if (step.done) std::exchange(step.done, {})();
-    lock.lock();
-    if (!step.batch) continue;
-    queued_bytes_ -= queued_.front().bytes;
-    queued_.pop_front();
-    if (spare_.size() < max_spare_batches) spare_.push_back(std::move(step.batch));
-    if (queued_bytes_ <= queue_limit_ / 2) progress_.notify_all();
   }
+}
+
+void Pipeline::learn(Step& step, std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  if (live_.resting()) {
+    const Clock::time_point start = Clock::now();
+    live_.resume();
+    publishing_took_ += Clock::now() - start;
+  }
+  live_.learn(*step.batch);
+  step.batch->clear();
+  lock.lock();
+  queued_bytes_ -= queued_.front().bytes;
+  queued_.pop_front();
+  note_queue();
+  if (spare_.size() < max_spare_batches) spare_.push_back(std::move(step.batch));
+  if (queued_bytes_ <= queue_limit_ / 2) progress_.notify_all();
+}
+
+void Pipeline::publish() {
+  if (!live_.resting()) {
+    const Clock::time_point start = Clock::now();
+    live_.rest();
+    published_ = Clock::now();
+    publishing_took_ = published_ - start;
+  }
+  has_urgent_job_ = false;
+  for (const Job& job : std::exchange(unpublished_jobs_, {})) job();
 }
 
 }  // namespace clickodds

@@ -3,6 +3,7 @@
 #include "core/base/failure.hpp"
 #include "server/engine/memory.hpp"
 #include "server/io/model_files.hpp"
+#include "server/storage/disk_spool.hpp"
 #include "server/storage/shelf_spool.hpp"
 
 namespace clickodds {
@@ -23,17 +24,16 @@ void require_first_model(const State& saved, std::optional<std::uint64_t> checks
 
 }  // namespace
 
-State starting_state(const EngineOptions& options, Store* store, const Restore& restore,
-                     const DiskSpool::Wait& wait) {
+State starting_state(const EngineOptions& options, Store* store, const Restore& restore) {
   const MakeSpool make_spool = [&] {
     const std::filesystem::path directory =
         store != nullptr ? options.data_dir : std::filesystem::temp_directory_path().string();
-    Spools spools{std::make_unique<DiskSpool>(directory, options.join_memory, wait)};
+    Spools spools{std::make_unique<DiskSpool>(directory, options.join_memory)};
     for (std::size_t queue = 0; queue < spools.maturing.size(); ++queue) {
       if (store != nullptr) {
-        spools.maturing[queue] = std::make_unique<ShelfSpool>(store->directory(), queue, wait);
+        spools.maturing[queue] = std::make_unique<ShelfSpool>(store->directory(), queue);
       } else {
-        spools.maturing[queue] = std::make_unique<DiskSpool>(directory, 0, wait);
+        spools.maturing[queue] = std::make_unique<DiskSpool>(directory, 0);
       }
     }
     return spools;

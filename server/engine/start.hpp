@@ -15,6 +15,7 @@ struct EngineOptions {
   CheckpointOptions checkpoints;
   std::uint64_t ready_after = 100;
   std::uint64_t join_memory = 256 << 20;
+  std::size_t threads = 0;  ///< That decode. 0 for half of the processors, and at most 8.
 };
 
 /// What a daemon is about to start from.
@@ -30,7 +31,6 @@ using Restore = std::function<bool(const Start&)>;
 
 /// The recovered state or a new one, with the options in force and saved. `store` may be null, and
 /// `restore` empty. Throws Failure.
-State starting_state(const EngineOptions& options, Store* store, const Restore& restore,
-                     const DiskSpool::Wait& wait);
+State starting_state(const EngineOptions& options, Store* store, const Restore& restore);
 
 }  // namespace clickodds

@@ -2,8 +2,6 @@
 
 #include <random>
 
-#include "server/io/thread.hpp"
-
 namespace clickodds {
 namespace {
 
@@ -22,34 +20,20 @@ std::uint64_t random_publisher() {
   return std::uniform_int_distribution<std::uint64_t>()(device);
 }
 
-WeightUpdate next_update(const ServedModel& live, Changes& changes, std::size_t& fields_sent) {
-  WeightUpdate update = take_update(live.weights(), *live.features(), changes);
-  const auto [version, r, warm] = live.head();
-  update.time = unix_time();
-  update.version = version;
-  update.r = r;
-  update.warm = warm;
-  const std::size_t fields = live.fields().size();
-  if (std::exchange(fields_sent, fields) != fields || update.features)
-    update.fields = live.fields();
-  return update;
-}
-
-std::vector<UpdateFeed::Bytes> UpdateFeed::after(std::optional<FeedPlace> place,
-                                                 const ServedModel& live, const Model& model) {
+std::vector<UpdateFeed::Bytes> UpdateFeed::after(std::optional<FeedPlace> place, LiveState& live) {
   const auto is_in_step = [&] {
     return place && place->publisher == place_.publisher && has_deltas_after(place->serial);
   };
   const Clock::duration age = Clock::now() - time_;
-  if (age >= feed_abandoned_after) model.unfetched = {};
+  if (age >= feed_abandoned_after) live.forget(LiveState::over_http);
   // A new snapshot must be of the same version as the newest delta.
-  if (age >= least_between_updates || (!is_in_step() && !snapshot_)) advance(live, model.unfetched);
+  if (age >= least_between_updates || (!is_in_step() && !snapshot_)) advance(live);
 
   std::vector<Bytes> updates;
   if (!is_in_step()) {
     if (!snapshot_) {
-      Changes none;
-      keep_snapshot(next_update(live, none, fields_));
+      live.forget(LiveState::over_http);
+      keep_snapshot(live.next_update(LiveState::over_http));
     }
     updates.push_back(snapshot_);
     place = {place_.publisher, snapshot_serial_};
@@ -58,9 +42,11 @@ std::vector<UpdateFeed::Bytes> UpdateFeed::after(std::optional<FeedPlace> place,
   return updates;
 }
 
-void UpdateFeed::advance(const ServedModel& live, Changes& changes) {
-  const WeightUpdate update = next_update(live, changes, fields_);
+void UpdateFeed::advance(LiveState& live) {
+  const WeightUpdate update = live.next_update(LiveState::over_http);
   ++place_.serial;
+  // A follower that has declined this model while it was cold needs a snapshot that is warm.
+  if (std::exchange(warm_, update.warm) != update.warm) snapshot_.reset();
   if (update.features) {  // The model is another, or has started afresh.
     deltas_.clear();
     delta_bytes_ = 0;

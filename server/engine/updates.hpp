@@ -5,20 +5,15 @@
 #include <memory>
 #include <vector>
 
-#include "core/model/model.hpp"
-#include "core/scoring/served_model.hpp"
 #include "proto/replication/feed.hpp"
+#include "server/engine/live_state.hpp"
 
-// Updates for followers. All of this is for the learner's thread, between batches.
+// Updates for followers. All of this is for the learner's thread, while it rests.
 
 namespace clickodds {
 
 /// An id for one run of a learner, by which followers tell its updates from another's.
 std::uint64_t random_publisher();
-
-/// The next update of the served model: from nothing, unless `changes` are being kept. It has the
-/// fields if there are more than the `fields_sent`, which it then counts.
-WeightUpdate next_update(const ServedModel& live, Changes& changes, std::size_t& fields_sent);
 
 /// The last updates, for followers that fetch them. Each is made once, when the first asks for it,
 /// and nothing is kept for any one follower. One that has fallen too far behind gets a snapshot.
@@ -26,14 +21,13 @@ class UpdateFeed {
  public:
   using Bytes = std::shared_ptr<const std::string>;
 
-  /// What brings a follower up to date. `live` must serve `model`.
-  std::vector<Bytes> after(std::optional<FeedPlace> place, const ServedModel& live,
-                           const Model& model);
+  /// What brings a follower up to date.
+  std::vector<Bytes> after(std::optional<FeedPlace> place, LiveState& live);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void advance(const ServedModel& live, Changes& changes);
+  void advance(LiveState& live);
   void keep_snapshot(const WeightUpdate& update);
   [[nodiscard]] bool has_deltas_after(std::uint64_t serial) const {
     return serial <= place_.serial && place_.serial - serial <= deltas_.size();
@@ -41,7 +35,7 @@ class UpdateFeed {
 
   FeedPlace place_{.publisher = random_publisher()};  ///< Of the newest update.
   Clock::time_point time_;                            ///< When that was made.
-  std::size_t fields_ = 0;
+  bool warm_ = false;
   std::deque<Bytes> deltas_;  ///< Up to the newest.
   std::size_t delta_bytes_ = 0;
   Bytes snapshot_;  ///< Null unless all the deltas after it are kept.

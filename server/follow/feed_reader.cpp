@@ -140,7 +140,7 @@ void FeedReader::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
       transfer_->fetch(stop);
-      if (follower_.features() == nullptr) follower_.begin_serving();
+      follower_.begin_serving();
       note_outcome(follower_.declining() ? Follower::why_declined : "");
     } catch (const std::exception& failure) {
       if (!stop.stop_requested()) note_outcome(failure.what());
@@ -157,7 +157,7 @@ void FeedReader::note_outcome(std::string_view error) noexcept {
                        (error == Follower::why_declined && error != error_);
   error_.assign(error.substr(0, longest_error));  // It has the room, so this cannot fail.
   errors_ += failed ? 1 : 0;
-  serving_ = follower_.features() != nullptr;
+  serving_ = follower_.current()->features != nullptr;
   lock.unlock();
   changed_.notify_all();
   if (is_news && listener_) listener_(error);
@@ -168,8 +168,7 @@ FeedReader::Status FeedReader::status() const {
   Status status{.error = error_, .errors = errors_};
   if (!serving_) return status;
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-  const auto reading = follower_.read_lock();
-  status.staleness = std::max(0.0, now.count() - follower_.time());
+  status.staleness = std::max(0.0, now.count() - follower_.current()->time);
   return status;
 }
 

@@ -56,7 +56,7 @@ Reason stall_reason(double clicks, double due, std::optional<std::uint64_t> soun
                       clicks_against(clicks, due), remedy)};
 }
 
-std::optional<Reason> feed_reason(const State& state, bool ready,
+std::optional<Reason> feed_reason(const Figures& state, bool ready,
                                   std::optional<std::uint64_t> sound) {
   if (state.guard.hold != Guard::Hold::none) return hold_reason(state.guard);
   if (state.pace.stalled) return stall_reason(state.pace.since.clicks, state.pace.due(), sound);
@@ -69,13 +69,13 @@ std::optional<Reason> feed_reason(const State& state, bool ready,
                             count_text(recent.click_rows))};
 }
 
-std::string waiting_impressions(const State& state) {
-  if (state.joiner.pending() == 0) return {};
+std::string waiting_impressions(const Figures& state) {
+  if (state.join.pending == 0) return {};
   return fmt::format(" {} impressions wait for their windows to end.",
-                     count_text(state.joiner.pending()));
+                     count_text(state.join.pending));
 }
 
-Reason not_ready_reason(const State& state) {
+Reason not_ready_reason(const Figures& state) {
   if (state.counts.received == 0) {
     return {Trouble::not_ready, "No events have come yet. Try: clickodds send FILE"};
   }
@@ -85,9 +85,9 @@ Reason not_ready_reason(const State& state) {
                       count_text(state.model.head.clicks), waiting_impressions(state))};
 }
 
-std::optional<Reason> untrained_reason(const State& state) {
+std::optional<Reason> untrained_reason(const Figures& state) {
   const ModelHead& head = state.model.head;
-  const bool fitted = head.pretrained && state.model.trained();
+  const bool fitted = head.pretrained && state.model.trained;
   if (fitted || (head.clicks > 0 && head.clicks < head.updates)) return {};
   const std::string what =
       head.updates == 0 ? "The model has learned nothing"
@@ -99,17 +99,17 @@ std::optional<Reason> untrained_reason(const State& state) {
                             what, waiting_impressions(state))};
 }
 
-std::string_view first_remedy(const State& state) {
+std::string_view first_remedy(const Figures& state) {
   if (state.sampler.settings.correction == Correction::none) {
     return "Leave out --correction none, with which p is that of the sampled events.";
   }
-  if (state.model.optimizer().kind != Optimizer::automatic) {
+  if (!state.model.is_bayesian) {
     return "Try another --learning-rate, or the optimizer auto, which needs none.";
   }
   return "Look in the history for what changed, and check any served_p that is sent.";
 }
 
-void check_served_p(const State& state, Reasons& reasons) {
+void check_served_p(const Figures& state, Reasons& reasons) {
   const TrackRecord::Stretch recent = state.record.total();
   const std::optional<WrongSlice> slice = worst_slice(state.slices);
   if (state.record.miscalibrated()) {
@@ -135,14 +135,14 @@ void check_served_p(const State& state, Reasons& reasons) {
 
 }  // namespace
 
-void check_model(const State& state, bool ready, Reasons& reasons,
+void check_model(const Figures& state, bool ready, Reasons& reasons,
                  std::optional<std::uint64_t> sound_checkpoint) {
   const std::optional<Reason> unfit = ready ? untrained_reason(state) : not_ready_reason(state);
   const std::optional<Reason> feed = feed_reason(state, !unfit, sound_checkpoint);
   if (unfit) reasons.push_back(*unfit);
   if (feed) reasons.push_back(*feed);
   if (!unfit && !feed) check_served_p(state, reasons);
-  if (const Attribution& late = state.joiner.attribution; late.on() && !late.learned()) {
+  if (const Attribution& late = state.join.attribution; late.on() && !late.learned()) {
     reasons.push_back(
         {Trouble::early_share_assumed,
          fmt::format("Too few impressions have seen the attribution window out, so p assumes that "
@@ -151,12 +151,12 @@ void check_model(const State& state, bool ready, Reasons& reasons,
                      100 * late.early_share())});
   }
 
-  const std::size_t slots = state.model.slots().size();
-  if (state.model.slots_used() > slots / 2) {
+  const std::size_t slots = state.model.slots;
+  if (state.model.slots_used > slots / 2) {
     reasons.push_back({Trouble::table_crowded,
                        fmt::format("The weight table is crowded: {} of its {} slots are in use, so "
                                    "rare values lose their weights. Raise --bits, or --ignore ids.",
-                                   count_text(state.model.slots_used()), count_text(slots)),
+                                   count_text(state.model.slots_used), count_text(slots)),
                        Warning::crowded_table});
   }
 }

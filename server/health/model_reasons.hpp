@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/health/field_skew.hpp"
-#include "core/learning/state.hpp"
+#include "core/learning/figures.hpp"
 #include "server/health/verdict.hpp"
 
 // Each adds the reasons that it finds.
@@ -9,7 +9,7 @@
 namespace clickodds {
 
 /// All that a state shows by itself. Its p is judged only if it is `ready` to be bid on.
-void check_model(const State& state, bool ready, Reasons& reasons,
+void check_model(const Figures& state, bool ready, Reasons& reasons,
                  std::optional<std::uint64_t> sound_checkpoint = {});
 
 /// Of the click lines between two counts.

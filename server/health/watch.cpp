@@ -13,12 +13,14 @@ constexpr double queries_count_for = 600;  // Seconds. Events count until others
 
 }  // namespace
 
-Watch::Watch(const ServedModel& model, const Engine* engine, Telemetry& telemetry,
+Watch::Watch(const ServedModel& model, Engine* engine, Telemetry& telemetry,
              std::function<Json()> figures)
     : model_(model), engine_(engine), telemetry_(telemetry), figures_(std::move(figures)) {
   const Pulse start = Pulse::of(figures_(), unix_time());
   pulses_ = {start, start, start, start, start, start.time};
-  if (engine_ != nullptr) engine_->glance([this](const State& state) { notices_.emplace(state); });
+  if (engine_ != nullptr)
+    engine_->inspect(
+        [this](const State& state) { notices_ = std::make_shared<LearnerNotices>(state); });
   telemetry_.mark(Mark::start, "The daemon started.");
   look();
   loop_.every(std::chrono::seconds(static_cast<int>(History::fine_interval)), [this] { look(); });
@@ -45,8 +47,7 @@ Reasons Watch::judge(const Json& figures, const Pulses& pulses) const {
   check_daemon(figures, pulses, reasons);
   if (engine_ == nullptr) return reasons;
   const bool ready = figures["ready"];
-  engine_->glance(
-      [&](const State& state) { check_model(state, ready, reasons, engine_->sound_checkpoint()); });
+  check_model(*engine_->figures(), ready, reasons, engine_->sound_checkpoint());
   if (ready) {
     check_fields(find_field_skew(model_, telemetry_.events.since(0),
                                  telemetry_.queries.since(pulses.now.time - queries_count_for)),
@@ -75,13 +76,16 @@ void Watch::look() {
   tell_changes(judge(figures, pulses()));
 }
 
+/// It runs on the learner's thread, and may outlive the watch.
 void Watch::pass_on_notices() {
-  std::vector<Notice> notices;
-  engine_->glance([&](const State& state) { notices = notices_->take(state); });
-  for (const auto& [kind, message] : notices) {
-    telemetry_.warn(kind, message);
-    if (kind == Warning::model_restart) telemetry_.mark(Mark::restart, "The model started afresh.");
-  }
+  const auto pass_on = [notices = notices_, &telemetry = telemetry_](const State& state) {
+    for (const auto& [kind, message] : notices->take(state)) {
+      telemetry.warn(kind, message);
+      if (kind == Warning::model_restart)
+        telemetry.mark(Mark::restart, "The model started afresh.");
+    }
+  };
+  engine_->inspect(pass_on, [] {});
 }
 
 void Watch::tell_changes(const Reasons& reasons) {

@@ -17,7 +17,7 @@ namespace clickodds {
 class Watch {
  public:
   /// `engine` is null on a replica. `figures` gives the stats, but for the verdict.
-  Watch(const ServedModel& model, const Engine* engine, Telemetry& telemetry,
+  Watch(const ServedModel& model, Engine* engine, Telemetry& telemetry,
         std::function<Json()> figures);
 
   void stop() { loop_.stop(); }
@@ -35,7 +35,7 @@ class Watch {
   void tell_changes(const Reasons& reasons);
 
   const ServedModel& model_;
-  const Engine* engine_;
+  Engine* engine_;
   Telemetry& telemetry_;
   std::function<Json()> figures_;
 
@@ -45,7 +45,7 @@ class Watch {
 
   // Only for `look`:
   std::deque<Pulse> earlier_;
-  std::optional<LearnerNotices> notices_;
+  std::shared_ptr<LearnerNotices> notices_;
   std::array<int, trouble_names.size()> looks_until_over_{};
   std::array<std::optional<Warning>, trouble_names.size()> warnings_told_;
   Loop loop_{"watch"};

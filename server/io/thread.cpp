@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <future>
@@ -33,6 +34,10 @@ std::jthread start_thread(const char* name, Job body) {
   });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return thread;
+}
+
+std::size_t threads_or_default(std::size_t count) {
+  return count != 0 ? count : std::clamp(std::thread::hardware_concurrency() / 2, 1U, 8U);
 }
 
 void post_and_wait(const Job& job, const std::function<void(Job)>& post) {

@@ -23,6 +23,9 @@ void exit_on_stop_signals() {
 /// process: what was acknowledged is on the disk, and what is in memory can no longer be trusted.
 std::jthread start_thread(const char* name, Job body);
 
+/// `count`, or for 0 half of the processors, and at most 8.
+std::size_t threads_or_default(std::size_t count);
+
 /// Hands a job to another thread through `post`, and waits for it. It throws what the job throws.
 void post_and_wait(const Job& job, const std::function<void(Job)>& post);
 

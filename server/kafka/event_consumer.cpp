@@ -78,6 +78,7 @@ void EventConsumer::add_partition() {
   Partition& partition = partitions_.emplace_back();
   partition.id = id;
   partition.unfed.partition = saved.name;
+  partition.unfed.number = id;
   partition.unfed.landmark = partition.to_check = saved.landmark;
   partition.next = static_cast<std::int64_t>(saved.position);
 }

@@ -153,14 +153,14 @@ bool Publisher::snapshot_due() const {
 }
 
 bool Publisher::publish(bool snapshot) {
-  const auto write = [&](const State& state) {
+  const auto write = [&](LiveState& live) {
     // This is decided here, where no order can follow. A delta cannot carry new settings.
-    snapshot |= std::exchange(orders_, engine_->orders()) != engine_->orders();
+    snapshot |= std::exchange(orders_, live.orders()) != live.orders();
     // Replicas that declined this model while it was cold need all of it.
-    snapshot |= std::exchange(warm_, engine_->model().head().warm) != engine_->model().head().warm;
-    Changes& changes = state.model.unpublished;
-    if (snapshot) changes = {};
-    const WeightUpdate update = next_update(engine_->model(), changes, fields_);
+    snapshot |= std::exchange(warm_, live.head().warm) != live.head().warm;
+    if (snapshot) live.forget(LiveState::through_kafka);
+    const WeightUpdate update = live.next_update(LiveState::through_kafka);
+    snapshot = update.features.has_value();
     version_ = update.version;
     in_step_ = true;
     Piece piece{snapshot ? Piece::Kind::snapshot : Piece::Kind::delta, id_, ++serial_, version_};
@@ -172,10 +172,11 @@ bool Publisher::publish(bool snapshot) {
     const auto contents =
         options_.events_topic.empty() ? Contents::model_only : Contents::everything;
     piece.kind = Piece::Kind::state;
-    snapshot_bytes_ =
-        bytes + writer_->send(piece, [&](auto& sink) { write_state(state, sink, contents); });
+    snapshot_bytes_ = bytes + writer_->send(piece, [&](auto& sink) {
+      write_state(live.state(), sink, contents);
+    });
   };
-  const auto offset = writer_->transact([&] { engine_->inspect(write); });
+  const auto offset = writer_->transact([&] { engine_->publish_with(write); });
   if (!offset) {
     in_step_ = false;
     return false;

@@ -60,7 +60,6 @@ class Publisher {
   bool warm_ = false;     ///< Of the last update.
   std::uint64_t serial_ = 0;
   std::uint64_t version_ = 0;
-  std::size_t fields_ = 0;
   std::uint64_t orders_ = 0;
   std::size_t snapshot_bytes_ = 0;
   std::size_t delta_bytes_ = 0;

@@ -36,11 +36,10 @@ void Replica::take_next() try {
 
 void Replica::report(Json& stats) const {
   Json json = health_.report();
-  const auto lock = follower_.read_lock();
-  if (follower_.features()) {
-    stats["model_version"] = follower_.head().version;
-    stats["r"] = follower_.head().r;
-    json["staleness_seconds"] = std::max(0.0, unix_time() - follower_.time());
+  if (const auto version = follower_.current(); version->features) {
+    stats["model_version"] = version->head.version;
+    stats["r"] = version->head.r;
+    json["staleness_seconds"] = std::max(0.0, unix_time() - version->time);
   }
   stats["replica"] = stats["kafka"]["replica"] = json;
   if (follower_.declining() && !health_.failing())

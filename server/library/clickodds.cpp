@@ -134,9 +134,9 @@ struct clickodds_scorer {
 
  private:
   std::shared_ptr<const FeatureSettings> current_settings() {
-    const auto lock = model_->read_lock();
-    has_model_ = model_->features() != nullptr;
-    return model_->features();
+    std::shared_ptr settings = model_->current()->features;
+    has_model_ = settings != nullptr;
+    return settings;
   }
 
   static clickodds_result no_model(clickodds_error* error) {

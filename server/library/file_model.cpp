@@ -15,11 +15,13 @@ FileModel::FileModel(const std::string& path) try {
   };
   const State state = read_state(source, Spools::discarding());
   const Model& model = state.model;
-  Changes none;
-  copy_.emplace(model.features()).apply(take_update(model.weights(), model.features(), none));
-  head_ = {.version = model.head.version, .r = state.sampler.r, .warm = true};
-  features_ = std::make_shared<FeatureSettings>(model.features());
-  state.names.add_fields_to(fields_);
+  copy_.emplace(model.features()).take(model.weights(), differing_slots(model.weights()));
+  const auto fields = std::make_shared<NameSet>();
+  state.names.add_fields_to(*fields);
+  publish({.features = std::make_shared<FeatureSettings>(model.features()),
+           .fields = fields,
+           .weights = copy_->weights(),
+           .head = {.version = model.head.version, .r = state.sampler.r, .warm = true}});
 } catch (const std::runtime_error& error) {
   throw Failure("cannot load {}: {}", path, error.what());
 }

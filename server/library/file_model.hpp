@@ -17,12 +17,8 @@ class FileModel final : public ServedModel {
   /// Seconds since the file was written.
   [[nodiscard]] double age() const;
 
-  [[nodiscard]] Head head() const override { return head_; }
-  [[nodiscard]] Weights weights() const override { return copy_->weights(); }
-
  private:
   std::optional<WeightCopy> copy_;
-  Head head_;
   std::filesystem::file_time_type written_;
 };
 

@@ -31,15 +31,12 @@ Json slices_json(const std::vector<FieldSlices>& fields) {
   return json;
 }
 
-Json join_json(const Joiner& joiner) {
-  const ClickCounts& clicks = joiner.counts;
-  const auto& sources = joiner.horizon.sources;
-  const auto slowest =
-      std::ranges::min_element(sources, {}, [](const auto& source) { return source.second.ts; });
-  return {{"window_seconds", joiner.window},
-          {"released", joiner.waiting.released},
-          {"repeated_impressions", joiner.repeated},
-          {"slowest_source", slowest == sources.end() ? "" : slowest->first},
+Json join_json(const Figures::OfJoin& join) {
+  const ClickCounts& clicks = join.counts;
+  return {{"window_seconds", join.window},
+          {"released", join.released},
+          {"repeated_impressions", join.repeated},
+          {"slowest_source", join.slowest_source},
           {"joined", clicks.joined},
           {"early", clicks.early},
           {"duplicate", clicks.duplicate},
@@ -48,13 +45,13 @@ Json join_json(const Joiner& joiner) {
           {"late_click_ratio", clicks.late_ratio()}};
 }
 
-Json attribution_json(const Joiner& joiner) {
-  const Attribution& attribution = joiner.attribution;
+Json attribution_json(const Figures::OfJoin& join) {
+  const Attribution& attribution = join.attribution;
   Json delays = Json::object();
   for (const double share : {0.1, 0.5, 0.9})
     delays[fmt::to_string(share)] = attribution.delay_quantile(share);
   return {{"window_seconds", attribution.settings.window},
-          {"waiting", joiner.undecided},
+          {"waiting", join.undecided},
           {"early_share", attribution.early_share()},
           {"early_share_learned", attribution.learned()},
           {"late_conversions", attribution.late_conversions},
@@ -71,7 +68,7 @@ Json events_json(const Counts& counts) {
           {"click_line", {{"any", counts.click_lines}}}};
 }
 
-Json guard_json(const State& state) {
+Json guard_json(const Figures& state) {
   const Guard& guard = state.guard;
   return {
       {"enabled", guard.settings.enabled},
@@ -101,14 +98,13 @@ Json sampling_json(const Sampler& sampler) {
           {"correction", correction_names[static_cast<std::size_t>(settings.correction)]}};
 }
 
-Json stats_json(const State& state) {
-  Counts counts = state.counts;
-  counts.sampled_out += state.joiner.repeated;
+Json stats_json(const Figures& state) {
+  const Counts& counts = state.counts;
   Json json = {{"received", counts.received},
                {"learned", counts.learned},
                {"sampled_out", counts.sampled_out},
                {"rejected", counts.total_rejected()},
-               {"pending", state.joiner.pending()},
+               {"pending", state.join.pending},
                {"click_lines", counts.click_lines},
                {"held", counts.held()},
                {"positives", counts.positives},
@@ -127,10 +123,10 @@ Json stats_json(const State& state) {
   json["events"] = events_json(counts);
   json["sampling"] = sampling_json(state.sampler);
   json["upstream_r"] = state.upstream_r;
-  json["table"] = {{"slots", state.model.slots().size()}, {"used", state.model.slots_used()}};
+  json["table"] = {{"slots", state.model.slots}, {"used", state.model.slots_used}};
   json["slices"] = slices_json(state.slices);
-  json["join"] = join_json(state.joiner);
-  if (state.joiner.attribution.on()) json["attribution"] = attribution_json(state.joiner);
+  json["join"] = join_json(state.join);
+  if (state.join.attribution.on()) json["attribution"] = attribution_json(state.join);
   json["guard"] = guard_json(state);
   return json;
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/health/field_report.hpp"
-#include "core/learning/state.hpp"
+#include "core/learning/figures.hpp"
 
 namespace clickodds {
 
@@ -17,7 +17,7 @@ Json quality_json(const QualitySummary& summary);
 Json sampling_json(const Sampler& sampler);
 
 /// All that a state has counted: the part of `/v1/stats` that does not depend on a daemon.
-Json stats_json(const State& state);
+Json stats_json(const Figures& state);
 Json fields_json(const std::vector<FieldReport>& fields);
 
 /// One line. It never throws: a byte that is not UTF-8 becomes U+FFFD.

@@ -10,18 +10,12 @@ namespace clickodds {
 
 void DiskSpool::push(ExampleList chunk) {
   if (in_memory_ + chunk.bytes() > room_) {
-    std::optional<Extent> extent;
-    wait_([&] {
-      try {
-        extent = write(chunk);
-      } catch (const Failure& failure) {
-        file_.reset();
-        failures_("impressions wait in memory beyond --join-memory: {}", failure.what());
-      }
-    });
-    if (extent) {
-      chunks_.emplace_back(*extent);
+    try {
+      chunks_.emplace_back(write(chunk));
       return;
+    } catch (const Failure& failure) {
+      file_.reset();
+      failures_("impressions wait in memory beyond --join-memory: {}", failure.what());
     }
   }
   in_memory_ += chunk.bytes();
@@ -31,7 +25,7 @@ void DiskSpool::push(ExampleList chunk) {
 ExampleList DiskSpool::pop() {
   ExampleList chunk;
   if (auto* extent = std::get_if<Extent>(&chunks_.front())) {
-    wait_([&] { chunk = std::exchange(*extent, {}).read(); });
+    chunk = extent->read();
   } else {
     chunk = std::get<ExampleList>(std::move(chunks_.front()));
     in_memory_ -= chunk.bytes();

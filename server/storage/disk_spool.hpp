@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <variant>
 
@@ -17,18 +16,15 @@ namespace clickodds {
 /// syncing: checkpoints and the log are what keep waiting impressions across a crash.
 class DiskSpool final : public Spool {
  public:
-  /// Runs a wait for the disk, letting others use the time.
-  using Wait = std::function<void(const std::function<void()>&)>;
-
-  DiskSpool(std::filesystem::path directory, std::size_t memory_bytes, Wait wait)
-      : directory_(std::move(directory)), room_(memory_bytes), wait_(std::move(wait)) {}
+  DiskSpool(std::filesystem::path directory, std::size_t memory_bytes)
+      : directory_(std::move(directory)), room_(memory_bytes) {}
 
   [[nodiscard]] bool empty() const override { return chunks_.empty(); }
   void push(ExampleList chunk) override;
   ExampleList pop() override;
   void for_each(const Visit& visit) const override;
   [[nodiscard]] std::unique_ptr<Spool> another() const override {
-    return std::make_unique<DiskSpool>(directory_, room_, wait_);
+    return std::make_unique<DiskSpool>(directory_, room_);
   }
 
  private:
@@ -45,7 +41,6 @@ class DiskSpool final : public Spool {
 
   std::filesystem::path directory_;
   std::size_t room_;
-  Wait wait_;
   std::deque<std::variant<ExampleList, Extent>> chunks_;
   std::size_t in_memory_ = 0;
   std::weak_ptr<File> file_;

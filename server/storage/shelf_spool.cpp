@@ -8,11 +8,9 @@
 namespace clickodds {
 
 /// It begins past any files that are there, since a checkpoint may still refer to those.
-ShelfSpool::ShelfSpool(Directory& directory, std::size_t queue, DiskSpool::Wait wait,
-                       std::uint64_t lowest)
+ShelfSpool::ShelfSpool(Directory& directory, std::size_t queue, std::uint64_t lowest)
     : directory_(directory),
       queue_(queue),
-      wait_(std::move(wait)),
       synced_end_(std::max(lowest, Catalog::newest(Catalog::of(directory).waiting[queue]) + 1)) {
   shelf_ = {synced_end_, synced_end_};
 }
@@ -23,30 +21,26 @@ bool ShelfSpool::empty() const {
 }
 
 void ShelfSpool::push(ExampleList chunk) {
-  wait_([&] {
-    const std::scoped_lock lock(mutex_);
-    unwritten_.push_back(std::move(chunk));
-    try {
-      write_unwritten();
-    } catch (const Failure& failure) {
-      failures_("impressions wait in memory for their conversions: {}", failure.what());
-    }
-  });
+  const std::scoped_lock lock(mutex_);
+  unwritten_.push_back(std::move(chunk));
+  try {
+    write_unwritten();
+  } catch (const Failure& failure) {
+    failures_("impressions wait in memory for their conversions: {}", failure.what());
+  }
 }
 
 ExampleList ShelfSpool::pop() {
+  const std::scoped_lock lock(mutex_);
   ExampleList chunk;
-  wait_([&] {
-    const std::scoped_lock lock(mutex_);
-    if (shelf_.first < shelf_.end) {
-      chunk = read(shelf_.first);
-      ++shelf_.first;
-      shelf_.checksums.pop_front();
-    } else {
-      chunk = std::move(unwritten_.front());
-      unwritten_.pop_front();
-    }
-  });
+  if (shelf_.first < shelf_.end) {
+    chunk = read(shelf_.first);
+    ++shelf_.first;
+    shelf_.checksums.pop_front();
+  } else {
+    chunk = std::move(unwritten_.front());
+    unwritten_.pop_front();
+  }
   return chunk;
 }
 
@@ -58,7 +52,7 @@ void ShelfSpool::for_each(const Visit& visit) const {
 
 std::unique_ptr<Spool> ShelfSpool::another() const {
   const std::scoped_lock lock(mutex_);
-  return std::make_unique<ShelfSpool>(directory_, queue_, wait_, shelf_.end);
+  return std::make_unique<ShelfSpool>(directory_, queue_, shelf_.end);
 }
 
 std::optional<Shelf> ShelfSpool::shelve() {

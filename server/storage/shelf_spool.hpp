@@ -3,8 +3,9 @@
 #include <deque>
 #include <mutex>
 
+#include "core/join/spool.hpp"
+#include "server/io/diagnostics.hpp"
 #include "server/storage/directory.hpp"
-#include "server/storage/disk_spool.hpp"
 
 namespace clickodds {
 
@@ -14,8 +15,7 @@ namespace clickodds {
 class ShelfSpool final : public Spool {
  public:
   /// `queue` tells its files from those of the other maturing queue.
-  ShelfSpool(Directory& directory, std::size_t queue, DiskSpool::Wait wait,
-             std::uint64_t lowest = 1);
+  ShelfSpool(Directory& directory, std::size_t queue, std::uint64_t lowest = 1);
 
   [[nodiscard]] bool empty() const override;
   void push(ExampleList chunk) override;
@@ -34,7 +34,6 @@ class ShelfSpool final : public Spool {
 
   Directory& directory_;
   std::size_t queue_;
-  DiskSpool::Wait wait_;
   mutable std::mutex mutex_;  ///< A checkpoint and a snapshot may be taken at once.
   Shelf shelf_;
   std::uint64_t synced_end_;

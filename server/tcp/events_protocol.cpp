@@ -10,11 +10,12 @@ namespace {
 /// is slow to take its replies does not hold up the reading until there are many.
 class EventsDriver : public std::enable_shared_from_this<EventsDriver> {
  public:
-  EventsDriver(std::shared_ptr<EventsPort> port, std::unique_ptr<Connection> connection)
+  EventsDriver(std::shared_ptr<EventsPort> port, Ingest& ingest,
+               std::unique_ptr<Connection> connection)
       : port_(std::move(port)),
         connection_(std::move(connection)),
         changed_(connection_->executor()),
-        session_(*port_, connection_->peer(), [this] { wake(); }) {}
+        session_(*port_, ingest, connection_->peer(), [this] { wake(); }) {}
 
   static Task<> run(std::shared_ptr<EventsDriver> self) {
     using Next = EventsSession::Next;
@@ -47,7 +48,7 @@ class EventsDriver : public std::enable_shared_from_this<EventsDriver> {
     // on.
     constexpr std::size_t max_bytes_after_cutoff = 32 << 20;
     using End = EventsSession::End;
-    session_.commit(size, port_->ingest.joins() && connection_->has_backlog());
+    session_.commit(size, session_.heeds_backlog() && connection_->has_backlog());
     if (connection_->cutoff() == Cutoff::none) {
       if (error) session_.end_input(error == asio::error::eof ? End::finished : End::broken);
     } else if (bytes_after_cutoff_ += size; error || bytes_after_cutoff_ > max_bytes_after_cutoff) {
@@ -96,11 +97,12 @@ Task<> refuse_sender(std::unique_ptr<Connection> connection, std::string line) {
 
 }  // namespace
 
-Protocol events_protocol(Ingest& ingest, const Tokens& tokens, PortCounts& counts) {
-  const auto port = std::make_shared<EventsPort>(ingest, tokens, counts);
-  const auto serve = [port](std::unique_ptr<Connection> connection, std::size_t /*loop*/) {
+Protocol events_protocol(std::deque<Ingest>& ingests, const Tokens& tokens, PortCounts& counts) {
+  const auto port = std::make_shared<EventsPort>(tokens, counts);
+  const auto serve = [port, &ingests](std::unique_ptr<Connection> connection, std::size_t loop) {
     const Executor executor = connection->executor();
-    spawn(executor, EventsDriver::run(std::make_shared<EventsDriver>(port, std::move(connection))));
+    spawn(executor, EventsDriver::run(std::make_shared<EventsDriver>(port, ingests[loop],
+                                                                     std::move(connection))));
   };
   return {serve, turn_sender_away};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 
 #include "server/engine/ingest.hpp"
@@ -8,9 +9,9 @@
 
 namespace clickodds {
 
-/// The protocol of the events port, for the loop that comes with `ingest`. docs/protocol.md
-/// describes it. The arguments must outlive that loop's thread.
-Protocol events_protocol(Ingest& ingest, const Tokens& tokens, PortCounts& counts);
+/// The protocol of the events port, for the loops of the `ingests`, in their order.
+/// docs/protocol.md describes it. The arguments must outlive those loops' threads.
+Protocol events_protocol(std::deque<Ingest>& ingests, const Tokens& tokens, PortCounts& counts);
 
 /// For a daemon that takes no events over TCP, and tells each client why.
 Protocol refusing_protocol(const std::string& reason, PortCounts& counts);

@@ -17,18 +17,19 @@ std::string refusal_line(const std::string& reason, bool retry) {
   return line;
 }
 
-EventsSession::EventsSession(EventsPort& port, const std::string& peer, Job wake)
+EventsSession::EventsSession(EventsPort& port, Ingest& ingest, const std::string& peer, Job wake)
     : port_(port),
+      ingest_(ingest),
       peer_(peer),
       wake_(std::move(wake)),
-      stream_(port.ingest.open_stream(Origin::Kind::unnamed, peer)) {}
+      stream_(ingest.open_stream(Origin::Kind::unnamed, peer)) {}
 
 void EventsSession::commit(std::size_t bytes, bool backlog) {
   if (!std::exchange(heard_, true) && starts_tls({space_.data(), bytes})) {
     return refuse("this port does not use TLS");
   }
   lines_.commit(bytes);
-  port_.ingest.set_behind(this, backlog);
+  ingest_.set_behind(this, backlog_ = backlog);
 }
 
 EventsSession::Next EventsSession::advance() {
@@ -72,7 +73,7 @@ bool EventsSession::admit(const Opening& opening) {
   } else if (answer != Tokens::Answer::granted) {
     refuse(token.empty() ? R"(a token is needed: begin with {"hello":{"token":"..."}})"
                          : "the token is wrong");
-  } else if (const std::string error = port_.ingest.journal_error(); !error.empty()) {
+  } else if (const std::string error = ingest_.journal_error(); !error.empty()) {
     refuse("nothing is taken while the log is failing: " + error, true);
   }
   return phase_ != Phase::closed;
@@ -86,15 +87,27 @@ void EventsSession::greet(const Hello& hello) {
 
   stream_.origin = {Origin::Kind::producer, hello.producer};
   stream_.source.name = hello.producer;
-  if (EventsSession* earlier = std::exchange(port_.producers[hello.producer], this)) {
-    earlier->displaced_ = true;
-    earlier->wake_();
-  }
+  claim_name(hello.producer);
   phase_ = Phase::resuming;
-  port_.ingest.when_learned([this, hello] {
-    stream_.origin.position = port_.ingest.lines_of(hello.producer);
-    displaced_ ? close() : resume(hello);
+  ingest_.when_learned(hello.producer, [this, hello](std::uint64_t lines) {
+    stream_.origin.position = lines;
+    displaced() ? close() : resume(hello);
     wake_();
+  });
+}
+
+/// When it returns, no earlier session of the producer will submit another line. The port's lock is
+/// held until then, so that a third cannot overtake the second.
+void EventsSession::claim_name(const std::string& producer) {
+  claim_->loop = &ingest_.loop();
+  claim_->wake = wake_;
+  const std::scoped_lock lock(port_.mutex);
+  const std::shared_ptr earlier = std::exchange(port_.producers[producer], claim_);
+  if (!earlier) return;
+  const std::scoped_lock between_reads(earlier->mutex);
+  earlier->displaced = true;
+  earlier->loop->post([earlier] {
+    if (earlier->wake) earlier->wake();
   });
 }
 
@@ -110,18 +123,24 @@ void EventsSession::resume(const Hello& hello) {
 }
 
 void EventsSession::take_lines() {
-  if (displaced_) return leave();
-  while (unsent_.size() < max_unsent_bytes) {
-    const std::optional<Line> line = next_line();
-    if (!line) break;
-    take(*line);
+  std::unique_lock lock(claim_->mutex);
+  if (!displaced()) {
+    while (unsent_.size() < max_unsent_bytes) {
+      const std::optional<Line> line = next_line();
+      if (!line) break;
+      take(*line);
+    }
+    if (stream_.origin.position > submitted_) submit();
+    if (!end_ || unsent_.size() >= max_unsent_bytes) return;
+    stream_.origin.ended = end_ == End::finished;
+    if (stream_.origin.ended) submit();
   }
-  if (stream_.origin.position > submitted_) submit();
-  if (end_ && unsent_.size() < max_unsent_bytes) leave();
+  lock.unlock();
+  leave();
 }
 
 void EventsSession::take(const Line& line) {
-  if (Verdict rejection = port_.ingest.add(line, stream_)) [[unlikely]] {
+  if (Verdict rejection = ingest_.add(line, stream_)) [[unlikely]] {
     if (!acknowledged_mode_ && ++errors_ > max_plain_errors) return;
     append_reply(unsent_,
                  {Reply::Kind::rejected, stream_.origin.position, std::move(rejection->message)});
@@ -130,22 +149,19 @@ void EventsSession::take(const Line& line) {
 
 void EventsSession::submit() {
   submitted_ = stream_.origin.position;
-  if (!acknowledged_mode_) return port_.ingest.submit(stream_.origin);
-  port_.ingest.submit(stream_.origin, [this, line = submitted_] {
+  if (!acknowledged_mode_) return ingest_.submit(stream_.origin);
+  const auto acknowledge = [this, line = submitted_] {
     learned_ = line;
     wake_();
-  });
+  };
+  ingest_.submit(stream_.origin, acknowledge, /*urgent=*/!backlog_);
 }
 
 /// It closes when all that it took has been learned, so no call from `Ingest` can come later.
 void EventsSession::leave() {
   phase_ = Phase::leaving;
   withdraw();
-  if (end_ == End::finished && !displaced_) {
-    stream_.origin.ended = true;
-    submit();
-  }
-  port_.ingest.when_learned([this] {
+  ingest_.when_learned([this] {
     learned_ = submitted_;
     close();
     wake_();
@@ -153,9 +169,11 @@ void EventsSession::leave() {
 }
 
 void EventsSession::withdraw() {
-  port_.ingest.set_behind(this, false);
+  ingest_.set_behind(this, false);
+  if (!std::exchange(claim_->wake, {})) return;
+  const std::scoped_lock lock(port_.mutex);
   const auto named = port_.producers.find(stream_.origin.name);
-  if (named != port_.producers.end() && named->second == this) port_.producers.erase(named);
+  if (named != port_.producers.end() && named->second == claim_) port_.producers.erase(named);
 }
 
 void EventsSession::close() {
@@ -174,7 +192,7 @@ void EventsSession::refuse(const std::string& reason, bool retry) {
 }
 
 std::string EventsSession::why_it_ends() {
-  if (displaced_) return refusal_line("a newer connection has this producer's name", false);
+  if (displaced()) return refusal_line("a newer connection has this producer's name", false);
   if (end_ == End::timeout) return refusal_line("the connection was silent for too long", true);
   if (end_ == End::shutdown) return refusal_line("the daemon is shutting down", true);
   if (!lines_.last()) return {};

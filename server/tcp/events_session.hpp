@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,14 +14,20 @@
 
 namespace clickodds {
 
-class EventsSession;
+/// A session's hold on its producer's name, which a newer session takes from it.
+struct ProducerClaim {
+  std::mutex mutex;  ///< Held while its session takes lines.
+  std::atomic<bool> displaced = false;
+  Loop* loop = nullptr;
+  Job wake;  ///< Only for that loop. Empty once the session has let go.
+};
 
-/// What the sessions of one port share.
+/// What the sessions of one port share, whichever thread each is on.
 struct EventsPort {
-  Ingest& ingest;
   const Tokens& tokens;
   PortCounts& counts;
-  std::map<std::string, EventsSession*> producers;
+  std::mutex mutex;
+  std::map<std::string, std::shared_ptr<ProducerClaim>> producers;
   ThrottledDiagnostics diagnostics;
 };
 
@@ -27,7 +35,7 @@ struct EventsPort {
 std::string refusal_line(const std::string& reason, bool retry);
 
 /// One connection to the events port, as docs/protocol.md describes it. It does no I/O: it is given
-/// bytes, and says what to send and what to do next. It is for the thread of the port's `Ingest`,
+/// bytes, and says what to send and what to do next. It is for the thread of its `Ingest`,
 /// and must live until `advance` says `close`, or that thread has stopped.
 class EventsSession {
  public:
@@ -42,10 +50,12 @@ class EventsSession {
   enum class End : std::uint8_t { finished, broken, timeout, shutdown };
 
   /// It calls `wake` when it has new output, can go on, or has been `displaced`.
-  EventsSession(EventsPort& port, const std::string& peer, Job wake);
+  EventsSession(EventsPort& port, Ingest& ingest, const std::string& peer, Job wake);
 
   /// Where to put the next bytes.
   std::span<char> space() { return space_ = lines_.space(); }
+  /// Whether `commit` needs to know of a backlog.
+  [[nodiscard]] bool heeds_backlog() const { return acknowledged_mode_ || ingest_.joins(); }
   /// `backlog` says that more are waiting already.
   void commit(std::size_t bytes, bool backlog);
   void end_input(End why) { end_ = why; }
@@ -57,7 +67,7 @@ class EventsSession {
   std::string take_output();
 
   /// A newer connection has its producer's name, so it wants no more bytes.
-  [[nodiscard]] bool displaced() const { return displaced_; }
+  [[nodiscard]] bool displaced() const { return claim_->displaced; }
 
  private:
   enum class Phase : std::uint8_t { opening, resuming, streaming, leaving, closed };
@@ -66,6 +76,7 @@ class EventsSession {
   void open();
   [[nodiscard]] bool admit(const Opening& opening);
   void greet(const Hello& hello);
+  void claim_name(const std::string& producer);
   void resume(const Hello& hello);
   void take_lines();
   void take(const Line& line);
@@ -78,16 +89,18 @@ class EventsSession {
   std::string why_it_ends();
 
   EventsPort& port_;
+  Ingest& ingest_;
   std::string peer_;
   Job wake_;
   Stream stream_;
   Phase phase_ = Phase::opening;
   bool acknowledged_mode_ = false;
-  bool displaced_ = false;
+  std::shared_ptr<ProducerClaim> claim_ = std::make_shared<ProducerClaim>();
 
   LineBuffer lines_;
   std::span<char> space_;
   bool heard_ = false;
+  bool backlog_ = false;
   std::optional<End> end_;
 
   // Line numbers:

@@ -1,38 +1,35 @@
 #include <doctest/doctest.h>
 
-#include <mutex>
-#include <shared_mutex>
 #include <thread>
 
-#include "core/scoring/turn_lock.hpp"
+#include "core/base/published.hpp"
 #include "server/engine/join_clock.hpp"
 #include "server/http/request_reader.hpp"
 
 namespace clickodds {
 namespace {
 
-TEST_CASE("readers get their turns from a writer that never unlocks, and see whole changes") {
-  TurnLock lock;
-  std::uint64_t a = 0;
-  std::uint64_t b = 0;
+TEST_CASE("readers see whole values, and the writer may change what it has taken back") {
+  std::array<std::array<std::uint64_t, 2>, 2> pairs{};
+  Published<const std::array<std::uint64_t, 2>*> published;
+  published.publish([&](auto& next) { next = pairs.data(); });
   std::atomic<int> reading = 3;
   std::atomic<int> torn = 0;
   std::vector<std::jthread> readers;
-  const std::scoped_lock writing(lock);
   for (int i = reading; i > 0; --i) {
     readers.emplace_back([&] {
       for (int turn = 0; turn < 300; ++turn) {
-        const std::shared_lock held(lock);
-        torn += a == b ? 0 : 1;
+        const auto held = published.hold();
+        const std::uint64_t first = (*held)->front();
+        std::this_thread::yield();
+        torn += first == (*held)->back() ? 0 : 1;
       }
       --reading;
     });
   }
-  while (reading > 0) {
-    ++a;
-    std::this_thread::yield();
-    ++b;
-    lock.let_readers_in();
+  for (std::uint64_t turn = 1; reading > 0; ++turn) {
+    pairs[turn % 2] = {turn, turn};
+    published.publish([&](auto& next) { next = &pairs[turn % 2]; });
   }
   CHECK(torn == 0);
 }

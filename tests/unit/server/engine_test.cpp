@@ -74,7 +74,7 @@ TEST_CASE("the engine reads events by a new model's settings, and a crash keeps 
     running.learn(line);
     CHECK(slots_used_by(running) == 2);
     replaced = replace_with_blank(running, {.bits = 12, .crosses = {{"ad", "site"}}});
-    CHECK(running.engine.model().head().version == replaced.version);
+    CHECK(running.engine.model().current()->head.version == replaced.version);
     running.learn(line);
     CHECK(slots_used_by(running) == 3);
     bytes = engine_bytes(running);

@@ -11,7 +11,7 @@ namespace {
 
 struct PortOfSessions : RunningEngine {
   Tokens tokens{""};
-  EventsPort port{engine.inlet().ingest, tokens, telemetry.events_port};
+  EventsPort port{tokens, telemetry.events_port};
 };
 
 /// Plays the part of a session's driver.
@@ -21,8 +21,9 @@ class SessionClient {
   using End = EventsSession::End;
 
   explicit SessionClient(PortOfSessions& owner)
-      : loop_(owner.engine.inlet().loop),
-        session_(owner.port, "peer", [this] { woken_.release(); }) {}
+      : loop_(owner.engine.ingests().front().loop()),
+        session_(owner.port, owner.engine.ingests().front(), "peer", [this] { woken_.release(); }) {
+  }
 
   /// Gives it bytes, so many at a time, for as long as it wants any.
   void send(std::string_view bytes, std::size_t size = 1000) {

@@ -79,7 +79,7 @@ TEST_CASE("a replica is judged by its model's age, and not by its lack of events
 
 TEST_CASE("history reaches back a day, and half an hour in detail") {
   constexpr double end = 90'000;
-  Json stats = stats_json(small_state());
+  Json stats = stats_json(Figures::of(small_state()));
   stats["predictions"] = 0;
   History history;
   for (double time = 0; time <= end; time += time < end - 2000 ? 20 : History::fine_interval) {

@@ -199,11 +199,13 @@ TEST_CASE("old checkpoints and their log are deleted") {
 
 TEST_CASE("a spool gives back in order what has overflowed to the disk") {
   const std::vector<Batch>& batches = stored_batches();
-  int waits = 0;
-  DiskSpool spool(std::filesystem::temp_directory_path(), 2 * batches[0].examples.bytes(),
-                  [&](const auto& slow) { ++waits, slow(); });
+  DiskSpool spool(std::filesystem::temp_directory_path(), 2 * batches[0].examples.bytes());
+  const auto open_files = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  };
+  const auto before = open_files();
   for (const Batch& batch : batches) spool.push(batch.examples);
-  CHECK(waits == batches.size() - 2);
+  CHECK(open_files() == before + 1);
 
   std::size_t seen = 0;
   spool.for_each([&](const ExampleList& chunk) {

@@ -44,13 +44,13 @@ struct JudgedStream {
 class SiteAndAdModel final : public ServedModel {
  public:
   SiteAndAdModel() {
-    features_ = std::make_shared<FeatureSettings>(model_.features());
-    fields_ = {"site", "ad"};
     model_.set_bias(-9, 1);
     model_.set_weight(hash_of(single_key("site", "news")), std::log(1.5), 1);
+    publish({.features = std::make_shared<FeatureSettings>(model_.features()),
+             .fields = std::make_shared<NameSet>(NameSet{"site", "ad"}),
+             .weights = model_.weights(),
+             .head = {.warm = true}});
   }
-  [[nodiscard]] Head head() const override { return {.warm = true}; }
-  [[nodiscard]] Weights weights() const override { return model_.weights(); }
 
  private:
   Model model_{{.bits = 16}, {}};

@@ -6,48 +6,23 @@
 namespace clickodds {
 namespace {
 
-/// Reads the counts at every point where a learner or its spools would let a query in.
+/// Reads the counts after each batch, which is when a version may be published.
 struct Auditor {
-  struct WaitingSpool final : Spool {
-    explicit WaitingSpool(Auditor& to) : auditor(to) {}
-    [[nodiscard]] bool empty() const override { return chunks.empty(); }
-    void push(ExampleList chunk) override {
-      auditor.audit();
-      chunks.push(std::move(chunk));
-    }
-    ExampleList pop() override {
-      auditor.audit();
-      return chunks.pop();
-    }
-    void for_each(const Visit& visit) const override { chunks.for_each(visit); }
-    [[nodiscard]] std::unique_ptr<Spool> another() const override { return chunks.another(); }
-
-    Auditor& auditor;
-    MemorySpool chunks;
-  };
-
   explicit Auditor(const RunSettings& settings) : state(small_state(settings)) {
     auto& [middle, last] = state.joiner.maturing;
-    for (ImpressionQueue* queue : {&state.joiner.waiting, &middle, &last}) {
-      queue->spool = std::make_unique<WaitingSpool>(*this);
+    for (ImpressionQueue* queue : {&state.joiner.waiting, &middle, &last})
       queue->chunk_bytes = 1000;
-    }
   }
 
-  void audit() {
+  void apply(const Batch& batch) {
+    learner.apply(batch);
     const Counts& n = state.counts;
     ++audits;
     faults += n.received != n.learned + n.sampled_out + n.held() + state.joiner.pending() ? 1 : 0;
   }
 
   State state;
-  Learner learner{state,
-                  {.pause = [this] { audit(); },
-                   .aside =
-                       [this](const auto& work) {
-                         audit();
-                         work();
-                       }}};
+  Learner learner{state};
   int audits = 0;
   int faults = 0;
 };
@@ -57,7 +32,7 @@ TEST_CASE("the counts add up whenever they can be read, through a fresh start") 
   for (const std::uint64_t world : {1, 2}) {
     for (const Batch& batch :
          generated_batches(auditor.state, 10, 4000, {.ctr = 0.2, .world = world, .fields = 3})) {
-      auditor.learner.apply(batch);
+      auditor.apply(batch);
     }
   }
   CHECK(auditor.state.model.head.restarts > 0);
@@ -75,9 +50,10 @@ TEST_CASE("the counts add up whenever they can be read, while impressions wait f
     const std::string id = std::to_string(second);
     const Event event{.kind = EventKind::impression, .ts = second, .id = id, .terms = terms};
     REQUIRE_FALSE(intake.add(event, source, batch));
+    intake.seal(batch);
+    auditor.apply(batch);
+    batch.clear();
   }
-  intake.seal(batch);
-  auditor.learner.apply(batch);
   CHECK(auditor.state.counts.learned > 2000);
   CHECK(auditor.faults == 0);
 }

@@ -12,13 +12,11 @@ namespace {
 struct WithInteractions : ServedModel {
   WithInteractions() {
     Learner(state).apply(generated_batches(state, 1, 3000, {.ctr = 0.3, .price = true})[0]);
-    features_ = std::make_shared<FeatureSettings>(model.features());
+    publish({std::make_shared<FeatureSettings>(model.features()), std::make_shared<NameSet>(),
+             model.weights()});
     REQUIRE_FALSE(encoder.resolve(terms));
     event = encoder.hash();
   }
-
-  [[nodiscard]] Head head() const override { return {}; }
-  [[nodiscard]] Weights weights() const override { return model.weights(); }
 
   /// The pairs' term and the network's, by their definitions, for an event with one value a field.
   [[nodiscard]] std::array<double, 2> plain_terms(double linear) const {
@@ -38,15 +36,15 @@ struct WithInteractions : ServedModel {
       }
       pairs += part / 2;
       const Prior& prior = model.fields.prior(model.fields.number_of(event.fields[i], false));
-      const Lanes weight = weights().of(event.hashes[i]).belief(prior).weight;
+      const Lanes weight = model.weights().of(event.hashes[i]).belief(prior).weight;
       feed(3 + 3 * number(i),
-           weights().mix.of_lanes(widen(weight)) * std::sqrt(known.typical_count));
+           model.weights().mix.of_lanes(widen(weight)) * std::sqrt(known.typical_count));
       feed(4 + 3 * number(i), 1 / std::sqrt(1 + row(i)[Embedding::information]));
       feed(5 + 3 * number(i), part);
     }
     feed(0, 1);
-    feed(1, linear - weights().mix.centre);
-    feed(2, weights().mix.share[pairs_term] * pairs);
+    feed(1, linear - model.weights().mix.centre);
+    feed(2, model.weights().mix.share[pairs_term] * pairs);
     double network = 0;
     for (std::size_t k = 0; k < hidden.size(); ++k)
       network += std::max(hidden[k], 0.0) * known.output[k];
@@ -54,8 +52,8 @@ struct WithInteractions : ServedModel {
   }
 
   [[nodiscard]] double linear_logit() const {
-    const Logits z = weights().terms(event, *std::make_unique<Workspace>());
-    return weights().mix.of({z[0], z[1], z[2]});
+    const Logits z = model.weights().terms(event, *std::make_unique<Workspace>());
+    return model.weights().mix.of({z[0], z[1], z[2]});
   }
 
   State state{.model = Model({.bits = 18, .numeric = {"price"}, .interactions = true}, {})};
@@ -81,7 +79,7 @@ TEST_CASE_FIXTURE(WithInteractions,
   FieldParameters& known = model.interactions->fields;
   Embedding& row = model.interactions->row(event.hashes[0]);
   const double linear = linear_logit();
-  const double share = weights().mix.share[pairs_term];
+  const double share = model.weights().mix.share[pairs_term];
   const auto slope = [&](bool of_network, const auto& nudge) {
     const auto loss_after = [&](float step) {
       nudge(step);
