@@ -132,7 +132,9 @@ def test_followers_keep_their_warm_model_until_an_emptied_learner_is_warm_again(
             assert "is cold" in replica.log() and bidder.report()["staleness"] > 2
 
             emptied.send(generated(5000, 2).encode())
-            await_version(replica, emptied)
+            version = emptied.stats()["model_version"]
+            # A feed that kept its cold snapshot would hold them up for most of a minute.
+            wait_for(lambda: replica.stats()["model_version"] == version, seconds=30)
             await_answer(bidder, emptied)
             assert ask(replica) == ask(emptied)
             wait_for(lambda: replica.stats()["health"]["level"] == "ok")
