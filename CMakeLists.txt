@@ -49,6 +49,7 @@ find_package(simdjson CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
@@ -67,7 +68,8 @@ function(add_layer name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_layer(core Boost::headers fmt::fmt hwy::hwy PkgConfig::xxhash Threads::Threads)
+add_layer(core Boost::headers fmt::fmt hwy::hwy PkgConfig::utf8proc PkgConfig::xxhash
+          Threads::Threads)
 add_layer(proto core ICU::i18n ICU::uc nlohmann_json::nlohmann_json simdjson::simdjson)
 add_library(follow STATIC server/follow/feed_reader.cpp)
 target_link_libraries(follow PUBLIC proto PRIVATE CURL::libcurl)
