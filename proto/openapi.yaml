@@ -275,6 +275,7 @@ paths:
                   numeric: {type: array, items: {type: string}}
                   ignore: {type: array, items: {type: string}}
                   training_only: {type: array, items: {type: string}}
+                  exact: {type: array, items: {type: string}}
                   interactions: {type: boolean}
                   bits: {type: integer}
                   model_version: {$ref: "#/components/schemas/Version"}
@@ -515,6 +516,7 @@ components:
         numeric: {type: array, items: {type: string}}
         ignore: {type: array, items: {type: string}}
         training_only: {description: Left out of a reply while it is empty., type: array, items: {type: string}}
+        exact: {description: Left out of a reply while it is empty., type: array, items: {type: string}}
         interactions: {type: boolean}
         bits: {description: It cannot fall., type: integer, minimum: 4, maximum: 30}
     NewVersion:

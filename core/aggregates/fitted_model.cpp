@@ -143,6 +143,7 @@ FittedModel make_fitted_model(std::span<const TableField> fields, const TableFit
   FeatureSettings settings = fitted_settings(fields, problem);
   settings.ignore = given.ignore;
   settings.flatten = given.flatten;
+  settings.spelling = given.spelling;
   const auto roomy = static_cast<std::uint32_t>(std::bit_width(16 * weights.size()));
   settings.bits = bits.value_or(std::clamp(roomy, settings.bits, max_default_bits));
 

@@ -87,18 +87,20 @@ FeatureName cross_name(const Single& a, const Single& b) {
           (std::string(a.value) + ':').append(b.value)};
 }
 
-Encoder::Encoder(FeatureSettings settings)
-    : fields_(std::move(settings)),
+Encoder::Encoder(FeatureSettings settings, const NameSet& trained)
+    : fields_(std::move(settings), trained),
+      speller_(this->settings().spelling.by_value),
       takes_any_value_(this->settings().bucket.empty() && this->settings().numeric.empty() &&
                        this->settings().vocabularies.empty() && !this->settings().crossed()) {}
 
 Verdict Encoder::resolve(std::span<const Term> terms, Layout layout) {
   layout_ = Layout::unknown;
   awaiting_singles_ = {};
-  fields_are_of_layout_ = false;
+  fields_are_of_layout_ = lists_are_split_ = false;
+  speller_.clear();
   if (auto rejection = resolve_each(terms)) return rejection;
   grow_to(store_.hashes, std::max(size_, terms.size()) + crosses_ + overrun);
-  if (layout != Layout::unknown) learn_layout(terms.size(), layout);
+  if (layout != Layout::unknown && !lists_are_split_) learn_layout(terms.size(), layout);
   return {};
 }
 
@@ -127,24 +129,24 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
     }
     before = &term;
     out->field = *term_field++ = field;
-    out->value = category_name(term.value);
+    out->value = term.value;
     out->x = term.x;
+    if (looks_odd(term.value) && !field->exact && field->kind != Field::Kind::ignored)
+        [[unlikely]] {
+      if (may_be_list(term.value) && !lists_are_split_) return resolve_each(split_lists(terms));
+      // A number's name is its bucket's, or nothing.
+      if (field->kind == Field::Kind::category || !parse_number(term.value))
+        out->value = speller_.name(term.value);
+    }
     if (!field->plain || !is_one(term.x)) [[unlikely]] {
       if (field->kind == Field::Kind::ignored) continue;
       if (const auto part = field->parts.find(term.value); part != field->parts.end()) {
         out->field = &fields_.after(*field, part->second);
         out->value = {};
       }
-      const Field& own = *out->field;
-      if (term.x == 0 || own.kind == Field::Kind::ignored) continue;
-      if (own.kind != Field::Kind::category) {
-        if (auto rejection = read_number(*out)) return rejection;
-      }
+      if (term.x == 0 || out->field->kind == Field::Kind::ignored) continue;
+      if (auto rejection = apply_settings(*out)) return rejection;
       valued |= out->x != 1;
-      if (own.vocabulary != nullptr && !own.vocabulary->values.contains(out->value)) {
-        if (out->value != own.vocabulary->other) newcomers_.push_back(*out);
-        out->value = own.vocabulary->other;
-      }
     }
     ++out;
   }
@@ -154,6 +156,45 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
     if (auto rejection = plan_crosses()) return rejection;
   }
   return newcomers_.empty() ? Verdict{} : add_newcomers();
+}
+
+Verdict Encoder::apply_settings(Single& single) {
+  const Field& field = *single.field;
+  if (field.kind != Field::Kind::category) {
+    if (auto rejection = read_number(single)) return rejection;
+  }
+  if (field.vocabulary != nullptr && !field.vocabulary->values.contains(single.value)) {
+    if (single.value != field.vocabulary->other) newcomers_.push_back(single);
+    single.value = field.vocabulary->other;
+  }
+  return {};
+}
+
+/// A list stays one value if the settings name it as one, or if its items would pass the limit:
+/// whether an event is accepted must not depend on its being hashed.
+std::span<const Term> Encoder::split_lists(std::span<const Term> terms) {
+  lists_are_split_ = true;
+  split_terms_.clear();
+  std::size_t room = max_features - terms.size();
+  Field* field = &fields_.start();
+  for (const Term* before = nullptr; const Term& term : terms) {
+    if (before == nullptr || !is_same_view(before->field, term.field))
+      field = &fields_.after(*field, term.field);
+    before = &term;
+    const bool splits =
+        may_be_list(term.value) && !field->exact && !field->parts.contains(term.value) &&
+        (field->vocabulary == nullptr || !field->vocabulary->values.contains(term.value)) &&
+        speller_.split(term.value, items_) && items_.size() <= room + 1;
+    if (!splits) {
+      split_terms_.push_back(term);
+      continue;
+    }
+    room = room + 1 - items_.size();
+    for (const std::string_view item : items_) {
+      if (!speller_.name(item).empty()) split_terms_.push_back({term.field, item, term.x});
+    }
+  }
+  return split_terms_;
 }
 
 Verdict Encoder::add_newcomers() {
@@ -226,7 +267,12 @@ CLICKODDS_CLONED Features Encoder::hash() {
 }
 
 Features Encoder::hash_known(std::span<const Term> terms) {
-  size_ = crossable_ = row_hasher_.hash(terms, store_.hashes.data());
+  speller_.clear();
+  size_ = crossable_ = row_hasher_.hash(terms, speller_, store_.hashes.data());
+  if (size_ == RowHasher::met_list) [[unlikely]] {
+    resolve(terms, layout_);  // Plain fields without crosses refuse nothing.
+    return hash();
+  }
   awaiting_singles_ = terms;
   if (size_ == terms.size() && fields_are_of_layout_) return complete_features();
   fields_are_of_layout_ = size_ == terms.size();
@@ -246,7 +292,7 @@ Features Encoder::hash_known(std::span<const Term> terms) {
 std::span<const Single> Encoder::singles() {
   Single* out = singles_.data();
   for (std::size_t i = 0; const Term& term : std::exchange(awaiting_singles_, {})) {
-    if (term.x != 0) *out++ = {term_fields_[i], category_name(term.value), 1, row_hasher_.key(i)};
+    if (term.x != 0) *out++ = {term_fields_[i], speller_.name(term.value), 1, row_hasher_.key(i)};
     ++i;
   }
   return {singles_.data(), size_};

@@ -12,6 +12,7 @@
 #include "core/features/features.hpp"
 #include "core/features/fields.hpp"
 #include "core/features/row_hasher.hpp"
+#include "core/features/speller.hpp"
 
 namespace clickodds {
 
@@ -53,7 +54,8 @@ FeatureName cross_name(const Single& a, const Single& b);
 /// For one thread. What it returns expires at the next `resolve`, or with the terms.
 class Encoder {
  public:
-  explicit Encoder(FeatureSettings settings);
+  /// See FieldCache for the `trained` fields.
+  explicit Encoder(FeatureSettings settings, const NameSet& trained = {});
 
   [[nodiscard]] const FeatureSettings& settings() const { return fields_.settings(); }
 
@@ -71,9 +73,11 @@ class Encoder {
 
   /// Whether the terms are sure to be accepted, and can go straight to `hash_known`.
   [[nodiscard]] bool knows(std::span<const Term> terms, Layout layout) const {
-    const auto is_absent = [](const Term& term) { return term.x == 0; };
+    const auto alters_plan = [](const Term& term) {
+      return term.x == 0 || may_be_list(term.value);
+    };
     return layout == layout_ && layout != Layout::unknown &&
-           (!settings().crossed() || std::ranges::none_of(terms, is_absent));
+           (!settings().crossed() || std::ranges::none_of(terms, alters_plan));
   }
 
   /// `resolve` and `hash` for terms of which only the values are new.
@@ -112,6 +116,8 @@ class Encoder {
 
   void learn_layout(std::size_t terms, Layout layout);
   Verdict resolve_each(std::span<const Term> terms);
+  std::span<const Term> split_lists(std::span<const Term> terms);
+  Verdict apply_settings(Single& single);
   [[nodiscard]] std::size_t end_of_field(std::size_t begin) const;
   void group_by_field();
   Verdict plan_crosses();
@@ -122,6 +128,10 @@ class Encoder {
   void list_fields();
 
   FieldCache fields_;
+  Speller speller_;
+  bool lists_are_split_ = false;  ///< The last terms had some, and `split_terms_` stand for them.
+  std::vector<Term> split_terms_;
+  std::vector<std::string_view> items_;
   bool takes_any_value_;
   Layout layout_ = Layout::unknown;  ///< Of the last terms, if the settings leave them as they are.
   std::vector<Field*> term_fields_;  ///< One for each of the last terms.

@@ -13,7 +13,7 @@ namespace clickodds {
 
 FeedCheck::FeedCheck(const FeatureSettings& settings, const NameList& known,
                      const std::vector<std::string>& monitored)
-    : resumed_(!known.entries.empty()) {
+    : resumed_(!known.entries.empty()), spellings_(settings) {
   NameSet settled;  // The fields that are trained, or listed already.
   known.for_each([&](const NameList::Name& name) {
     if (!name.is_cross && !settled.contains(name.field)) settled.emplace(name.field);
@@ -25,6 +25,7 @@ FeedCheck::FeedCheck(const FeatureSettings& settings, const NameList& known,
   for (const std::string& name : settings.numeric) expect("--numeric", name);
   for (const std::string& name : settings.ignore) expect("--ignore", name);
   for (const std::string& name : settings.training_only) expect("--training-only", name);
+  for (const std::string& name : settings.spelling.exact) expect("--exact", name);
   for (const auto& [a, b] : settings.crosses) {
     expect("--cross", a);
     expect("--cross", b);
@@ -49,6 +50,8 @@ void FeedCheck::inspect(const Event& event) {
 std::vector<Notice> FeedCheck::take_notices(const Encoder& encoder, bool ended) {
   std::vector<Notice> notices;
   find_sorting(notices);
+  for (std::string& warning : spellings_.take_warnings())
+    notices.push_back({Warning::two_spellings, std::move(warning)});
   if (events_ == 0 || (events_ < next_review_ && !ended)) return notices;
   next_review_ = events_ + events_between_reviews;
   find_unmatched(encoder, notices);

@@ -11,6 +11,7 @@
 #include "core/features/event.hpp"
 #include "core/features/names.hpp"
 #include "core/features/notice.hpp"
+#include "core/features/spelling_check.hpp"
 
 namespace clickodds {
 
@@ -33,6 +34,9 @@ class FeedCheck {
     ++events_;
     if (events_ <= first_events || events_ % later_stride == 0) [[unlikely]]
       inspect(event);
+    if (events_ <= first_spelled || events_ % spelling_stride == 0) [[unlikely]] {
+      for (const Term& term : event.terms) spellings_.observe(term.field, term.value);
+    }
   }
 
   /// What has been found since the last call. Nothing is reported twice. `encoder` is the one that
@@ -43,6 +47,9 @@ class FeedCheck {
   /// Amounts are looked at in all of the first events, and then in a sample.
   static constexpr std::uint64_t first_events = 1000;
   static constexpr std::uint64_t later_stride = 1021;
+  /// So are spellings, of which the second may be rare.
+  static constexpr std::uint64_t first_spelled = 20'000;
+  static constexpr std::uint64_t spelling_stride = 251;
   static constexpr std::uint64_t events_between_reviews = 100'000;
 
   struct NamedField {
@@ -61,6 +68,7 @@ class FeedCheck {
 
   std::vector<NamedField> unmatched_;  ///< Those not yet checked.
   bool resumed_;
+  SpellingCheck spellings_;
   std::map<std::pair<std::string, std::string>, Amounts> amounts_;  ///< By field and name.
   std::uint64_t next_review_ = first_events;
   NameSet reported_amounts_;  ///< By field.

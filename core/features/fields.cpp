@@ -1,6 +1,7 @@
 #include "core/features/fields.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/base/hash.hpp"
 #include "core/features/spelling.hpp"
@@ -24,8 +25,9 @@ Field describe_field(const FeatureSettings& settings, std::string_view name) {
       if (is_within(other, name)) field.parts.emplace(other.substr(name.size() + 1), other);
     }
   }
-  field.plain =
-      field.kind == Field::Kind::category && field.vocabulary == nullptr && field.parts.empty();
+  field.exact = settings.spelling.exact.contains(name);
+  field.plain = field.kind == Field::Kind::category && !field.exact &&
+                field.vocabulary == nullptr && field.parts.empty();
   for (const auto& [a, b] : settings.crosses) {
     if (a == name) field.partners.push_back(hash_text(b));
     if (b == name) field.partners.push_back(hash_text(a));
@@ -34,7 +36,22 @@ Field describe_field(const FeatureSettings& settings, std::string_view name) {
   return field;
 }
 
+bool is_before_in_any_case(std::string_view a, std::string_view b) {
+  return std::ranges::lexicographical_compare(a, b, {}, lower_case, lower_case);
+}
+
 }  // namespace
+
+FieldCache::FieldCache(FeatureSettings settings, const NameSet& trained)
+    : settings_(std::move(settings)) {
+  if (settings_.spelling.by_value) trained_.assign(trained.begin(), trained.end());
+  std::ranges::stable_sort(trained_, is_before_in_any_case);
+}
+
+std::string_view FieldCache::as_trained(std::string_view name) const {
+  const auto alike = std::ranges::equal_range(trained_, name, is_before_in_any_case);
+  return alike.empty() || std::ranges::count(alike, name) > 0 ? name : alike.front();
+}
 
 NameSet FieldCache::names() const {
   NameSet names;
@@ -57,10 +74,15 @@ Field& FieldCache::find(Field& previous, std::string_view name) {
   Field* const after_next = previous.next != nullptr ? previous.next->next : nullptr;
   if (after_next != nullptr && same_name(after_next->name, name)) return *after_next;
 
-  const auto [entry, added] = fields_.try_emplace(hash_text(name));
-  if (added) {
-    entry->second = describe_field(settings_, name);
-    bytes_ += sizeof(Field) + name.size();
+  auto entry = fields_.find(hash_text(name));
+  if (entry == fields_.end()) {
+    name = as_trained(name);
+    bool added = false;
+    std::tie(entry, added) = fields_.try_emplace(hash_text(name));
+    if (added) {
+      entry->second = describe_field(settings_, name);
+      bytes_ += sizeof(Field) + name.size();
+    }
   }
   previous.next = &entry->second;
   return entry->second;

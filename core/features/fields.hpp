@@ -21,7 +21,8 @@ struct Field {
   std::string name;
   std::uint64_t seed = 0;  ///< The hash of the name, which seeds the hashes of its values.
   Kind kind = Kind::category;
-  bool plain = true;  ///< A category without a vocabulary or `parts`.
+  bool exact = false;  ///< Its text is never respelled.
+  bool plain = true;   ///< A category that is not `exact`, and has no vocabulary or `parts`.
   const Vocabulary* vocabulary = nullptr;
   std::vector<std::uint64_t> partners;  ///< The sorted seeds of the fields it is crossed with.
   /// Its values whose amounts the settings name as fields of their own, as `n.price` does for the
@@ -39,7 +40,8 @@ struct Field {
 /// comparison with the field that came next last time.
 class FieldCache {
  public:
-  explicit FieldCache(FeatureSettings settings) : settings_(std::move(settings)) {}
+  /// A name that is not among the `trained` ones, but is in another letter case, means that one.
+  explicit FieldCache(FeatureSettings settings, const NameSet& trained = {});
   FieldCache(const FieldCache&) = delete;
   FieldCache& operator=(const FieldCache&) = delete;
 
@@ -58,8 +60,10 @@ class FieldCache {
 
  private:
   Field& find(Field& previous, std::string_view name);
+  [[nodiscard]] std::string_view as_trained(std::string_view name) const;
 
   FeatureSettings settings_;
+  std::vector<std::string> trained_;  ///< Sorted without regard to case.
   Field origin_;
   std::unordered_map<std::uint64_t, Field> fields_;
   std::size_t bytes_ = 0;

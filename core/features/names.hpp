@@ -57,6 +57,11 @@ struct NameList {
   [[nodiscard]] NameList without_replaced() const;
 
   void add_fields_to(NameSet& fields) const;
+  [[nodiscard]] NameSet fields() const {
+    NameSet all;
+    add_fields_to(all);
+    return all;
+  }
 };
 
 /// The id of a name's field or cross. `fields` are the names of the model's fields.

@@ -23,12 +23,13 @@ enum class Warning : std::uint8_t {
   heavy_weight,
   model_restart,
   wrong_clock,
+  two_spellings,
 };
 
 inline constexpr auto warning_names = std::to_array<std::string_view>(
     {"continuous_field", "upstream_r_mismatch", "unknown_field", "crowded_table", "late_clicks",
      "guard_hold", "unmatched_flag", "id_amounts", "sorted_labels", "unusable_served_p", "outlier",
-     "heavy_weight", "model_restart", "wrong_clock"});
+     "heavy_weight", "model_restart", "wrong_clock", "two_spellings"});
 
 /// The message names the remedy.
 struct Notice {

@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "core/base/hash.hpp"
-#include "core/features/values.hpp"
 
 // Highway includes this file once more for each instruction set, and picks one at run time.
 #undef HWY_TARGET_INCLUDE
@@ -56,8 +55,23 @@ HWY_INLINE Vector hash_words(Vector text, Vector size, Vector seed) {
   return h ^ h >> either(32, 28);
 }
 
-std::size_t hash_row(std::span<const Term> terms, const std::uint64_t* seeds, std::uint64_t* keys,
-                     std::uint64_t* sizes, std::uint32_t* hashes) {
+/// `looks_odd`, for texts of up to 8 bytes.
+HWY_INLINE hn::Mask<Words> look_odd(Vector text, Vector size) {
+  const Vector lower = (text | all(0x20202020)) & all(0xffffffff);
+  const Vector first = lower & all(0xff);
+  const Vector marks = hn::AndNot(text | hn::ShiftRight<2>(text), hn::ShiftRight<1>(text));
+  const auto has_exponent = hn::And(size < all(5), (lower & all(0xff00)) == all('e' << 8));
+  const auto number_or_time =
+      hn::And((text & all(0xff)) < all('9' + 1),
+              hn::Or((marks & all(0x1010101010101010)) != all(0), has_exponent));
+  const auto boolean = hn::Or(lower == all(0x65757274), lower == all(0x736c6166));
+  const auto bracket_or_backslash = hn::Or(first == all('{'), first == all('|'));
+  return hn::Or(hn::Or(number_or_time, boolean),
+                hn::Or(bracket_or_backslash, (text & all(0x8080808080808080)) != all(0)));
+}
+
+std::size_t hash_row(std::span<const Term> terms, Speller& speller, const std::uint64_t* seeds,
+                     std::uint64_t* keys, std::uint64_t* sizes, std::uint32_t* hashes) {
   const Words d;
   const hn::FixedTag<std::uint8_t, sizeof *keys> bytes;
   for (std::size_t i = 0; i < terms.size(); ++i) {
@@ -75,13 +89,14 @@ std::size_t hash_row(std::span<const Term> terms, const std::uint64_t* seeds, st
     Vector key = hash_words(text, size, hn::LoadU(d, seeds + i));
     hn::StoreU(key, d, keys + i);
 
-    const Vector ending = text >> (hn::ShiftLeft<3>(size) - all(16));
     std::uint8_t others = 0;
-    hn::StoreMaskBits(d, hn::Or(size > all(8), ending == all('.' | '0' << 8)), &others);
+    hn::StoreMaskBits(d, hn::And(size != all(0), hn::Or(size > all(8), look_odd(text, size))),
+                      &others);
     if (others != 0) [[unlikely]] {
       for (; others != 0; others &= others - 1) {
         const std::size_t at = i + std::countr_zero(others);
-        keys[at] = hash_text(category_name(terms[at].value), seeds[at]);
+        if (may_be_list(terms[at].value)) return RowHasher::met_list;
+        keys[at] = hash_text(speller.name(terms[at].value), seeds[at]);
       }
       key = hn::LoadU(d, keys + i);
     }
@@ -99,12 +114,17 @@ std::size_t hash_row(std::span<const Term> terms, const std::uint64_t* seeds, st
 
 #else
 
-std::size_t hash_row(std::span<const Term> terms, const std::uint64_t* seeds, std::uint64_t* keys,
-                     std::uint64_t* /*sizes*/, std::uint32_t* hashes) {
+std::size_t hash_row(std::span<const Term> terms, Speller& speller, const std::uint64_t* seeds,
+                     std::uint64_t* keys, std::uint64_t* /*sizes*/, std::uint32_t* hashes) {
   std::size_t count = 0;
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    if (terms[i].value.empty()) continue;
-    keys[i] = hash_text(category_name(terms[i].value), seeds[i]);
+    std::string_view value = terms[i].value;
+    if (value.empty()) continue;
+    if (looks_odd(value)) [[unlikely]] {
+      if (may_be_list(value)) return RowHasher::met_list;
+      value = speller.name(value);
+    }
+    keys[i] = hash_text(value, seeds[i]);
     hashes[count++] = keys[i] >> 32;
   }
   return count;
@@ -120,8 +140,9 @@ namespace clickodds {
 
 HWY_EXPORT(hash_row);
 
-std::size_t RowHasher::hash(std::span<const Term> terms, std::uint32_t* hashes) {
-  return HWY_DYNAMIC_DISPATCH(hash_row)(terms, seeds_.data(), keys_.data(), sizes_.data(), hashes);
+std::size_t RowHasher::hash(std::span<const Term> terms, Speller& speller, std::uint32_t* hashes) {
+  return HWY_DYNAMIC_DISPATCH(hash_row)(terms, speller, seeds_.data(), keys_.data(), sizes_.data(),
+                                        hashes);
 }
 
 }  // namespace clickodds

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/features/event.hpp"
+#include "core/features/speller.hpp"
 
 namespace clickodds {
 
@@ -15,6 +16,8 @@ class RowHasher {
  public:
   /// It may write this many hashes too many.
   static constexpr std::size_t overrun = 8;
+  /// It has given up, because a value `may_be_list`.
+  static constexpr std::size_t met_list = SIZE_MAX;
 
   /// Begins rows whose fields have these seeds.
   void set_seeds(const auto& seeds) {
@@ -25,8 +28,9 @@ class RowHasher {
     sizes_.assign(padded, 0);
   }
 
-  /// Writes the hashes of the terms that are not absent, and returns how many.
-  std::size_t hash(std::span<const Term> terms, std::uint32_t* hashes);
+  /// Writes the hashes of the names of the terms that are not absent, and returns how many, or
+  /// `met_list`.
+  std::size_t hash(std::span<const Term> terms, Speller& speller, std::uint32_t* hashes);
 
   /// Of one of the last terms.
   [[nodiscard]] std::uint64_t key(std::size_t i) const { return keys_[i]; }

@@ -11,6 +11,10 @@ void FeatureSettings::validate() const {
   for (const std::string& field : bucket) {
     if (numeric.contains(field)) throw UsageError("{} is in both --bucket and --numeric", field);
   }
+  for (const std::string& field : spelling.exact) {
+    if (bucket.contains(field) || numeric.contains(field))
+      throw UsageError("{} is in --exact, so it cannot be in --bucket or --numeric", field);
+  }
   for (const std::string& field : training_only) {
     if (ignore.contains(field))
       throw UsageError("{} is in both --training-only and --ignore", field);

@@ -20,6 +20,14 @@ struct Vocabulary {
   bool operator==(const Vocabulary&) const = default;
 };
 
+/// How a value's text becomes its name.
+struct Spelling {
+  bool by_value = true;  ///< See Speller. A model of release 2.1 or before goes by the text.
+  NameSet exact;         ///< The fields whose text is never respelled.
+
+  bool operator==(const Spelling&) const = default;
+};
+
 /// How terms become features. A model means nothing under other settings, so it carries them.
 struct FeatureSettings {
   static constexpr std::uint32_t min_bits = 4;
@@ -35,6 +43,7 @@ struct FeatureSettings {
   bool flatten = false;       ///< Nested JSON becomes fields such as `device.geo.country`.
   bool interactions = false;  ///< The model has second-order terms beside its weights.
   NameSet training_only;      ///< Events have these fields, and bids cannot.
+  Spelling spelling;
 
   [[nodiscard]] bool crossed() const { return cross_all || !crosses.empty(); }
 

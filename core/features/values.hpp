@@ -7,7 +7,8 @@ namespace clickodds {
 
 std::string_view strip_zero_fraction(std::string_view value);
 
-/// A category's name: its text, except that a whole number loses a trailing `.0`.
+/// The name of an id, and of a category in a model of release 2.1 or before: its text, except that
+/// a whole number loses a trailing `.0`.
 inline std::string_view category_name(std::string_view value) {
   // No branch depends on the length of a value or on its last digit, which cannot be predicted.
   const std::size_t size = value.size();

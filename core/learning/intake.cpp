@@ -9,7 +9,7 @@
 namespace clickodds {
 
 Intake::Intake(const State& state, std::shared_ptr<IntakeCommons> commons, std::uint64_t number)
-    : encoder_(state.model.features()),
+    : encoder_(state.model.features(), state.names.fields()),
       commons_(std::move(commons)),
       number_(number),
       check_(state.model.features(), state.names, state.settings().monitor),

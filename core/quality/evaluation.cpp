@@ -10,12 +10,12 @@
 namespace clickodds {
 namespace {
 
-std::string_view slice_name(const Term& term, bool bucketed) {
-  if (bucketed || term.value.empty()) {
-    const auto number = term.value.empty() ? term.x : parse_number(term.value);
-    if (number && std::isfinite(*number)) return bucket_name(*number);
-  }
-  return category_name(term.value);
+/// Nothing unless the term is an amount, or is a number in a field of numbers.
+std::optional<std::string_view> bucket_of(const Term& term, bool bucketed) {
+  if (!bucketed && !term.value.empty()) return {};
+  const auto number = term.value.empty() ? term.x : parse_number(term.value);
+  if (!number || !std::isfinite(*number)) return {};
+  return bucket_name(*number);
 }
 
 }  // namespace
@@ -72,9 +72,11 @@ Interval Sample::calibration_interval() const {
   return {tally_.expected / high, low > 0 ? tally_.expected / low : INFINITY};
 }
 
-Evaluation::Evaluation(const std::vector<std::string>& fields, const FeatureSettings& settings) {
+Evaluation::Evaluation(const std::vector<std::string>& fields, const FeatureSettings& settings)
+    : speller_(settings.spelling.by_value) {
   for (const std::string& field : fields) {
-    fields_.push_back({field, settings.bucket.contains(field) || settings.numeric.contains(field)});
+    fields_.push_back({field, settings.bucket.contains(field) || settings.numeric.contains(field),
+                       settings.spelling.exact.contains(field)});
   }
 }
 
@@ -98,8 +100,13 @@ void Evaluation::add(const Event& event, double z, std::optional<double> baselin
     bool found = false;
     for (const Term& term : event.terms) {
       if (term.x == 0 || term.field != samples.field) continue;
-      samples.sample_for(slice_name(term, samples.bucketed)).add(scored);
-      found = true;
+      speller_.clear();
+      if (samples.exact || !speller_.split(term.value, items_)) items_.assign(1, term.value);
+      for (const std::string_view item : items_) {
+        const auto bucket = bucket_of({term.field, item, term.x}, samples.bucketed);
+        samples.sample_for(bucket.value_or(samples.exact ? item : speller_.name(item))).add(scored);
+        found = true;
+      }
     }
     if (!found) samples.sample_for(absent).add(scored);
   }

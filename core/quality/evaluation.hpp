@@ -11,6 +11,7 @@
 
 #include "core/features/event.hpp"
 #include "core/features/settings.hpp"
+#include "core/features/speller.hpp"
 #include "core/quality/comparison.hpp"
 #include "core/quality/quality.hpp"
 
@@ -91,6 +92,7 @@ class Evaluation {
   struct FieldSamples {
     std::string field;
     bool bucketed;
+    bool exact;
     std::map<std::string, Sample, std::less<>> values;
     Sample other;
 
@@ -105,6 +107,8 @@ class Evaluation {
   Sample total_;
   std::vector<Sample> bins_ = std::vector<Sample>(Quality::bin_count);
   std::vector<FieldSamples> fields_;
+  Speller speller_;
+  std::vector<std::string_view> items_;
 };
 
 }  // namespace clickodds

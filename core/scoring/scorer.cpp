@@ -46,7 +46,7 @@ FeatureSettings for_queries(FeatureSettings settings) {
 
 /// Encodes for the model as it was last seen, and again in the rare case that this has changed.
 Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
-  for (;; encoder_.emplace(for_queries(*settings_))) {
+  for (NameSet trained;; encoder_.emplace(for_queries(*settings_), trained)) {
     answer_.logits.clear();
     answer_.logit_sds.clear();
     answer_.contributions.clear();
@@ -57,7 +57,8 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
 
     const auto version = model_.current_with_table();
     const bool was_warm = std::exchange(answer_.head, version->head).warm;
-    if (settings_ == version->features && was_warm == answer_.head.warm) {
+    if (settings_ == version->features && field_count_ == version->fields->size() &&
+        was_warm == answer_.head.warm) {
       weights_ = version->weights;
       fields_ = version->fields.get();
       if (with_sd && !weights_.bias_variance) {
@@ -70,6 +71,8 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
       return verdict;
     }
     settings_ = version->features;
+    trained = *version->fields;
+    field_count_ = trained.size();
   }
 }
 

@@ -79,6 +79,7 @@ class Scorer {
   const ServedModel& model_;
   std::shared_ptr<const FeatureSettings> settings_;
   std::optional<Encoder> encoder_;
+  std::size_t field_count_ = 0;  ///< The model's, when the encoder was made.
   Answer answer_;
   std::uint64_t layouts_ = 0;  ///< Counts the runs of items that have had the same fields.
 

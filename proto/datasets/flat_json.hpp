@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/text_store.hpp"
 #include "proto/datasets/schema.hpp"
-#include "proto/datasets/text_store.hpp"
 #include "proto/events/padded.hpp"
 
 namespace clickodds {

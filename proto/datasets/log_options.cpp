@@ -6,6 +6,7 @@ ExpectedFields ExpectedFields::of(const FeatureSettings& settings, const NameLis
   ExpectedFields fields{settings.bucket, settings.ignore, settings.bucket, settings.numeric,
                         settings.flatten};
   fields.used.insert(settings.numeric.begin(), settings.numeric.end());
+  fields.used.insert(settings.spelling.exact.begin(), settings.spelling.exact.end());
   for (const auto& [a, b] : settings.crosses) fields.used.insert({a, b});
   names.for_each([&](const NameList::Name& name) {
     if (!name.is_cross && !fields.used.contains(name.field)) fields.used.emplace(name.field);

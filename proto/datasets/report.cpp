@@ -158,7 +158,7 @@ void Report::for_each_row(std::span<const std::string> fields, const Visit& visi
       const std::size_t column = dimensions_[f];
       const std::string_view value =
           files_[row.file].shape.category(column, cell(i, column), rewritten[f]);
-      named.push_back({fields[f], category_name(value)});
+      named.push_back({fields[f], value});
     }
     try {
       visit(named, header_.fold ? category_name(cell(i, *header_.fold)) : "0", row.counts);

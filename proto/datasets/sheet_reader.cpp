@@ -6,6 +6,7 @@
 
 #include "core/base/failure.hpp"
 #include "core/base/text.hpp"
+#include "core/features/printed_list.hpp"
 #include "proto/datasets/numbers.hpp"
 #include "proto/datasets/words.hpp"
 
@@ -121,7 +122,9 @@ Verdict SheetReader::add_feature(std::size_t column, std::string_view cell) {
                               !sheet_->shape().columns[column].vector;
     Verdict verdict = json_.read_cell(name, holds_fields, cell, rewritten_, terms_);
     if (!verdict || nested) return verdict;
-    if ((cell.starts_with("{\"") || cell.starts_with("[{")) && !remarks_.made(name)) {
+    std::vector<std::string_view> items;
+    if ((cell.starts_with("{\"") || cell.starts_with("[{")) && !remarks_.made(name) &&
+        !read_printed_list(cell, rewritten_, items)) {
       remarks_.once(name, "line {} has the whole text of {} as one category, because {}",
                     sheet_->line(), excerpt(name), verdict->message);
     }

@@ -13,6 +13,7 @@ struct TableOptions {
   std::string clicks_column;
   NameSet ignored;
   NameSet fields;  ///< Columns that are never taken for metrics.
+  NameSet exact;   ///< Fields whose text is never respelled.
   DecimalMark decimal = DecimalMark::detect;
   bool noisy = false;  ///< The counts need not be whole.
 };

@@ -39,7 +39,9 @@ void for_each_counted_row(Sheet& sheet, const TableHeader& header,
 }  // namespace
 
 TableReader::TableReader(TableOptions options, Remark remark)
-    : options_(std::move(options)), remark_(std::move(remark)) {}
+    : options_(std::move(options)), remark_(std::move(remark)) {
+  options_.fields.insert(options_.exact.begin(), options_.exact.end());
+}
 
 CountFamiliar TableReader::familiar() const {
   return [this](auto names) { return TableHeader::count_familiar(names, options_); };
@@ -65,12 +67,13 @@ void TableReader::add_cell(const TableHeader& header, const Sheet& sheet) {
   const auto cells = sheet.cells();
   std::array<std::string, 2> rewritten;
   std::array<FieldValue, 2> named{};
+  speller_.clear();
   for (std::size_t i = 0; i < header.keys.size(); ++i) {
     const auto [field, column] = header.keys[i];
     // Only a spreadsheet that has saved the file again can have changed a value's decimal mark.
     const std::string_view value =
         shape.semicolons ? shape.category(column, cells[column], rewritten[i]) : cells[column];
-    named[i] = {cells[field], category_name(value)};
+    named[i] = spelled({cells[field], value});
     if (!columns_.contains(cells[field])) columns_.emplace(cells[field]);
   }
   const auto [a, b] = named;
@@ -93,6 +96,13 @@ void TableReader::add_cell(const TableHeader& header, const Sheet& sheet) {
   builder_.add(a, b.field.empty() ? std::nullopt : std::optional(b),
                header.fold ? category_name(cells[*header.fold]) : "0",
                {read(header.count), read(header.clicks)});
+}
+
+/// The value lasts until the speller is cleared.
+FieldValue TableReader::spelled(FieldValue written) {
+  if (is_among(written.field, options_.exact)) return written;
+  spellings_.observe(written.field, written.value);
+  return {written.field, speller_.name(written.value)};
 }
 
 /// The first spelling that was met of a name, in any letter case.
@@ -142,6 +152,7 @@ CountTables TableReader::tables() && {
   // A table that was counted as such comes before one that must be summed out of a finer one.
   std::ranges::stable_sort(sources, {}, [](const Source& s) { return s.grouping.size(); });
   for (const Source& source : sources) add_tables_of(source);
+  for (const std::string& warning : spellings_.take_warnings()) remark_("warning: " + warning);
   return std::move(builder_).finish();
 }
 
@@ -167,8 +178,12 @@ void TableReader::add_tables_of(const Source& source) {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     for (std::size_t j = i + 1; j < fields.size(); ++j) want(i, j);
   }
+  std::vector<FieldValue> row;
   source.report->for_each_row(
-      source.fields, [&](auto row, std::string_view fold, CellCounts counts) {
+      source.fields, [&](auto written, std::string_view fold, CellCounts counts) {
+        speller_.clear();
+        row.clear();
+        for (const FieldValue one : written) row.push_back(spelled(one));
         for (const auto& [i, j] : wanted) {
           builder_.add(row[i], i == j ? std::nullopt : std::optional(row[j]), fold, counts);
         }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/aggregates/table_builder.hpp"
+#include "core/features/spelling_check.hpp"
 #include "proto/datasets/report.hpp"
 #include "proto/datasets/sheet_layout.hpp"
 #include "proto/datasets/table_options.hpp"
@@ -29,8 +30,8 @@ class TableReader {
   /// The tables of all that was read. A report of more than two fields gives one for each pair.
   [[nodiscard]] CountTables tables() &&;
 
-  /// Instead of that, the rows of the reports with all their fields. Throws Failure unless every
-  /// sheet was a report, and all have the same fields.
+  /// Instead of that, the rows of the reports with all their fields, as written. Throws Failure
+  /// unless every sheet was a report, and all have the same fields.
   void for_each_report_row(const Report::Visit& visit) &&;
 
  private:
@@ -43,6 +44,7 @@ class TableReader {
   using FieldNames = std::pair<std::string, std::string>;  ///< The second is empty for one field.
 
   void add_cell(const TableHeader& header, const Sheet& sheet);
+  FieldValue spelled(FieldValue written);
   std::vector<Source> settle_reports();
   void add_tables_of(const Source& source);
   const std::string& spelling_of(const std::string& column);
@@ -51,6 +53,8 @@ class TableReader {
   TableOptions options_;
   Remark remark_;
   TableBuilder builder_;
+  Speller speller_;
+  SpellingCheck spellings_{FeatureSettings{}};
   std::vector<Report> reports_;
   NameSet columns_;  ///< Every column of a report, and every field that a row has named.
   /// For each table, the grouping that it is taken from.

@@ -41,10 +41,16 @@ void transfer(auto& io, Is<Vocabulary> auto& v) {
   io(v.values, v.other);
 }
 
+void transfer(auto& io, Is<Spelling> auto& s) {
+  io(s.by_value, s.exact);
+}
+
+/// The spelling has a section of its own. Settings without one go by the text.
 void transfer(auto& io, Is<FeatureSettings> auto& s) {
   io(s.bits, s.bucket, s.numeric, s.ignore, s.cross_all, s.crosses, s.vocabularies, s.flatten,
      s.interactions);
   if (io.version >= 3) io(s.training_only);
+  if constexpr (std::same_as<decltype(io), Reader&>) s.spelling = {.by_value = false};
 }
 
 void transfer(auto& io, Is<NameList> auto& names) {

@@ -143,6 +143,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
   std::optional<State> state;
   bool left_behind = false;
   Maturing<Shelf> shelves;
+  Spelling spelling{.by_value = false};
   read_sections(in, [&](SectionReader& section) {
     if (state) {
       if (in.version == 2) {
@@ -164,7 +165,10 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
     FeatureSettings features;
     OptimizerSettings optimizer;
     section("settings", Need::required, features, optimizer);
-    if (!section.known()) return;
+    const bool has_settings = section.known();
+    section("spelling", Need::required, spelling);
+    if (!has_settings) return;
+    features.spelling = spelling;
     state = State{.model = Model(std::move(features), optimizer),
                   .joiner = Joiner::with(std::move(spools))};
   });
@@ -177,6 +181,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
 
 void write_state(const State& state, const Model& model, const ByteSink& sink, Contents contents) {
   const auto list = [&](SectionWriter& section) {
+    section("spelling", Need::required, model.features().spelling);  // The model is made with it.
     section("settings", Need::required, model.features(), model.optimizer());
     list_sections(section, model);
     list_learned(section, state);

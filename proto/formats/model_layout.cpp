@@ -67,6 +67,9 @@ void transfer(Reader& in, PastOf<Model> part) {
   std::vector<std::uint32_t> changed;
   in(past.delay, past.now, past.last_time, past.next_update, past.trained_from, back, past.waiting,
      changes_kept, changed);
+  for (Past::Waiting& waiting : past.waiting) {
+    if (waiting.update.features) waiting.update.features->spelling = model.features().spelling;
+  }
 
   WeightCopy& copy = past.copy.emplace(model.features());
   const auto fits = [&](const WeightUpdate& update) {

@@ -17,6 +17,7 @@ void transfer(auto& io, Is<Piece> auto& p) {
 void list_sections(auto& section, Is<WeightUpdate> auto& u) {
   using enum Need;
   section.when(u.features.has_value(), "settings", required, u.features);
+  if (u.features) section("spelling", required, u.features->spelling);
   section.when(u.fields.has_value(), "fields", optional, u.fields);
   section("head", required, u.time, u.version, u.r, u.warm, u.mix, u.restarts, u.bounded,
           u.bias_variance);

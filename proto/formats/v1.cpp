@@ -16,6 +16,7 @@ namespace now = clickodds;
 now::FeatureSettings migrate(const FeatureSettings& old) {
   now::FeatureSettings settings{old.bits,   old.bucket,    old.numeric,
                                 old.ignore, old.cross_all, old.crosses};
+  settings.spelling.by_value = false;
   for (const auto& [field, known] : old.vocabularies)
     settings.vocabularies[field] = {known.values, known.other};
   return settings;

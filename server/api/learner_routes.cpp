@@ -235,6 +235,7 @@ Json features_json(const Engine& engine) {
                {"numeric", settings.numeric},           {"ignore", settings.ignore},
                {"interactions", settings.interactions}, {"bits", settings.bits}};
   if (!settings.training_only.empty()) json["training_only"] = settings.training_only;
+  if (!settings.spelling.exact.empty()) json["exact"] = settings.spelling.exact;
   return json;
 }
 
@@ -256,12 +257,13 @@ std::vector<std::string> names_in(const Json& body, const char* key) {
 
 void put_features(Engine& engine, Exchange& exchange) {
   const Json body = object_in(exchange.request, {"interactions", "bits"},
-                              {"cross", "bucket", "numeric", "ignore", "training_only"});
+                              {"cross", "bucket", "numeric", "ignore", "training_only", "exact"});
   FeatureOptions change{.bucket = names_in(body, "bucket"),
                         .numeric = names_in(body, "numeric"),
                         .ignore = names_in(body, "ignore"),
                         .cross = names_in(body, "cross"),
-                        .training_only = names_in(body, "training_only")};
+                        .training_only = names_in(body, "training_only"),
+                        .exact = names_in(body, "exact")};
   if (const auto on = body.find("interactions"); on != body.end()) {
     if (!on->is_boolean()) throw HttpError(400, "interactions must be true or false");
     change.interactions = on->get<bool>();

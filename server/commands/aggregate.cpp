@@ -112,6 +112,7 @@ std::uint64_t count_reports(const AggregateOptions& options, const FeatureSettin
   TableOptions table = options.table;
   table.ignored = settings.ignore;
   table.fields.insert(settings.bucket.begin(), settings.bucket.end());
+  table.exact = settings.spelling.exact;
   table.decimal = options.input.log.decimal;
   TableReader reader(std::move(table), tell);
   read_table_files(options.input.files, options.input.log, reader);
@@ -119,19 +120,24 @@ std::uint64_t count_reports(const AggregateOptions& options, const FeatureSettin
   Encoder encoder(without_crosses(settings));
   std::vector<Term> terms;
   std::vector<FieldValue> row;
+  SpellingCheck spellings(settings);
   double displays = 0;
   std::move(reader).for_each_report_row([&](auto values, std::string_view, CellCounts counts) {
     if (!(counts.positives >= 0 && counts.positives <= counts.count)) {
       throw Failure("no rows give {:g} clicks in {:g} displays", counts.positives, counts.count);
     }
     terms.clear();
-    for (const auto& [field, value] : values) append_term(terms, field, value);
+    for (const auto& [field, value] : values) {
+      append_term(terms, field, value);
+      spellings.observe(field, value);
+    }
     if (const auto rejection = encoder.resolve(terms)) throw Failure("{}", rejection->message);
     set_categories(row, encoder);
     counts.count += (counts.count - counts.positives) * (options.input.upstream_r - 1);
     counter.add_group(row, counts);
     displays += counts.count;
   });
+  for (const std::string& warning : spellings.take_warnings()) tell("warning: " + warning);
   return std::llround(displays);
 }
 
@@ -185,6 +191,7 @@ void add_aggregate_command(CLI::App& app) {
   add_list(command, "--bucket", features.bucket, "FIELD,...",
            "Put these numbers in log-scale buckets");
   add_list(command, "--ignore", features.ignore, "FIELD,...", "Drop these fields");
+  add_exact_flag(command, features);
   add_flatten_flag(command, features);
   command
       .add_option("--folds", options.folds,

@@ -31,16 +31,17 @@ struct FitCommandOptions {
   LogOptions sheet;
   TableOptions table;
   std::string out;
-  FeatureOptions features;  ///< Only `bits`, `ignore` and `flatten`.
+  FeatureOptions features;  ///< Only `bits`, `ignore`, `exact` and `flatten`.
   RareValueRule rare;
   FitOptions fit;
   std::uint64_t memory = std::uint64_t{4} << 30;
   bool json = false;
 };
 
-CountTables load_tables(const FitCommandOptions& options, const NameSet& ignored) {
+CountTables load_tables(const FitCommandOptions& options, const FeatureSettings& settings) {
   TableOptions table = options.table;
-  table.ignored = ignored;
+  table.ignored = settings.ignore;
+  table.exact = settings.spelling.exact;
   table.decimal = options.sheet.decimal;
   table.noisy = options.fit.noise_sigma > 0;
   TableReader reader(std::move(table), tell);
@@ -77,7 +78,7 @@ void run_fit(FitCommandOptions options) {
   options.tables = files_under(options.tables);  // Before the output appears among them.
   OutputFile out(options.out);
 
-  CountTables tables = load_tables(options, settings.ignore);
+  CountTables tables = load_tables(options, settings);
   FitOptions fitting = options.fit;
   fitting.memory_limit = options.memory;
   fitting.on_progress = tell;
@@ -133,6 +134,7 @@ void add_fit_command(CLI::App& app) {
                      "The model has 2^bits slots (default: 22 or 23, by size)");
   add_list(command, "--ignore", options.features.ignore, "FIELD,...",
            "Leave out these fields or columns, and have the model drop them");
+  add_exact_flag(command, options.features);
   add_flatten_flag(command, options.features);
   add_table_flags(command, options);
   add_sheet_flags(command, options.sheet);

@@ -97,7 +97,14 @@ void add_feature_flags(CLI::App& command, FeatureOptions& options) {
   as_list(command.add_option("--ignore", options.ignore, "Drop these fields"), "FIELD,...");
   as_list(command.add_option("--cross", options.cross, "Learn a weight for each pair of values"),
           "A:B|all");
+  add_exact_flag(command, options);
   add_flatten_flag(command, options);
+}
+
+void add_exact_flag(CLI::App& command, FeatureOptions& options) {
+  as_list(command.add_option("--exact", options.exact,
+                             "Never respell these fields' text, as for versions such as 14.10"),
+          "FIELD,...");
 }
 
 void add_flatten_flag(CLI::App& command, FeatureOptions& options) {

@@ -8,6 +8,7 @@ namespace clickodds {
 
 /// --bits, --bucket, --numeric, --ignore, --cross and --flatten.
 void add_feature_flags(CLI::App& command, FeatureOptions& options);
+void add_exact_flag(CLI::App& command, FeatureOptions& options);
 void add_flatten_flag(CLI::App& command, FeatureOptions& options);
 /// --optimizer and its parameters.
 void add_interactions_flag(CLI::App& command, FeatureOptions& options);

@@ -37,13 +37,14 @@ std::string describe_names(const NameSet& names) {
 }
 
 /// The flags that `--change-features` can change, with their values.
-std::array<std::pair<std::string_view, std::string>, 7> changeable_flags(
+std::array<std::pair<std::string_view, std::string>, 8> changeable_flags(
     const FeatureSettings& settings) {
   return {{{"--bits", fmt::to_string(settings.bits)},
            {"--bucket", describe_names(settings.bucket)},
            {"--numeric", describe_names(settings.numeric)},
            {"--ignore", describe_names(settings.ignore)},
            {"--training-only", describe_names(settings.training_only)},
+           {"--exact", describe_names(settings.spelling.exact)},
            {"--cross", describe_names(cross_names(settings))},
            {"--interactions", fmt::to_string(settings.interactions)}}};
 }
@@ -89,6 +90,7 @@ FeatureSettings FeatureOptions::over(FeatureSettings base) const {
   replace_names(base.numeric, numeric);
   replace_names(base.ignore, ignore);
   replace_names(base.training_only, training_only);
+  replace_names(base.spelling.exact, exact);
   if (!cross.empty()) {
     base.cross_all = false;
     base.crosses.clear();

@@ -23,6 +23,7 @@ struct FeatureOptions {
   std::optional<bool> interactions;
   std::optional<bool> flatten;
   std::vector<std::string> training_only;
+  std::vector<std::string> exact;
 
   /// `base`, with what was said in place of its own.
   [[nodiscard]] FeatureSettings over(FeatureSettings base = {}) const;

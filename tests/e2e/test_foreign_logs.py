@@ -37,7 +37,7 @@ LOGS = {
     "nan": ("click,price\n1,1.5\n0,NaN\n0,nan\n0,NA\n", ("--numeric", "price"), {("price", "")}),
     "libffm": ("1 0:3:1 1:17:0.5\n0 0:4:1\n", (), {("0", "3"), ("0", "4"), ("1", "17")}),
     "xgboost's weights": ("1:1 2:0.5\n0:10 5:1\n", (), {("", "2"), ("", "5")}),
-    "amounts without names": ("1 |e :1 :0\n-1 |e :0 :1\n", (), {("e", ""), ("e", "[1]")}),
+    "amounts without names": ("1 |e :1 :0\n-1 |e :0 :1\n", (), {("e", ""), ("e", "1")}),
     "gzip padded with zeros": (gzip.compress(EVENT) + bytes(512), (), {("site", "a")}),
     "redshift's escapes": (
         "click|name|n\n1|A \\| B|1\n0|C:\\\\|1\n",

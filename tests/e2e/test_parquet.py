@@ -181,7 +181,7 @@ def test_rarer_types_are_read_as_meant(tmp_path):
     }
     log = write_parquet(tmp_path / "log", pa.table(columns), use_deprecated_int96_timestamps=True)
     features = set(weights_of(trained(log, *SMALL)))
-    assert features == {("tags", "a"), ("tags", "b"), ("until", "9999-12-31 00:00:00")}
+    assert features == {("tags", "a"), ("tags", "b"), ("until", "9999-12-31")}
 
 
 def test_a_label_may_lie_within_a_record(tmp_path):

@@ -1,6 +1,8 @@
 """The Python client takes the values that NumPy and pandas hand out."""
 
 import sys
+from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -25,6 +27,11 @@ from clickodds._wire import event_line  # noqa: E402
         ({np.int64(7): np.float32(0.5)}, {"7": 0.5}),
         (pd.NA, None),
         (pd.NaT, None),
+        (np.datetime64("NaT", "s"), None),
+        (date(2025, 3, 1), "2025-03-01"),
+        (pd.Timestamp("2025-03-01"), "2025-03-01T00:00:00"),
+        (np.datetime64("2025-03-01T14:30", "ns"), "2025-03-01T14:30:00"),
+        (Decimal("1.50"), "1.50"),
     ],
     ids=repr,
 )
@@ -42,7 +49,7 @@ def test_a_row_of_a_frame_with_missing_values():
 
 
 @pytest.mark.parametrize(
-    "value", [np.float32("nan"), np.timedelta64(1, "s"), np.complex64(1), pd.Timestamp(0)], ids=repr
+    "value", [np.float32("nan"), np.timedelta64(1, "s"), np.complex64(1), Decimal("nan")], ids=repr
 )
 def test_what_has_no_one_spelling_is_refused(value):
     with pytest.raises((TypeError, ValueError)):

@@ -6,18 +6,20 @@
 #include "core/base/hash.hpp"
 #include "core/base/random.hpp"
 #include "core/features/encoder.hpp"
-#include "core/features/values.hpp"
 
 namespace clickodds {
 namespace {
 
-/// Mostly short, sometimes absent or a number that ends in `.0`, and now and then very long.
+/// Mostly short, sometimes absent or in need of respelling, and now and then very long.
 std::string random_value(Random& random) {
+  constexpr auto odd =
+      std::to_array<std::string_view>({"7.0", "-0", ".5", "1e5", "25e-1", "1.500000000", "TRUE",
+                                       "False", "a\u0301", "2025-03-01 00:00:00"});
+  if (random.uniform() < 0.2) return std::string(odd[random.next() % odd.size()]);
   const std::size_t size = random.next() % 12 + (random.uniform() < 0.05 ? 250 : 0);
   std::string value(size, '7');
-  if (size >= 2 && random.uniform() < 0.2) return value.replace(size - 2, 2, ".0");
   for (char& c : value) c = static_cast<char>(random.next());
-  return value;
+  return may_be_list(value) ? "" : value;
 }
 
 TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
@@ -26,6 +28,7 @@ TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
     INFO(hwy::TargetName(target));
     Random random = Random::seeded(1);
     RowHasher hasher;
+    Speller speller;
     for (int row = 0; row < 2000; ++row) {
       const std::size_t size = random.next() % 30;
       std::vector<std::string> fields(size);
@@ -38,16 +41,22 @@ TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
       }
       hasher.set_seeds(seeds);
       std::vector<std::uint32_t> hashes(size + RowHasher::overrun);
-      hashes.resize(hasher.hash(terms, hashes.data()));
+      hashes.resize(hasher.hash(terms, speller, hashes.data()));
 
       std::vector<std::uint32_t> expected;
       for (std::size_t i = 0; i < size; ++i) {
         if (values[i].empty()) continue;
-        const FeatureKey key = single_key(fields[i], category_name(values[i]));
+        const FeatureKey key = single_key(fields[i], speller.name(values[i]));
         REQUIRE(hasher.key(i) == key);
         expected.push_back(hash_of(key));
       }
       REQUIRE(hashes == expected);
+
+      if (size == 0) continue;
+      terms[random.next() % size].value = row % 2 == 0 ? "{a,b}" : "\\N";
+      hashes.resize(size + RowHasher::overrun);
+      REQUIRE(hasher.hash(terms, speller, hashes.data()) == RowHasher::met_list);
+      speller.clear();
     }
   }
   hwy::SetSupportedTargetsForTest(0);

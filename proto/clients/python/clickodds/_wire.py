@@ -4,10 +4,11 @@ import json
 import numbers
 import re
 from collections.abc import Mapping, Sequence
+from datetime import date
 from decimal import Decimal
 from typing import Any, SupportsFloat
 
-Scalar = str | SupportsFloat | None  # Any number or truth value, also NumPy's.
+Scalar = str | SupportsFloat | date | None  # Any number, truth value or time, also NumPy's.
 Features = Mapping[str, Scalar | Sequence[Scalar] | Mapping[str, SupportsFloat]]
 
 _WITH_EXPONENT = re.compile(r"[\d.]+e[-+]\d+")
@@ -30,6 +31,13 @@ def _as_builtin(value: Any) -> object:
         return value.item()
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
+    if kind == "M":
+        time = value.astype("datetime64[us]").item()
+        return time and time.isoformat()
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Decimal) and value.is_finite():
+        return str(value)
     if isinstance(value, numbers.Integral) and not kind:
         return int(value)
     if isinstance(value, Mapping):
