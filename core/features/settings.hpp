@@ -44,7 +44,14 @@ struct FeatureSettings {
   bool interactions = false;  ///< The model has second-order terms beside its weights.
   NameSet training_only;      ///< Events have these fields, and bids cannot.
   Spelling spelling;
+  bool cross_auto = false;
 
+  /// Whether the model chooses crosses of its own, beside those that the encoder makes.
+  [[nodiscard]] bool chooses_crosses() const { return cross_auto || interactions; }
+  /// The slots of the table, and after them half as many for the values of chosen crosses.
+  [[nodiscard]] std::size_t slot_count() const {
+    return (std::size_t{chooses_crosses() ? 3U : 2U} << bits) / 2;
+  }
   [[nodiscard]] bool crossed() const { return cross_all || !crosses.empty(); }
 
   /// Throws UsageError for settings that are out of range or contradict each other.

@@ -259,6 +259,16 @@ void Learner::learn_all(Pool& pool) {
   pool.clear();
 }
 
+/// How much of the time between a bid and its label has passed since the last event.
+double Learner::delays_since_last(const ExampleView& view) {
+  const double events = view.example.label() ? 1 : std::max(double{view.example.r}, 1.0);
+  if (was_joined(view)) return events / static_cast<double>(state_.joiner.waiting.size() + 1);
+  const Past& past = state_.model.past;
+  if (past.delay.length == 0) return 1;
+  const double passed = past.now - std::exchange(state_.model.cross_search->past_now, past.now);
+  return std::max(passed, 0.0) / past.delay.length;
+}
+
 void Learner::learn(const ExampleView& view, const Score& score, const Target& target) {
   Model& model = state_.model;
   state_.counts.learned += view.example.lines();
@@ -268,7 +278,9 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
   if (view.forecast != nullptr) {
     std::ranges::copy(view.forecast->terms, as_served.terms.begin());
     as_served.target = target.thinned(view.forecast->r);
+    as_served.r = static_cast<std::uint32_t>(view.forecast->r);
   }
+  if (model.cross_search) model.cross_search->pass(delays_since_last(view));
   const bool can_judge =
       view.forecast != nullptr
           ? view.forecast->restarts == static_cast<std::uint32_t>(model.head.restarts)

@@ -35,6 +35,7 @@ class Learner {
   void judge(const ExampleView& view, const Score& score, bool counts_as_served);
   void set_aside(const ExampleView& view);
   void learn_all(Pool& pool);
+  double delays_since_last(const ExampleView& view);
   void learn(const ExampleView& view, const Score& score, const Target& target);
 
   State& state_;

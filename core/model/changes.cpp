@@ -41,12 +41,12 @@ void Changes::restart(std::size_t table_size) {
   marks_.resize(blocks * words_per_block);
 }
 
-CLICKODDS_CLONED void Changes::note(std::span<const std::uint32_t> hashes, std::uint32_t shift) {
+CLICKODDS_CLONED void Changes::note(std::span<const std::uint32_t> hashes, std::uint32_t shift, std::uint32_t first) {
   if (!kept()) return;
   std::uint64_t* const marks = marks_.data();
   std::uint8_t* const blocks = blocks_.data();
   for (const std::uint32_t hash : hashes) {
-    const std::uint32_t slot = hash >> shift;
+    const std::uint32_t slot = first + (hash >> shift);
     marks[slot / 64] |= std::uint64_t{1} << slot % 64;
     blocks[slot / (64 * words_per_block)] = 1;
   }

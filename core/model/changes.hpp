@@ -18,8 +18,8 @@ class Changes {
   /// Begins an empty set, for a table of this size.
   void restart(std::size_t table_size);
 
-  /// A hash's slot is `hash >> shift`. It does nothing unless the changes are kept.
-  void note(std::span<const std::uint32_t> hashes, std::uint32_t shift);
+  /// A hash's slot is `first + (hash >> shift)`. It does nothing unless the changes are kept.
+  void note(std::span<const std::uint32_t> hashes, std::uint32_t shift, std::uint32_t first = 0);
 
  private:
   static constexpr std::size_t words_per_block = 8;

@@ -1,5 +1,7 @@
 #include "core/model/coefficients.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <tuple>
@@ -70,6 +72,27 @@ std::vector<PairStrength> list_pairs(const Weights& weights, const NameList& nam
   return pairs;
 }
 
+/// Calls `visit(number, hash, a, b)` for each value of a chosen cross whose parts have names.
+void for_each_chosen_value(const Model& model, const NameList& names, auto visit) {
+  if (model.fields.chosen().empty()) return;
+  boost::unordered_flat_map<std::uint32_t, NameList::Name> singles;
+  names.for_each([&](const NameList::Name& name) {
+    if (!name.is_cross) singles[hash_of(name.key)] = name;
+  });
+  const Weights crosses = model.weights().of_crosses();
+  for (std::size_t i = 0; i < crosses.slots.size(); ++i) {
+    if (!crosses.slots[i].used()) continue;
+    const auto a = singles.find(model.cross_parents[i][0]);
+    const auto b = singles.find(model.cross_parents[i][1]);
+    if (a == singles.end() || b == singles.end()) continue;
+    const FieldId id = cross_id(field_id(a->second.field), field_id(b->second.field));
+    const FieldNumber n = model.fields.number_of(id, true);
+    const std::uint32_t hash = chosen_hash(a->first, b->first, model.fields[n].salt);
+    if (model.fields[n].chosen != 0 && hash >> crosses.shift == i)
+      visit(n, hash, a->second, b->second);
+  }
+}
+
 }  // namespace
 
 Coefficients list_coefficients(const Model& model, const NameList& names,
@@ -114,9 +137,35 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
     if (model.fields[field].training_only == 0)
       offer({name.field, name.value, weights.weight(hash_of(name.key), field), shared[slot]});
   });
+  const std::vector<std::string> name_of = model.fields.names(field_names);
+  for_each_chosen_value(
+      model, names, [&](FieldNumber n, std::uint32_t hash, const auto& a, const auto& b) {
+        ++list.named;
+        const double weight = weights.of_crosses().weight(hash, n);
+        const bool has_no_place = !heap.empty() && heap.size() == query.top &&
+                                  std::abs(weight) < std::abs(heap.front().weight);
+        if (has_no_place || model.fields[n].training_only != 0) return;
+        const auto [first, second] =
+            a.field < b.field ? std::pair(a.value, b.value) : std::pair(b.value, a.value);
+        const FeatureName& name =
+            list.names_of_chosen.emplace_back(name_of[n], fmt::format("{}:{}", first, second));
+        offer({name.field, name.value, weight, false});
+      });
+  if (model.cross_search) list.pairs.emplace();
+  for (const FieldNumber n : model.fields.chosen()) {
+    const FieldEntry& entry = model.fields[n];
+    offer({list.names_of_chosen.emplace_back(name_of[n]).field, absent_value,
+           weights.absent_weight(n), false});
+    const auto [a, b] = std::minmax(name_of[entry.parents[0]], name_of[entry.parents[1]]);
+    const FeatureName& parts = list.names_of_chosen.emplace_back(a, b);
+    list.pairs->push_back({parts.field, parts.value, std::sqrt(entry.part_variance), entry.gain});
+  }
   std::ranges::sort(heap, is_stronger);
-  if (weights.interactions == nullptr) return list;
-  list.pairs = list_pairs(weights, names);
+  if (!list.pairs) return list;
+  std::ranges::stable_sort(*list.pairs, std::greater{}, &PairStrength::strength);
+  list.whole_model = weights.interactions == nullptr;
+  if (!list.whole_model)
+    std::ranges::copy(list_pairs(weights, names), std::back_inserter(*list.pairs));
   list.pairs->resize(std::min(list.pairs->size(), query.top));
   return list;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <limits>
 #include <optional>
 #include <string>
@@ -24,11 +25,12 @@ struct Coefficient {
   bool collides;  ///< Another named feature has the same slot.
 };
 
-/// Two fields that act together in a model with interactions.
+/// Two fields that act together, in a chosen cross or in the interactions.
 struct PairStrength {
   std::string_view a;
   std::string_view b;
-  double strength;  ///< The standard deviation of what the pair adds to the logit.
+  double strength;             ///< The standard deviation of what the pair adds to the logit.
+  std::optional<double> gain;  ///< Of a chosen cross, in normalized entropy.
 };
 
 /// On the original scale: logit p = bias + the sum of weight times x over an event's features,
@@ -42,7 +44,11 @@ struct Coefficients {
   std::size_t named = 0;
   std::size_t colliding = 0;      ///< Among the named.
   std::size_t unnamed_slots = 0;  ///< Slots with a weight whose names there was no room to keep.
-  std::optional<std::vector<PairStrength>> pairs;  ///< With interactions: the strongest first.
+  bool whole_model = true;        ///< False with interactions.
+  /// If the model chooses crosses. Those come first, and in each kind the strongest do.
+  std::optional<std::vector<PairStrength>> pairs;
+
+  std::deque<FeatureName> names_of_chosen;  ///< What some of the views are of.
 };
 
 /// The views last as long as `names` is unchanged.

@@ -4,17 +4,24 @@
 #include <span>
 #include <vector>
 
+#include "core/base/random.hpp"
 #include "core/model/field_table.hpp"
 
 namespace clickodds {
 
-/// Finds an event's fields in a FieldTable. Most events have the fields of the one before, and then
-/// it costs one comparison. For one thread.
+/// The hash of a chosen cross's value, from those of its parents' values.
+constexpr std::uint32_t chosen_hash(std::uint32_t a, std::uint32_t b, std::uint32_t salt) {
+  return scramble((std::uint64_t{a} << 32 | b) + salt * Random::golden) >> 32;
+}
+
+/// Finds an event's fields in a FieldTable, and makes its values of the chosen crosses. Most events
+/// have the fields of the one before, and then finding costs one comparison. For one thread.
 class FieldLookup {
  public:
-  /// `elsewhere` are fields of the same event that are scored apart, and so are not absent.
-  void find(const FieldTable& table, const Features& features,
-            std::span<const FieldId> elsewhere = {});
+  static constexpr std::uint32_t nowhere = UINT32_MAX;
+
+  /// `elsewhere` are features of the same event that are scored apart, with their own crosses.
+  void find(const FieldTable& table, const Features& features, const Features& elsewhere = {});
 
   /// One for each feature.
   [[nodiscard]] std::span<const FieldNumber> numbers() const { return numbers_; }
@@ -22,6 +29,16 @@ class FieldLookup {
   [[nodiscard]] std::span<const FieldNumber> repeats() const { return repeats_; }
   /// The expected fields that the event lacks.
   [[nodiscard]] std::span<const FieldNumber> absent() const { return absent_; }
+  /// By number, the place among the features of a field's value, or `nowhere` if it has none or
+  /// several. Those that are `elsewhere` follow. It expires at the next call.
+  std::span<const std::uint32_t> find_places(const FieldTable& table);
+  /// Those of one of the crosses' parents.
+  [[nodiscard]] std::array<std::uint32_t, 2> parent_places(std::size_t cross) const {
+    return {recipes_[cross].a, recipes_[cross].b};
+  }
+  /// The chosen crosses whose parents each have one value, and the hashes of the crosses' values.
+  [[nodiscard]] std::span<const FieldNumber> crosses() const { return crosses_; }
+  [[nodiscard]] std::span<const std::uint32_t> cross_hashes() const { return cross_hashes_; }
   /// Whether a feature has no entry of its own.
   [[nodiscard]] bool uses_shared() const { return uses_shared_; }
   /// False for a stored event that does not say which fields it has.
@@ -35,8 +52,15 @@ class FieldLookup {
     bool training_only = false;
   };
 
+  struct Recipe {
+    std::uint32_t a;
+    std::uint32_t b;
+    std::uint32_t salt;
+  };
+
   void meet_table(const FieldTable& table);
   void find_anew(const FieldTable& table, const Features& features);
+  void find_crosses(const FieldTable& table);
 
   // What the answer is for:
   std::uint64_t shape_ = 0;
@@ -48,6 +72,10 @@ class FieldLookup {
   std::vector<FieldNumber> numbers_;
   std::vector<FieldNumber> repeats_;
   std::vector<FieldNumber> absent_;
+  std::vector<std::uint32_t> places_;  ///< By number.
+  std::vector<FieldNumber> crosses_;
+  std::vector<Recipe> recipes_;  ///< One for each of those.
+  std::vector<std::uint32_t> cross_hashes_;
   bool knows_fields_ = true;
   bool uses_shared_ = false;
   bool has_training_only_ = false;

@@ -10,11 +10,12 @@
 
 namespace clickodds {
 
-bool FieldTable::Contents::sound() const {
+bool FieldTable::Contents::sound(bool chooses_crosses) const {
   const auto is_sound_entry = [&](const FieldEntry& e) {
     return e.absent.sound() && is_finite(e.effect.value) && is_finite(e.effect.slope) &&
            is_finite(e.mean_evidence) && is_finite(e.mean_known) && is_finite(e.doubt) &&
-           std::isfinite(e.newness) && std::ranges::max(e.parents) < entries.size();
+           std::isfinite(e.newness) && std::ranges::max(e.parents) < entries.size() &&
+ (e.chosen == 0 || chooses_crosses);
   };
   const auto is_sound_prior = [](const Prior& prior) {
     const LaneBits positive = prior.precision > 1e-3F;
@@ -35,6 +36,7 @@ void FieldTable::assign(const Contents& contents) {
 void FieldTable::index() {
   numbers_.clear();
   expected_.clear();
+  chosen_.clear();
   free_.clear();
   for (std::size_t n = first_own; n < size(); ++n) {
     const FieldEntry& entry = contents_.entries[n];
@@ -44,6 +46,7 @@ void FieldTable::index() {
     }
     numbers_[entry.id] = n;
     if (entry.expected != 0) expected_.push_back(n);
+    if (entry.chosen != 0) chosen_.push_back(n);
   }
   std::ranges::reverse(free_);
 }
@@ -106,7 +109,7 @@ void FieldTable::meet(const Features& features, const NameSet& training_only) {
   if (shape != contents_.shape && !training_only.empty()) mark_training_only(training_only);
 }
 
-void FieldTable::add(FieldEntry entry) {
+FieldNumber FieldTable::add(FieldEntry entry) {
   const FieldNumber shared = entry.is_cross != 0 ? shared_by_crosses : shared_by_singles;
   if (free_.empty()) {
     free_.push_back(size());
@@ -119,6 +122,20 @@ void FieldTable::add(FieldEntry entry) {
   contents_.priors[n] = prior(shared);
   numbers_[entry.id] = n;
   note_change(entry.id);
+  return n;
+}
+
+FieldNumber FieldTable::choose(FieldNumber a, FieldNumber b, std::uint32_t salt, const Prior& first) {
+  const FieldNumber n = add({.presence = entry(a).presence * entry(b).presence,
+             .id = cross_id(entry(a).id, entry(b).id),
+             .parents = {a, b},
+             .is_cross = 1,
+             .expected = 1,
+             .chosen = 1,
+             .salt = salt});
+  prior(n) = first;
+  index();
+  return n;
 }
 
 void FieldTable::mark_training_only(const NameSet& training_only) {

@@ -49,7 +49,11 @@ struct FieldEntry {
   /// It is common enough that its absence is a value, and that its values have a usual weight.
   std::uint8_t expected = 0;
   std::uint8_t training_only = 0;
-  std::array<std::uint8_t, 21> unused{};
+  /// A cross that the model has chosen, and makes by itself from its parents' hashes.
+  std::uint8_t chosen = 0;
+  std::uint32_t salt = 0;  ///< Of those hashes, so that it inherits no slot of an earlier one.
+  float gain = 0;          ///< How much it lowers the normalized entropy, as CrossSearch has it.
+  std::array<std::uint8_t, 12> unused{};
 
   /// False for a list or an amount, whose weights add up in other ways, and so have no usual one.
   [[nodiscard]] bool has_plain_values() const { return plain_share > 0.9F; }
@@ -76,7 +80,8 @@ class FieldTable {
     double mean_weight = 0;     ///< Of those events.
     double since_review = 0;    ///< Their weights over that mean.
 
-    [[nodiscard]] bool sound() const;
+    /// For a model whose settings say that it `chooses_crosses`, or not.
+    [[nodiscard]] bool sound(bool chooses_crosses) const;
   };
 
   [[nodiscard]] const Contents& contents() const { return contents_; }
@@ -90,6 +95,7 @@ class FieldTable {
     return {prior(n).precision, (*this)[n].effect.value};
   }
   [[nodiscard]] std::span<const FieldNumber> expected() const { return expected_; }
+  [[nodiscard]] std::span<const FieldNumber> chosen() const { return chosen_; }
   [[nodiscard]] bool has_room() const { return numbers_.size() + first_own < max_entries; }
 
   /// That of a shared entry, if the field has none of its own.
@@ -115,6 +121,8 @@ class FieldTable {
   /// Adds the event's new fields, as far as there is room.
   void meet(const Features& features, const NameSet& training_only);
   void mark_training_only(const NameSet& training_only);
+  /// Adds a cross of these two, which adds nothing to any logit yet. There must be room.
+  FieldNumber choose(FieldNumber a, FieldNumber b, std::uint32_t salt, const Prior& first);
   void remove(FieldNumber n);
   void expect(FieldNumber n);
 
@@ -125,13 +133,14 @@ class FieldTable {
   bool review_if_due();
 
  private:
-  void add(FieldEntry entry);
+  FieldNumber add(FieldEntry entry);
   void index();
   void note_change(FieldId id);
 
   Contents contents_;
   boost::unordered_flat_map<FieldId, FieldNumber> numbers_;
   std::vector<FieldNumber> expected_;
+  std::vector<FieldNumber> chosen_;
   std::vector<FieldNumber> free_;  ///< The lowest last.
 };
 

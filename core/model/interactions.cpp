@@ -46,7 +46,7 @@ InteractionsUpdate Interactions::update_for(std::span<const std::uint32_t> slots
   update.rows.reserve(slots.size());
   for (const std::uint32_t slot : slots) {
     const std::uint32_t index = slot / slots_per_row;
-    if (!update.indexes.empty() && update.indexes.back() == index) continue;
+    if (index >= rows_.size() || (!update.indexes.empty() && update.indexes.back() == index)) continue;
     update.indexes.push_back(index);
     update.rows.push_back(rows_[index]);
   }
@@ -63,7 +63,7 @@ void Interactions::apply(const InteractionsUpdate& update) {
 }
 
 bool Interactions::starts_differing_row(std::uint32_t slot, const Interactions* base) const {
-  if (slot % slots_per_row != 0) return false;
+  if (slot % slots_per_row != 0 || slot / slots_per_row >= rows_.size()) return false;
   using Words = std::array<std::uint64_t, sizeof(Embedding) / sizeof(std::uint64_t)>;
   const std::uint32_t index = slot / slots_per_row;
   return std::bit_cast<Words>(rows_[index]) !=

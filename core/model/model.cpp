@@ -34,7 +34,7 @@ Model::Model(FeatureSettings features, OptimizerSettings optimizer)
     : features_(validated(std::move(features))),
       optimizer_(optimizer),
       shift_(32 - features_.bits),
-      slots_(std::size_t{1} << features_.bits) {
+      slots_(features_.slot_count()) {
   optimizer_.validate();
   if (is_bayesian()) {
     head.combiner.start_afresh();
@@ -48,6 +48,12 @@ Model::Model(FeatureSettings features, OptimizerSettings optimizer)
     interactions_rule = std::make_unique<InteractionsRule>();
     // Halfway between useless and right. Rare clicks would be slow to earn them a share from 0.
     head.combiner.share[pairs_term] = head.combiner.share[network_term] = 0.5;
+  }
+  if (features_.chooses_crosses()) {
+    if (!is_bayesian())
+      throw UsageError("--cross auto needs the optimizer auto, which learns how much a pair says");
+    cross_search = std::make_unique<CrossSearch>(features_.bits);
+    cross_parents = HugeArray<std::array<std::uint32_t, 2>>(cross_slots().size());
   }
 }
 

@@ -11,6 +11,7 @@
 #include "core/model/bayes_rule.hpp"
 #include "core/model/change_detector.hpp"
 #include "core/model/combiner.hpp"
+#include "core/model/cross_search.hpp"
 #include "core/model/interactions_rule.hpp"
 #include "core/model/optimizer.hpp"
 #include "core/model/past.hpp"
@@ -76,14 +77,20 @@ class Model {
   boost::unordered_flat_map<std::uint32_t, AmountHistory> amounts;
   std::unique_ptr<Interactions> interactions;  ///< Null, like their rule, without them.
   std::unique_ptr<InteractionsRule> interactions_rule;
+  std::unique_ptr<CrossSearch> cross_search;  ///< Null unless it chooses crosses.
+  /// For each slot of the chosen crosses, the hashes of the two values that its owner is made of.
+  HugeArray<std::array<std::uint32_t, 2>> cross_parents;
   [[nodiscard]] std::size_t index_of(std::uint32_t hash) const { return hash >> shift_; }
-  [[nodiscard]] std::span<const Slot> slots() const { return slots_.span(); }
+  [[nodiscard]] std::span<const Slot> slots() const { return slots_.span().first(table_size()); }
+  [[nodiscard]] std::span<Slot> cross_slots() { return slots_.span().subspan(table_size()); }
   [[nodiscard]] std::size_t slots_used() const { return slots_used_; }
   void put_slot(std::size_t index, const Slot& slot);
   Range& range_at(std::size_t index);
 
  private:
   friend class Trainer;
+
+  [[nodiscard]] std::size_t table_size() const { return std::size_t{1} << features_.bits; }
 
   FeatureSettings features_;
   OptimizerSettings optimizer_;

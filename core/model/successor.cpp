@@ -64,13 +64,41 @@ void inherit_interactions(const Model& old, Model& next, const Retirement& retir
   }
 }
 
+void inherit_chosen_crosses(const Model& old, Model& next) {
+  const Weights crosses = old.weights().of_crosses();
+  const Weights heirs = next.weights().of_crosses();
+  for (std::size_t i = 0; i < crosses.slots.size(); ++i) {
+    if (!crosses.slots[i].used()) continue;
+    const auto [a, b] = old.cross_parents[i];
+    for (const FieldNumber n : next.fields.chosen()) {
+      const std::uint32_t hash = chosen_hash(a, b, next.fields[n].salt);
+      if (hash >> crosses.shift != i || !crosses.slots[i].owner.admits(hash)) continue;
+      next.cross_slots()[hash >> heirs.shift] = crosses.slots[i];
+      next.cross_parents[hash >> heirs.shift] = {a, b};
+    }
+  }
+  CrossSearch& search = *next.cross_search;
+  const std::size_t cells = search.cells.size();
+  search = *old.cross_search;
+  search.cells.resize(cells);  // What the trials have learned is soon learned again.
+  search.follow(next.fields);
+}
+
 /// Puts the mean effect of what is retired into the bias.
 void inherit_fields(const Model& old, Model& next, const Retirement& retirement) {
   next.fields = old.fields;
+  const auto goes = [&](const FieldEntry& entry) {
+    if (entry.chosen == 0) return retirement.retires(entry.id, entry.is_cross != 0);
+    // One that has been named since begins again, among the features that the encoder makes.
+    return !next.cross_search || !retirement.retires(entry.id, true) ||
+           std::ranges::any_of(entry.parents, [&](FieldNumber parent) {
+             return retirement.retires(old.fields[parent].id, false);
+           });
+  };
   Lanes effect{};
   for (std::size_t n = FieldTable::first_own; n < old.fields.size(); ++n) {
     const FieldEntry& entry = old.fields[n];
-    if (entry.id == no_field || !retirement.retires(entry.id, entry.is_cross != 0)) continue;
+    if (entry.id == no_field || !goes(entry)) continue;
     effect += old.fields.mean_effect(n);
     next.fields.remove(n);
   }
@@ -99,6 +127,7 @@ Model successor_of(const Model& model, FeatureSettings settings, const Retiremen
   next.head = model.head;
   inherit_slots(model, next, retirement);
   inherit_fields(model, next, retirement);
+  if (model.cross_search && next.cross_search) inherit_chosen_crosses(model, next);
   Combiner& combiner = next.head.combiner;
   if (model.interactions && next.interactions) {
     inherit_interactions(model, next, retirement);

@@ -14,9 +14,13 @@ const Score& Trainer::score(const Features& features) {
   work_->lookup.find(model_.fields, features);
   plain_ = {features.hashes, work_->lookup.numbers().data(), model_.fields.priors(), model_.shift_,
             features.upcoming != nullptr ? features.upcoming : features.hashes.data()};
+  const std::span cross_hashes = work_->lookup.cross_hashes();
+  crosses_ = {cross_hashes, work_->lookup.crosses().data(), plain_.priors, plain_.shift + 1, cross_hashes.data()};
+  for (const std::uint32_t hash : cross_hashes) __builtin_prefetch(&model_.cross_slots()[hash >> crosses_.shift]);
   amounts_.clear();
   if (features.values.empty()) plain_sums_ = loop_.read(model_.slots().data(), plain_);
   if (!features.values.empty() || plain_sums_.met_amounts) set_amounts_apart();
+  cross_sums_ = cross_hashes.empty() ? PlainSums{} : cross_loop_.read(model_.cross_slots().data(), crosses_);
   sum_lanes();
 
   const Weights weights = model_.weights();
@@ -49,8 +53,8 @@ void Trainer::set_amounts_apart() {
 /// See Weights for the sum.
 void Trainer::sum_lanes() {
   const FieldTable& fields = model_.fields;
-  Lanes sums = plain_sums_.weight;
-  variance_ = plain_sums_.variance;
+  Lanes sums = plain_sums_.weight + cross_sums_.weight;
+  variance_ = plain_sums_.variance + cross_sums_.variance;
   for (const FieldNumber field : work_->lookup.repeats()) sums -= fields.prior(field).mean;
   for (const FieldNumber field : work_->lookup.absent()) {
     const Belief belief = fields[field].absent.belief(fields.absent_prior(field));
@@ -78,7 +82,10 @@ bool Trainer::learn(const Target& target, const AsServed* as_served) {
   if (meets_fields || !model_.trained()) score(Features(features_));
   thinning_ = model_.thinning();
   if (model_.interactions) learn_interactions(target);
+  const bool searches = model_.cross_search && as_served != nullptr;
+  if (searches) search_crosses(*as_served);
   learn_lanes(target, true);
+  if (searches) model_.cross_search->review(model_);
   return model_.is_bayesian() && as_served != nullptr && learn_shares(*as_served);
 }
 
@@ -165,10 +172,11 @@ void Trainer::learn_by_bayes(const Target& target, bool is_new, std::uint32_t st
     of_bias.gain = without_spare(of_bias.gain);
     of_bias.shrink = without_spare(of_bias.shrink);
   }
-  const Step step = of_bias.for_values(features_.hashes.size() + absent.size(), head.common_trace);
+  const Step step = of_bias.for_values(features_.hashes.size() + crosses_.hashes.size() + absent.size(), head.common_trace);
 
   if (stands_for != 0) learn_fields(target, stands_for, &step);
   model_.slots_used_ += loop_.learn(model_.slots_.span().data(), plain_, step);
+  if (!crosses_.hashes.empty()) learn_crosses(step);
   for (const FieldNumber field : absent) {
     // A list or an amount has no weight for being there, so its absence is learned like an amount.
     FieldEntry& entry = fields.entry(field);
@@ -181,6 +189,31 @@ void Trainer::learn_by_bayes(const Target& target, bool is_new, std::uint32_t st
     learn_about_mean(slot, hash, fields.prior(field), step, x, mean);
   }
   learn_slot(head.bias, 0, bias_prior, of_bias);
+}
+
+void Trainer::learn_crosses(const Step& step) {
+  const std::span slots = model_.cross_slots();
+  cross_loop_.learn(slots.data(), crosses_, step);
+  for (std::size_t i = 0; const std::uint32_t hash : crosses_.hashes) {
+    const auto [a, b] = work_->lookup.parent_places(i++);
+    const Owner& owner = slots[hash >> crosses_.shift].owner;
+    if (owner.claim == Owner::growth && owner.admits(hash))  // It has just taken the slot.
+      model_.cross_parents[hash >> crosses_.shift] = {features_.hashes[a], features_.hashes[b]};
+  }
+}
+
+void Trainer::search_crosses(const AsServed& as_served) {
+  Target target = as_served.target;
+  if (as_served.r == 1) {  // It is not from a sample yet.
+    if (!target.label && !is_one_in(thinning_, model_.head.updates)) return;
+    target = target.thinned(thinning_);
+  }
+  const Weights weights = model_.weights();
+  const auto linear = [&](const Logits& z) {
+    return weights.mix.intercept + weights.mix.of_lanes({z[0], z[1], z[2]});
+  };
+  model_.cross_search->observe(weights, features_, work_->lookup,
+                               {linear(score_.terms), linear(as_served.terms)}, target);
 }
 
 /// The line turns about the mean of x, where the logit stays as it was.
@@ -216,6 +249,8 @@ void Trainer::learn_fields(const Target& target, std::uint32_t stands_for, const
   const Weights weights = model_.weights();
   for (std::size_t i = 0; i < plain_.hashes.size(); ++i)
     field_rule_.add(fields, plain_.fields[i], weights.of(plain_.hashes[i]), 1, 1);
+  for (std::size_t i = 0; const std::uint32_t hash : crosses_.hashes)
+    field_rule_.add(fields, crosses_.fields[i++], weights.of_crosses().of(hash), 1, 1);
   for (const auto& [hash, field, given_x, x, mean] : amounts_)
     field_rule_.add(fields, field, weights.of(hash), x, x - mean);
   for (const FieldNumber field : work_->lookup.absent()) field_rule_.add_absent(fields, field);
@@ -274,9 +309,13 @@ bool Trainer::learn_shares(const AsServed& as_served) {
 /// The late copy hears of 1 event in r, whatever its label. So a rare value's weight there lacks
 /// its last r events or so, which are a small part of a click's worth.
 void Trainer::note_changes() {
-  if (is_one_in(thinning_, model_.head.updates))
-    model_.past.changes.note(features_.hashes, model_.shift_);
-  model_.unpublished.note(features_.hashes, model_.shift_);
+  const auto note_in = [this](Changes& changes) {
+    if (!changes.kept()) return;
+    changes.note(features_.hashes, model_.shift_);
+    if (!crosses_.hashes.empty()) changes.note(crosses_.hashes, crosses_.shift, model_.table_size());
+  };
+  if (is_one_in(thinning_, model_.head.updates)) note_in(model_.past.changes);
+  note_in(model_.unpublished);
 }
 
 }  // namespace clickodds

@@ -19,6 +19,7 @@ struct Score {
 struct AsServed {
   Logits terms;
   Target target;
+  std::uint32_t r = 1;  ///< 1 in so many non-clicks is judged.
 };
 
 /// Teaches a model one event at a time: `score` it, and then `learn` it or not. It keeps nothing
@@ -56,6 +57,8 @@ class Trainer {
   void learn_by_bayes(const Target& target, bool is_new, std::uint32_t stands_for);
   void learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
                         float x, float mean);
+  void learn_crosses(const Step& step);
+  void search_crosses(const AsServed& as_served);
   void learn_by_gradient(const Target& target);
   void learn_fields(const Target& target, std::uint32_t stands_for, const Step* step);
   void expect_common_fields();
@@ -66,12 +69,15 @@ class Trainer {
   Model& model_;
   std::unique_ptr<Workspace> work_ = std::make_unique<Workspace>();
   SlotLoop loop_;
+  SlotLoop cross_loop_;
   FieldRule field_rule_;
 
   // Of the event in hand:
   Features features_;
   PlainFeatures plain_{};
   PlainSums plain_sums_;
+  PlainFeatures crosses_{};  ///< The chosen ones.
+  PlainSums cross_sums_;
   std::vector<std::uint32_t> plain_hashes_;
   std::vector<FieldNumber> plain_fields_;
   std::vector<Amount> amounts_;

@@ -32,15 +32,16 @@ void WeightUpdate::fill(const Weights& from, std::vector<std::uint32_t> changed)
   if (from.interactions != nullptr) interactions = from.interactions->update_for(indexes);
 }
 
-bool WeightUpdate::fits(std::size_t table_size, bool with_interactions) const {
+bool WeightUpdate::fits(const FeatureSettings& settings) const {
+  const std::size_t count = settings.slot_count();
   const auto finite = [](double x) { return std::isfinite(x); };
   return slots.size() == indexes.size() &&
          std::ssize(ranges) == std::ranges::count_if(slots, has_amounts) &&
-         std::ranges::all_of(indexes, [&](std::uint32_t index) { return index < table_size; }) &&
+         std::ranges::all_of(indexes, [&](std::uint32_t index) { return index < count; }) &&
          finite(mix.bias()) && finite(mix.centre) && std::ranges::all_of(mix.share, finite) &&
-         is_finite(bias_variance.value_or(Lanes{})) && field_table.sound() &&
+         is_finite(bias_variance.value_or(Lanes{})) && field_table.sound(settings.chooses_crosses()) &&
          std::ranges::all_of(slots, &Slot::sound) && std::ranges::all_of(ranges, &Range::sound) &&
-         (interactions ? with_interactions && interactions->fits(table_size) : !with_interactions);
+         interactions.has_value() == settings.interactions && (!interactions || interactions->fits(std::size_t{1} << settings.bits));
 }
 
 std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights* base) {
@@ -59,13 +60,13 @@ std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights
 }
 
 WeightCopy::WeightCopy(const FeatureSettings& settings)
-    : bits_(settings.bits),
-      slots_(std::size_t{1} << bits_),
-      interactions_(settings.interactions ? std::make_unique<Interactions>(bits_) : nullptr) {}
+    : shape_{.bits = settings.bits, .interactions = settings.interactions, .cross_auto = settings.cross_auto},
+      slots_(settings.slot_count()),
+      interactions_(settings.interactions ? std::make_unique<Interactions>(settings.bits) : nullptr) {}
 
 Weights WeightCopy::weights() const {
   return {.slots = slots_.span(),
-          .shift = 32 - bits_,
+          .shift = 32 - shape_.bits,
           .ranges = ranges_.span(),
           .fields = &fields_,
           .interactions = interactions_.get(),
@@ -110,7 +111,7 @@ void WeightCopy::take(const Weights& from, std::span<const std::uint32_t> change
     slots_[index] = from.slots[index];
     if (has_amounts(slots_[index]) && !ranges_.empty()) ranges_[index] = from.range_at(index);
     const std::uint32_t row = index / Interactions::slots_per_row;
-    if (interactions_) interactions_->rows()[row] = from.interactions->rows()[row];
+    if (interactions_ && row < interactions_->rows().size()) interactions_->rows()[row] = from.interactions->rows()[row];
   }
 }
 

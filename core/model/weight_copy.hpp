@@ -31,8 +31,8 @@ struct WeightUpdate {
 
   /// Adds the mix, the fields, and these slots as they are in `from`.
   void fill(const Weights& from, std::vector<std::uint32_t> changed);
-  /// Whether its parts agree, are finite, and suit a model with so many slots.
-  [[nodiscard]] bool fits(std::size_t table_size, bool with_interactions) const;
+  /// Whether its parts agree, are finite, and suit a model with these settings.
+  [[nodiscard]] bool fits(const FeatureSettings& settings) const;
 };
 
 /// The slots in which `weights` differ from `base`, which must be as large; or, without a base,
@@ -52,9 +52,7 @@ class WeightCopy {
 
   /// Whether the update, whose settings must be valid, can be applied.
   [[nodiscard]] bool takes(const WeightUpdate& update) const {
-    return update.features
-               ? update.fits(std::size_t{1} << update.features->bits, update.features->interactions)
-               : update.fits(size(), interactions_ != nullptr);
+    return update.fits(update.features ? *update.features : shape_);
   }
   /// An update that starts from nothing empties the copy first.
   void apply(const WeightUpdate& update);
@@ -62,7 +60,7 @@ class WeightCopy {
   void take(const Weights& from, std::span<const std::uint32_t> changed);
 
  private:
-  std::uint32_t bits_;
+  FeatureSettings shape_;  ///< Those that decide which tables it has.
   HugeArray<Slot> slots_;
   HugeArray<Range> ranges_;
   FieldTable fields_;

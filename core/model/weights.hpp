@@ -25,7 +25,7 @@ struct Workspace {
 ///                  + the sum over their values of (weight - m) x
 ///                  + the sum over the expected fields that are not of the weight of `(absent)`
 struct Weights {
-  std::span<const Slot> slots;
+  std::span<const Slot> slots;  ///< The table, and then those of the chosen crosses.
   std::uint32_t shift;            ///< A hash's slot is `hash >> shift`.
   std::span<const Range> ranges;  ///< Empty until a slot has amounts.
   const FieldTable* fields;
@@ -34,6 +34,16 @@ struct Weights {
   std::uint32_t restarts;
   bool bounded;                        ///< See `ModelHead`.
   std::optional<Lanes> bias_variance;  ///< Empty if the precisions mean nothing.
+
+  [[nodiscard]] std::size_t table_size() const { return std::size_t{1} << (32 - shift); }
+  /// The same for the values of chosen crosses. They have slots of their own, so that a pair with
+  /// millions of values cannot push the others out.
+  [[nodiscard]] Weights of_crosses() const {
+    Weights crosses = *this;
+    crosses.slots = slots.subspan(table_size());
+    ++crosses.shift;
+    return crosses;
+  }
 
   [[nodiscard]] Range range_at(std::size_t index) const {
     return slots[index].owner.has_amounts == 0 || ranges.empty() ? Range{} : ranges[index];

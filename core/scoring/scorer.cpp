@@ -102,6 +102,7 @@ Verdict Scorer::explain(std::span<const Term> terms, bool with_sd) {
       ++i;
     }
     answer_.bias = weights_.bias();
+    explain_chosen_crosses();
     explain_absent();
     if (weights_.interactions != nullptr) explain_interactions();
   });
@@ -122,7 +123,7 @@ void Scorer::weigh_batch() {
 
 /// Does the work for the fields that the next items have in common.
 void Scorer::share(const Features& features) {
-  shared_fields_ = features.fields;
+  shared_ = features;
   shared_lookup_.find(*weights_.fields, features);
   shared_logit_ = weights_.mix.bias() + sum(features, shared_lookup_);
   if (shared_uncertainty_) shared_uncertainty_.emplace().add(weights_, features, shared_lookup_);
@@ -132,7 +133,7 @@ void Scorer::share(const Features& features) {
 }
 
 void Scorer::add_item(const Features& own) {
-  lookup_.find(*weights_.fields, own, shared_fields_);
+  lookup_.find(*weights_.fields, own, shared_);
   double z = shared_logit_ + sum(own, lookup_) +
              weights_.mix.of_lanes(widen(weights_.absent_sums(lookup_)));
   if (weights_.interactions != nullptr) {
@@ -155,6 +156,16 @@ double Scorer::sum(const Features& features, const FieldLookup& lookup) {
     answer_.bounded_amounts += weights_.x(features, i) != features.values[i] ? 1 : 0;
   }
   return weights_.mix.of_lanes(weights_.present_sums(features, lookup));
+}
+
+void Scorer::explain_chosen_crosses() {
+  for (std::size_t i = 0; const FieldNumber cross : lookup_.crosses()) {
+    const auto [a, b] = lookup_.parent_places(i);
+    answer_.contributions.push_back(
+        {cross_name(encoder_->singles()[a], encoder_->singles()[b]), 1,
+         weights_.of_crosses().weight(lookup_.cross_hashes()[i], cross)});
+    ++i;
+  }
 }
 
 void Scorer::explain_absent() {

@@ -73,6 +73,7 @@ class Scorer {
   void share(const Features& features);
   void add_item(const Features& own);
   double sum(const Features& features, const FieldLookup& lookup);
+  void explain_chosen_crosses();
   void explain_absent();
   void explain_interactions();
 
@@ -89,7 +90,7 @@ class Scorer {
   const NameSet* fields_ = nullptr;
   double shared_logit_ = 0;  ///< Of the linear model, for the fields that items have in common.
   std::optional<Uncertainty> shared_uncertainty_;  ///< Empty unless it is asked for.
-  std::span<const FieldId> shared_fields_;
+  Features shared_;
   FieldLookup shared_lookup_;
   FieldLookup lookup_;
   std::unique_ptr<Pass> shared_pass_ = std::make_unique<Pass>();

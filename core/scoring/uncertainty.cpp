@@ -5,14 +5,18 @@
 namespace clickodds {
 
 void Uncertainty::add(const Weights& weights, const Features& features, const FieldLookup& lookup) {
+  const auto add_one = [this](const Slot& slot, const Prior& prior, float x) {
+    // The field's mean and spread are themselves estimates, so its prior counts for half.
+    variance_ += x * x / (slot.belief(prior).precision - 0.5F * prior.precision);
+  };
   for (std::size_t i = 0; i < features.hashes.size(); ++i) {
     const std::uint32_t hash = features.hashes[i];
     const Range range = weights.range_of(hash);
-    const float x = range.bound(features.x(i)) / range.scale();
-    // The field's mean and spread are themselves estimates, so its prior counts for half.
-    const Prior& prior = weights.fields->prior(lookup.numbers()[i]);
-    variance_ += x * x / (weights.of(hash).belief(prior).precision - 0.5F * prior.precision);
+    add_one(weights.of(hash), weights.fields->prior(lookup.numbers()[i]),
+            range.bound(features.x(i)) / range.scale());
   }
+  for (std::size_t i = 0; const std::uint32_t hash : lookup.cross_hashes())
+    add_one(weights.of_crosses().of(hash), weights.fields->prior(lookup.crosses()[i++]), 1);
 }
 
 void Uncertainty::add_absent(const Weights& weights, const FieldLookup& lookup) {

@@ -14,6 +14,9 @@ namespace {
 constexpr std::array<std::pair<std::size_t, std::size_t>, 3> interacting = {
     {{0, 1}, {1, 2}, {0, 3}}};
 constexpr double interaction_strength = 0.2;
+/// In the `pairs` shape: I1:I2, C6:C14, and C2:C5, which has the low rank.
+constexpr decltype(interacting) strongly_interacting = {{{0, 1}, {18, 26}, {14, 17}}};
+constexpr double strong_interaction = 0.5;
 constexpr double campaign_strength = 1.3;
 
 constexpr std::array criteo_category_counts = {
@@ -93,9 +96,17 @@ double Generator::draw_logit(Random& random) {
     column.rank = static_cast<std::uint64_t>(std::exp(random.uniform() * column.log_count));
     z += column.strength * weight(i++, column.rank, 0);
   }
-  for (const auto& [a, b] : interacting) {
-    if (b >= columns_.size()) continue;
-    z += interaction_strength * weight(~(a << 8 | b), columns_[a].rank, columns_[b].rank);
+  const bool is_strong = settings_.shape == Shape::pairs;
+  for (const auto& [a, b] : is_strong ? strongly_interacting : interacting) {
+    if (std::max(a, b) >= columns_.size()) continue;
+    const auto part = [&, pair = ~(a << 8 | b)](std::uint64_t x, std::uint64_t y) { return weight(pair, x, y); };
+    const std::uint64_t x = columns_[a].rank;
+    const std::uint64_t y = columns_[b].rank;
+    if (is_strong && a == strongly_interacting.back().first) {
+      z += strong_interaction * (part(x, 0) * part(0, y) + part(~x, 0) * part(0, ~y)) / std::numbers::sqrt2;
+    } else {
+      z += (is_strong ? strong_interaction : interaction_strength) * part(x, y);
+    }
   }
   if (settings_.price) {
     price_ = std::round(400 * random.uniform()) / 100;

@@ -14,9 +14,10 @@ namespace clickodds {
 enum class Shape : std::uint8_t {
   ads,     ///< Nine fields with readable values.
   criteo,  ///< 13 counts and 26 hashed categories, some with millions of values.
+  pairs,   ///< The same fields, of which three pairs matter much, and one of those is of rank 2.
 };
 
-inline constexpr std::array<std::string_view, 2> shape_names = {"ads", "criteo"};
+inline constexpr std::array<std::string_view, 3> shape_names = {"ads", "criteo", "pairs"};
 
 struct TrafficSettings {
   Shape shape = Shape::ads;

@@ -49,8 +49,11 @@ void transfer(auto& io, Is<Spelling> auto& s) {
 void transfer(auto& io, Is<FeatureSettings> auto& s) {
   io(s.bits, s.bucket, s.numeric, s.ignore, s.cross_all, s.crosses, s.vocabularies, s.flatten,
      s.interactions);
-  if (io.version >= 3) io(s.training_only);
-  if constexpr (std::same_as<decltype(io), Reader&>) s.spelling = {.by_value = false};
+  if (io.version >= 3) {
+    io(s.training_only, s.spelling, s.cross_auto);
+  } else if constexpr (std::same_as<decltype(io), Reader&>) {
+    s.spelling = {.by_value = false};
+  }
 }
 
 void transfer(auto& io, Is<NameList> auto& names) {

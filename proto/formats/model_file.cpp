@@ -143,7 +143,6 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
   std::optional<State> state;
   bool left_behind = false;
   Maturing<Shelf> shelves;
-  Spelling spelling{.by_value = false};
   read_sections(in, [&](SectionReader& section) {
     if (state) {
       if (in.version == 2) {
@@ -165,10 +164,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
     FeatureSettings features;
     OptimizerSettings optimizer;
     section("settings", Need::required, features, optimizer);
-    const bool has_settings = section.known();
-    section("spelling", Need::required, spelling);
-    if (!has_settings) return;
-    features.spelling = spelling;
+    if (!section.known()) return;
     state = State{.model = Model(std::move(features), optimizer),
                   .joiner = Joiner::with(std::move(spools))};
   });
@@ -181,7 +177,6 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
 
 void write_state(const State& state, const Model& model, const ByteSink& sink, Contents contents) {
   const auto list = [&](SectionWriter& section) {
-    section("spelling", Need::required, model.features().spelling);  // The model is made with it.
     section("settings", Need::required, model.features(), model.optimizer());
     list_sections(section, model);
     list_learned(section, state);

@@ -21,7 +21,8 @@ void transfer(Writer& out, const Model& model) {
 void transfer(Reader& in, Model& model) {
   model.head = in.take<ModelHead>();
   const auto fields = in.take<FieldTable::Contents>();
-  in.require(model.head.bias.sound() && fields.sound(), "impossible fields");
+  in.require(model.head.bias.sound() && fields.sound(model.features().chooses_crosses()),
+             "impossible fields");
   model.fields.assign(fields);
   read_sparse<Slot>(in, model.slots().size(), [&](std::size_t index, const Slot& slot) {
     in.require(slot.sound(), "a weight that is not finite");
@@ -47,6 +48,29 @@ void transfer(Reader& in, InteractionsOf<Model> part) {
   in.require(interactions.fields.field_count <= FieldParameters::max_fields, "too many fields");
 }
 
+void transfer(Writer& out, CrossesOf<const Model> part) {
+  const Model& model = part.model;
+  out(Sparse{model.weights().of_crosses().slots}, Sparse{model.cross_parents.span()},
+      *model.cross_search);
+}
+
+void transfer(Reader& in, CrossesOf<Model> part) {
+  Model& model = part.model;
+  in.require(model.cross_search != nullptr, "chosen crosses that its settings lack");
+  read_sparse<Slot>(in, model.cross_slots().size(), [&](std::size_t index, const Slot& slot) {
+    in.require(slot.sound() && slot.owner.has_amounts == 0, "a weight that is not finite");
+    model.cross_slots()[index] = slot;
+  });
+  CrossSearch& search = *model.cross_search;
+  in(Sparse{model.cross_parents.span()}, search);
+  const auto fits = [&](const CrossSearch::Pair& pair) {
+    return std::max({pair.parents[0], pair.parents[1], pair.chosen}) < model.fields.size();
+  };
+  in.require(
+      std::ranges::all_of(search.pairs, fits) && search.into_period >= 0 && search.into_period < 1,
+      "an impossible search for crosses");
+}
+
 // The copy is stored as its difference from the model, which is a small part of the table.
 
 void transfer(Writer& out, PastOf<const Model> part) {
@@ -67,9 +91,6 @@ void transfer(Reader& in, PastOf<Model> part) {
   std::vector<std::uint32_t> changed;
   in(past.delay, past.now, past.last_time, past.next_update, past.trained_from, back, past.waiting,
      changes_kept, changed);
-  for (Past::Waiting& waiting : past.waiting) {
-    if (waiting.update.features) waiting.update.features->spelling = model.features().spelling;
-  }
 
   WeightCopy& copy = past.copy.emplace(model.features());
   const auto fits = [&](const WeightUpdate& update) {

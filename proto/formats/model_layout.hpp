@@ -29,6 +29,15 @@ template <>
 inline constexpr bool is_stored_raw<MeanEffect> = raw_with_size<MeanEffect, 48>;
 template <>
 inline constexpr bool is_stored_raw<FieldEntry> = raw_with_size<FieldEntry, 192>;
+template <>
+inline constexpr bool is_stored_raw<CrossSearch::Pair> = raw_with_size<CrossSearch::Pair, 32>;
+template <>
+inline constexpr bool is_stored_raw<CrossSearch::Cell> = raw_with_size<CrossSearch::Cell, 16>;
+
+void transfer(auto& io, Is<CrossSearch> auto& s) {
+  io(s.pairs, Sparse{std::span(s.cells)}, s.level.now, s.level.as_served, s.tried, s.period,
+     s.into_period, s.past_now, s.since_review);
+}
 
 void transfer(auto& io, Is<OptimizerSettings> auto& s) {
   io(s.kind, s.learning_rate, s.l1, s.l2);
@@ -75,6 +84,13 @@ void transfer(Writer& out, InteractionsOf<const Model> part);
 void transfer(Reader& in, InteractionsOf<Model> part);
 
 template <class M>
+struct CrossesOf {
+  M& model;
+};
+void transfer(Writer& out, CrossesOf<const Model> part);
+void transfer(Reader& in, CrossesOf<Model> part);
+
+template <class M>
 struct PastOf {
   M& model;
 };
@@ -86,6 +102,7 @@ void list_sections(auto& section, M& model) {
   using enum Need;
   section("model", required, model);
   section.when(model.interactions != nullptr, "interactions", required, InteractionsOf<M>{model});
+  section.when(model.cross_search != nullptr, "crosses", required, CrossesOf<M>{model});
   section("detector", optional, model.head.detector);
   section.when(model.past.copy.has_value(), "past", optional, PastOf<M>{model});
 }

@@ -17,7 +17,6 @@ void transfer(auto& io, Is<Piece> auto& p) {
 void list_sections(auto& section, Is<WeightUpdate> auto& u) {
   using enum Need;
   section.when(u.features.has_value(), "settings", required, u.features);
-  if (u.features) section("spelling", required, u.features->spelling);
   section.when(u.fields.has_value(), "fields", optional, u.fields);
   section("head", required, u.time, u.version, u.r, u.warm, u.mix, u.restarts, u.bounded,
           u.bias_variance);
@@ -91,8 +90,7 @@ WeightUpdate UpdateReader::read(std::string_view bytes) {
     old_settings_ = old ? update.features : std::nullopt;
   }
   if (old) fold(*old, update);
-  if (update.features &&
-      !update.fits(std::size_t{1} << update.features->bits, update.features->interactions))
+  if (update.features && !update.fits(*update.features))
     throw Damage("it has weights that do not fit its settings");
   return update;
 }

@@ -234,6 +234,12 @@ Json features_json(const Engine& engine) {
   Json json = {{"cross", cross_names(settings)},        {"bucket", settings.bucket},
                {"numeric", settings.numeric},           {"ignore", settings.ignore},
                {"interactions", settings.interactions}, {"bits", settings.bits}};
+  if (settings.chooses_crosses()) {
+    const std::vector<std::string> names = version->weights.fields->names(*version->fields);
+    NameSet chosen;
+    for (const FieldNumber n : version->weights.fields->chosen()) chosen.insert(names[n]);
+    json["chosen_crosses"] = chosen;
+  }
   if (!settings.training_only.empty()) json["training_only"] = settings.training_only;
   if (!settings.spelling.exact.empty()) json["exact"] = settings.spelling.exact;
   return json;
@@ -255,9 +261,12 @@ std::vector<std::string> names_in(const Json& body, const char* key) {
   return list->empty() ? std::vector<std::string>{""} : list->get<std::vector<std::string>>();
 }
 
+/// It takes all that `get_features` gives, of which the `chosen_crosses` stay the model's to
+/// choose.
 void put_features(Engine& engine, Exchange& exchange) {
-  const Json body = object_in(exchange.request, {"interactions", "bits"},
-                              {"cross", "bucket", "numeric", "ignore", "training_only", "exact"});
+  const Json body = object_in(
+      exchange.request, {"interactions", "bits"},
+      {"chosen_crosses", "cross", "bucket", "numeric", "ignore", "training_only", "exact"});
   FeatureOptions change{.bucket = names_in(body, "bucket"),
                         .numeric = names_in(body, "numeric"),
                         .ignore = names_in(body, "ignore"),

@@ -71,7 +71,7 @@ FieldValue as_category(const Single& single) {
 /// The counter makes the pairs.
 FeatureSettings without_crosses(FeatureSettings settings) {
   settings.crosses.clear();
-  settings.cross_all = false;
+  settings.cross_all = settings.cross_auto = false;
   return settings;
 }
 

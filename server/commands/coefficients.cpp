@@ -25,7 +25,7 @@ void run_coefficients(const CoefficientsOptions& options) {
   const State state = load_model(options.model);
   const Coefficients list = list_coefficients(state.model, state.names, options.query);
   if (options.pairs && !list.pairs)
-    throw UsageError("--pairs needs a model that was learned with --interactions");
+    throw UsageError("--pairs needs a model that was learned with --cross auto or --interactions");
   OutputFile out(options.out);
   const auto write = [&](std::string_view text) { out.write(text); };
   if (options.json) {
@@ -38,7 +38,7 @@ void run_coefficients(const CoefficientsOptions& options) {
   out.commit();
   if (options.pairs) return;
 
-  if (list.pairs)
+  if (!list.whole_model)
     tell("note: these weights are not the whole model, which has interactions too: see --pairs");
   if (options.query.field && options.query.top > 0 && list.strongest.empty()) {
     tell(fmt::format("warning: the model has no field named {}", *options.query.field));

@@ -95,8 +95,9 @@ void add_feature_flags(CLI::App& command, FeatureOptions& options) {
   as_list(command.add_option("--numeric", options.numeric, "Use these numbers as they are"),
           "FIELD,...");
   as_list(command.add_option("--ignore", options.ignore, "Drop these fields"), "FIELD,...");
-  as_list(command.add_option("--cross", options.cross, "Learn a weight for each pair of values"),
-          "A:B|all");
+  as_list(command.add_option("--cross", options.cross,
+                             "Learn a weight for each pair of values; auto chooses the fields"),
+          "A:B|auto|all");
   add_exact_flag(command, options);
   add_flatten_flag(command, options);
 }

@@ -16,7 +16,9 @@ namespace {
 /// Two tables, as in a change, the copy for queries, and the one that is a label delay late.
 std::uint64_t peak_bytes(const FeatureSettings& settings) {
   const std::uint64_t table = std::uint64_t{sizeof(Slot)} << settings.bits;
-  return settings.interactions ? 6 * table : 4 * table;
+  const std::uint64_t halves =
+      2 + (settings.chooses_crosses() ? 1 : 0) + (settings.interactions ? 1 : 0);
+  return 2 * halves * table;
 }
 
 /// The machine's memory, or the lowest limit of the process's control groups.

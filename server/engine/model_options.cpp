@@ -19,13 +19,13 @@ void replace_names(NameSet& names, const std::vector<std::string>& given) {
 
 void add_cross(FeatureSettings& settings, const std::string& cross) {
   if (cross.empty()) return;
-  if (cross == "all") {
-    settings.cross_all = true;
+  if (cross == "all" || cross == "auto") {
+    (cross == "all" ? settings.cross_all : settings.cross_auto) = true;
     return;
   }
   const std::size_t colon = cross.find(':');
   if (colon == 0 || colon >= cross.size() - 1 || cross.find(':', colon + 1) != cross.npos) {
-    throw UsageError("--cross takes two fields, as in site:ad, or all; not {}", cross);
+    throw UsageError("--cross takes two fields, as in site:ad, or auto, or all; not {}", cross);
   }
   const std::string a = cross.substr(0, colon);
   const std::string b = cross.substr(colon + 1);
@@ -92,17 +92,19 @@ FeatureSettings FeatureOptions::over(FeatureSettings base) const {
   replace_names(base.training_only, training_only);
   replace_names(base.spelling.exact, exact);
   if (!cross.empty()) {
-    base.cross_all = false;
+    base.cross_all = base.cross_auto = false;
     base.crosses.clear();
   }
   for (const std::string& pair : cross) add_cross(base, pair);
   if (base.cross_all) base.crosses.clear();
+  base.cross_auto &= !base.cross_all;
   return base;
 }
 
 NameSet cross_names(const FeatureSettings& settings) {
   if (settings.cross_all) return {"all"};
   NameSet pairs;
+  if (settings.cross_auto) pairs.insert("auto");
   for (const auto& [a, b] : settings.crosses) pairs.insert(fmt::format("{}:{}", a, b));
   return pairs;
 }

@@ -19,7 +19,7 @@ struct FeatureOptions {
   std::vector<std::string> bucket;
   std::vector<std::string> numeric;
   std::vector<std::string> ignore;
-  std::vector<std::string> cross;  ///< Each `a:b` or `all`.
+  std::vector<std::string> cross;  ///< Each `a:b`, `auto` or `all`.
   std::optional<bool> interactions;
   std::optional<bool> flatten;
   std::vector<std::string> training_only;
@@ -54,7 +54,7 @@ struct ModelOptions {
   std::optional<std::vector<std::string>> monitor;
 };
 
-/// Each as `a:b`, or `all` alone.
+/// Each as `a:b` or `auto`, or `all` alone.
 NameSet cross_names(const FeatureSettings& settings);
 
 /// The flags that differ, with their values before and after.

@@ -19,10 +19,10 @@ void write_coefficients_csv(const Coefficients& list, const WriteText& write) {
 }
 
 void write_pairs_csv(std::span<const PairStrength> pairs, const WriteText& write) {
-  std::string text = "fields,strength\n";
-  for (const auto& [a, b, strength] : pairs) {
+  std::string text = "fields,strength,gain\n";
+  for (const auto& [a, b, strength, gain] : pairs) {
     append_csv_text(text, fmt::format("{}:{}", a, b));
-    text += fmt::format(",{:.4g}\n", strength);
+    text += fmt::format(",{:.4g},{}\n", strength, gain ? fmt::format("{:.4g}", *gain) : "");
   }
   write(text);
 }
@@ -40,13 +40,14 @@ void write_coefficients_json(const Coefficients& list, std::uint64_t model_versi
     write(row += fmt::format(R"(,"weight":{:.9g},"collides":{}}})", coefficient.weight,
                              coefficient.collides));
   }
-  row = fmt::format(R"(],"whole_model":{})", !list.pairs);
+  row = fmt::format(R"(],"whole_model":{})", list.whole_model);
   if (list.pairs) {
     row += R"(,"pairs":[)";
-    for (const auto& [a, b, strength] : *list.pairs) {
+    for (const auto& [a, b, strength, gain] : *list.pairs) {
       append_json_string(row += row.ends_with('[') ? R"({"fields":)" : R"(,{"fields":)",
                          fmt::format("{}:{}", a, b));
-      row += fmt::format(R"(,"strength":{:.4g}}})", strength);
+      row += fmt::format(R"(,"strength":{:.4g})", strength);
+      row += gain ? fmt::format(R"(,"gain":{:.4g}}})", *gain) : "}";
     }
     row += ']';
   }
