@@ -20,8 +20,7 @@ std::optional<double> parse_number(std::string_view text) {
   return number;
 }
 
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t longest = 60;
+std::string excerpt(std::string_view text, std::size_t longest) {
   const std::string quoted = fmt::format("{:?}", text.substr(0, longest));
   return quoted.substr(1, quoted.size() - 2) + (text.size() > longest ? "..." : "");
 }

@@ -36,7 +36,7 @@ constexpr bool same_word(std::string_view a, std::string_view b) {
 std::optional<double> parse_number(std::string_view text);
 
 /// Client text made safe for a message or a log line: short, valid UTF-8, no control characters.
-std::string excerpt(std::string_view text);
+std::string excerpt(std::string_view text, std::size_t longest = 60);
 
 /// `a == b` for short text, where overlapping loads beat both a loop and a call to memcmp.
 inline bool same_name(std::string_view a, std::string_view b) {

@@ -1,29 +1,30 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
-#include "core/health/term_sample.hpp"
-#include "core/scoring/served_model.hpp"
+#include "core/health/field_report.hpp"
 
 namespace clickodds {
 
-/// The fields that queries have far more often than the events being learned, or far less often.
-/// Calibration cannot show that, since it is measured on the events alone.
+/// How queries differ from the events that a model has learned. Calibration cannot show that, since
+/// it is measured on the events alone. It needs only a version of the model, which a replica has too.
 struct FieldSkew {
-  struct Share {
-    std::string field;
-    double of_events;
-    double of_queries;
-  };
-
-  std::vector<Share> fields;
-  /// The queries' mean p, over what it would be if they had these fields as often as the events.
+  /// Those that queries have far more often than events, or far less often.
+  std::vector<FieldReport> lacking;
+  /// The queries' mean p, over what it would be if they had those fields as often as the events.
   double p_ratio = 1;
+  /// Those in which queries have values that the model does not know, far more often than events do.
+  std::vector<FieldReport> unknown;
+
+  [[nodiscard]] bool empty() const { return lacking.empty() && unknown.empty(); }
+  /// Whether it makes the mean p over 10% wrong, or costs most queries a strong field.
+  [[nodiscard]] bool spoils_p() const;
+  /// What differs and what to do, or nothing. `queries` is what to call them.
+  [[nodiscard]] std::string message(std::string_view queries = "queries") const;
 };
 
-/// Only fields that the model has learned count. It must have its settings, and not be locked.
-FieldSkew find_field_skew(const ServedModel& model, const TermLists& events,
-                          const TermLists& queries);
+FieldSkew find_field_skew(const ServedModel& model, std::span<const KeptQuery> queries);
 
 }  // namespace clickodds

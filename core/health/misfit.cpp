@@ -1,5 +1,7 @@
 #include "core/health/misfit.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -13,6 +15,12 @@ bool beyond_chance(const Tally& tally, double variance) {
   const double u = (variance + 1) / (tally.clicks + 1);
   return std::abs(tally.expected - tally.clicks) >
          deviations * std::sqrt(u * std::max(tally.expected, tally.clicks));
+}
+
+std::string how_far_off(double ratio) {
+  if (!std::isfinite(ratio)) return "far too high";
+  if (ratio >= 2) return fmt::format("{:.1f} times too high", ratio);
+  return fmt::format("{:.0f}% too {}", 100 * std::abs(ratio - 1), ratio > 1 ? "high" : "low");
 }
 
 std::optional<WrongSlice> worst_slice(std::span<const FieldSlices> fields) {

@@ -13,6 +13,9 @@ namespace clickodds {
 /// its events' squared errors, which allows for weights and for sampling.
 bool beyond_chance(const Tally& tally, double variance);
 
+/// In words. `ratio` is p over what it should be.
+std::string how_far_off(double ratio);
+
 struct WrongSlice {
   std::string field;
   std::string value;

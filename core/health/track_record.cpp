@@ -54,6 +54,11 @@ void TrackRecord::add(double p, bool label, double weight, double share) {
   stretches.emplace_back();
 }
 
+void TrackRecord::forget_latest() {
+  if (stretches.size() > 1) stretches.pop_back();
+  stretches.back() = {};
+}
+
 Stretch TrackRecord::total() const {
   return sum_of_stretches(stretches);
 }

@@ -34,6 +34,9 @@ struct TrackRecord {
   /// that which is due to sampling.
   void add(double p, bool label, double weight, double share);
 
+  /// Drops the last 250 to 500 clicks.
+  void forget_latest();
+
   [[nodiscard]] Stretch total() const;
   [[nodiscard]] bool full() const { return stretches.size() > max_stretches; }
 

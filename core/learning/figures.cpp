@@ -40,8 +40,11 @@ void Figures::take(const State& state) {
   quality = state.quality;
   as_served = state.as_served;
   slices = state.slices;
-  record = state.record;
-  pace = state.pace;
+  record = state.monitor.record;
+  pace = state.monitor.pace;
+  leaks = state.monitor.leaks.suspects;
+  jumps = state.monitor.rates.jumps;
+  burst = state.monitor.burst;
   guard = state.guard;
   partitions = state.positions.partitions;
   landmarks = state.positions.landmarks;

@@ -40,6 +40,9 @@ struct Figures {
   std::vector<FieldSlices> slices;
   TrackRecord record;
   ClickPace pace;
+  std::vector<Leaks::Suspect> leaks;
+  Jumps jumps;
+  std::vector<FeatureName> burst;
   Guard guard;
   std::map<std::string, std::uint64_t, std::less<>> partitions;
   std::map<std::string, Landmark, std::less<>> landmarks;

@@ -29,6 +29,7 @@ void Learner::apply(const Batch& batch) {
     counts.received += batch.rejected[cause];
   }
   take_names(batch.names);
+  if (!batch.examples.examples.empty()) state_.monitor.hear(batch.origin.name);
 
   Joiner& joiner = state_.joiner;
   if (joiner.window > 0) {
@@ -60,7 +61,11 @@ void Learner::take_names(const NameList& names) {
 void Learner::take_examples(const ExampleList& list) {
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     ExampleView view = list.next(cursor);
-    if (view.example.labelled()) view.forecast = look_back(view);
+    if (view.example.labelled()) {
+      view.features = state_.monitor.leaks.screen(view.features, view.example.label(),
+                                                  state_.model.fields, state_.names);
+      view.forecast = look_back(view);
+    }
     ++state_.counts.received;
     if (view.example.labelled()) {
       take_labelled(view);
@@ -163,9 +168,9 @@ void Learner::take_labelled(ExampleView& view) {
   } else {
     judge(view, score, was_joined(view) || state_.model.past.warmed_up());
   }
-  state_.pace.add(example.label(), example.label() ? 1 : thinning(example));
 
   example.weight = state_.weigher.admit(example.label(), example.weight);
+  state_.monitor.add(view, was_joined(view), state_.counts.positives, state_.names);
   const Correction correction = state_.sampler.settings.correction;
   const Target target = state_.weigher.target_of(example, correction);
   const Target as_sampled = correction == Correction::weight
@@ -174,6 +179,7 @@ void Learner::take_labelled(ExampleView& view) {
   const Guard::Ruling ruling =
       state_.guard.observe(rescale(score.p, 1 / as_sampled.odds), example.label(),
                            as_sampled.weight / as_sampled.unit, doubt_);
+  state_.monitor.follow(state_.guard, state_.names);
   if (ruling == Guard::Ruling::learn && state_.set_aside.size() == 0)
     return learn(view, score, target);
 
@@ -223,7 +229,7 @@ void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_
   const bool feed_is_sound = state_.guard.hold == Guard::Hold::none;
   if (counts_as_served || example.served_p != 0) {
     state_.as_served.add(z, p, label, r * weight, r * share);
-    if (feed_is_sound) state_.record.add(p, label, r * weight, r * share);
+    if (feed_is_sound) state_.monitor.record.add(p, label, r * weight, r * share);
   }
   if (feed_is_sound && !view.note.empty()) add_by_note(state_.slices, view.note, p, label, weight);
 }
@@ -286,6 +292,7 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
           ? view.forecast->restarts == static_cast<std::uint32_t>(model.head.restarts)
           : state_.label_delay.length == 0;
   if (trainer_.learn(target, can_judge ? &as_served : nullptr)) model.start_afresh();
+  value_examples_.follow(model.fields, state_.names);
 }
 
 }  // namespace clickodds

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/health/value_examples.hpp"
 #include "core/learning/batch.hpp"
 #include "core/learning/state.hpp"
 #include "core/model/trainer.hpp"
@@ -41,6 +42,7 @@ class Learner {
   State& state_;
   Guard::Doubt doubt_ = [this] { return state_.model.shared_doubt(state_.set_aside.some(256)); };
   Forecast forecast_;
+  ValueExamples value_examples_;
   Trainer trainer_{state_.model};
   std::unique_ptr<Workspace> bid_work_ = std::make_unique<Workspace>();
 };

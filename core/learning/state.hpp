@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "core/features/names.hpp"
-#include "core/health/click_pace.hpp"
-#include "core/health/track_record.hpp"
+#include "core/health/monitor.hpp"
 #include "core/join/joiner.hpp"
 #include "core/learning/batch.hpp"
 #include "core/learning/pool.hpp"
@@ -90,8 +89,7 @@ struct State {
   QualityHistory quality;    ///< Of the model as it stood when each label came.
   QualityHistory as_served;  ///< Of the p that was bid on.
   std::vector<FieldSlices> slices;
-  TrackRecord record;
-  ClickPace pace;
+  Monitor monitor;
   Guard guard;
   Pool set_aside;  ///< By the guard, until it has made up its mind.
   Pool parked;     ///< From holds that ended without their missing events.

@@ -53,7 +53,7 @@ struct FieldEntry {
   std::uint8_t chosen = 0;
   std::uint32_t salt = 0;  ///< Of those hashes, so that it inherits no slot of an earlier one.
   float gain = 0;          ///< How much it lowers the normalized entropy, as CrossSearch has it.
-  std::array<std::uint8_t, 12> unused{};
+  std::array<char, 44> example{};  ///< One of its values: see ValueExamples.
 
   /// False for a list or an amount, whose weights add up in other ways, and so have no usual one.
   [[nodiscard]] bool has_plain_values() const { return plain_share > 0.9F; }

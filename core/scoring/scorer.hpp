@@ -14,11 +14,15 @@
 
 namespace clickodds {
 
+/// What the model has never learned of a feature.
+enum class Unknown : std::uint8_t { nothing, value, field };
+
 /// What one feature adds to a logit: its weight times x.
 struct Contribution {
   FeatureName name;
   float x = 1;
   double weight = 0;
+  Unknown unknown = Unknown::nothing;
 };
 
 struct Answer {

@@ -18,6 +18,8 @@ constexpr double interaction_strength = 0.2;
 constexpr decltype(interacting) strongly_interacting = {{{0, 1}, {18, 26}, {14, 17}}};
 constexpr double strong_interaction = 0.5;
 constexpr double campaign_strength = 1.3;
+constexpr double daily_swing = 2.5;
+constexpr std::size_t ad_column = 1;
 
 constexpr std::array criteo_category_counts = {
     1e3,  500.0, 1e7, 2e6,  300.0, 20.0, 1e4, 600.0, 3.0,  1e5,  5e3, 8e6,   3e3,
@@ -71,7 +73,7 @@ Generator::Generator(const TrafficSettings& settings)
 
   std::vector<double> logits(50'000);
   Random trial = Random::seeded(~settings.world);
-  for (double& z : logits) z = draw_logit(trial);
+  for (double& z : logits) z = draw_logit(trial, 0);
   bias_ = bias_for(settings.ctr, logits);
 }
 
@@ -90,10 +92,17 @@ double Generator::weight(std::uint64_t a, std::uint64_t b, std::uint64_t c) cons
   return (sum / 65'535 - 2) * std::numbers::sqrt3;
 }
 
-double Generator::draw_logit(Random& random) {
+double Generator::draw_logit(Random& random, std::uint64_t event) {
   double z = 0;
   for (std::size_t i = 0; Column& column : columns_) {
     column.rank = static_cast<std::uint64_t>(std::exp(random.uniform() * column.log_count));
+    if (settings_.ad_events != 0 && i == ad_column) {
+      constexpr std::uint64_t more_than_any_rank = 10'000;
+      const std::uint64_t age = event + scramble(column.rank) % settings_.ad_events;
+      column.rank += age / settings_.ad_events * more_than_any_rank;
+    }
+    if (settings_.day_events != 0 && column.name == "hour")
+      column.rank = event % settings_.day_events * 24 / settings_.day_events;
     z += column.strength * weight(i++, column.rank, 0);
   }
   const bool is_strong = settings_.shape == Shape::pairs;
@@ -134,11 +143,16 @@ double Generator::next(Event& event) {
   std::uint64_t campaign = 0;
   do {
     double level = bias_;
+    const std::uint64_t number = place.events++;
+    if (settings_.day_events != 0) {
+      const double days = static_cast<double>(number) / static_cast<double>(settings_.day_events);
+      level += std::log(daily_swing) / 2 * std::sin(2 * std::numbers::pi * days);
+    }
     if (settings_.campaign_events != 0) {
-      campaign = place.events++ / settings_.campaign_events;
+      campaign = number / settings_.campaign_events;
       level += campaign_strength * weight(~std::uint64_t{0}, campaign, 0);
     }
-    p = sigmoid(level + draw_logit(place.random));
+    p = sigmoid(level + draw_logit(place.random, number));
     event.kind = place.random.uniform() < p ? EventKind::positive : EventKind::negative;
   } while (place.random.uniform() * settings_.upstream_r >= 1 && event.kind == EventKind::negative);
 

@@ -30,6 +30,8 @@ struct TrafficSettings {
   bool price =
       false;  ///< Adds a number from 0 to 4. The odds are 6 times as high at 3.5 as at 0.5.
   std::uint64_t campaign_events = 0;  ///< Adds a campaign that is replaced after so many events.
+  std::uint64_t day_events = 0;  ///< The odds swing by a factor of 2.5 in a day of so many, which sets the hour.
+  std::uint64_t ad_events = 0;  ///< Each ad is replaced by a new one after so many, one ad after another.
 };
 
 /// Generates ad traffic whose true probabilities are known. Values follow Zipf's law, and the true
@@ -56,13 +58,13 @@ class Generator {
     std::vector<std::string_view> words;  ///< The values, where they are listed.
     double log_count;
     double strength;  ///< The standard deviation of its weights.
-    std::uint64_t rank = 0;
+    std::uint64_t rank = 0;  ///< Tells its values apart. Before any is replaced, 1 is the commonest.
     std::string value;
   };
 
   void add_column(std::string name, double count, double strength, std::string_view pattern,
                   std::vector<std::string_view> words = {});
-  double draw_logit(Random& random);
+  double draw_logit(Random& random, std::uint64_t event);
   [[nodiscard]] double weight(std::uint64_t a, std::uint64_t b, std::uint64_t c) const;
   static void write_value(Column& column, std::size_t index);
 

@@ -16,6 +16,8 @@ template <>
 inline constexpr std::optional last_stored<Guard::Hold> = Guard::Hold::flood;
 template <>
 inline constexpr std::optional last_stored<Origin::Kind> = Origin::Kind::partition;
+template <>
+inline constexpr std::optional last_stored<Jump::Of> = Jump::Of::sender;
 
 template <class T, std::size_t bytes>
 inline constexpr bool raw_with_size = [] {
@@ -34,6 +36,12 @@ template <>
 inline constexpr bool is_stored_raw<Tally> = raw_with_size<Tally, 24>;
 template <>
 inline constexpr bool is_stored_raw<NameList::Entry> = raw_with_size<NameList::Entry, 16>;
+template <>
+inline constexpr bool is_stored_raw<LabelCounts> = raw_with_size<LabelCounts, 16>;
+template <>
+inline constexpr bool is_stored_raw<SliceRate> = raw_with_size<SliceRate, 64>;
+template <>
+inline constexpr bool is_stored_raw<SliceWatch::Value> = raw_with_size<SliceWatch::Value, 88>;
 
 // Features.
 
@@ -121,6 +129,42 @@ void transfer(auto& io, Is<TrackRecord> auto& r) {
 void transfer(auto& io, Is<ClickPace> auto& p) {
   io(p.usual.negatives, p.usual.clicks, p.since.negatives, p.since.clicks, p.negative_rows, p.odds,
      p.missing, p.stalled, p.gap, p.surplus, p.longest_gap, p.widest_surplus);
+}
+
+void transfer(auto& io, Is<Leaks::Suspect> auto& s) {
+  io(s.id, s.clicks_have_it, s.left_out, s.evidence, s.idle_clicks, s.clicks, s.field);
+  io.require(s.evidence >= 0 && s.evidence < 1000, "impossible evidence of a leak");
+}
+
+void transfer(auto& io, Is<Leaks> auto& l) {
+  io(l.suspects, l.of_a_negative, l.negatives, l.after_negative);
+}
+
+void transfer(auto& io, Is<Period::Value> auto& v) {
+  io(v.hash, v.counts);
+}
+
+void transfer(auto& io, Is<Period> auto& p) {
+  io(p.after_clicks, p.all, p.busiest);
+}
+
+void transfer(auto& io, Is<SliceWatch::Sender> auto& s) {
+  io(s.name, s.counts, s.all, s.rate);
+}
+
+void transfer(auto& io, Is<SliceWatch> auto& w) {
+  if constexpr (std::same_as<decltype(io), Reader&>) w.make_room();
+  io(Sparse{std::span(w.hashes)}, Sparse{std::span(w.values)}, w.senders);
+}
+
+void transfer(auto& io, Is<Jump> auto& j) {
+  io(j.of, j.hash, j.field, j.name, j.after_clicks, j.clicks, j.expected, j.serial, j.over);
+}
+
+void transfer(auto& io, Is<Monitor::Rates> auto& r) {
+  io(r.period, r.negatives, r.one_in, r.due, r.after_click, r.slices, r.jumps.list, r.jumps.count);
+  io(r.step.periods, r.step.odds_before, r.step.odds_after, r.step.lasted, r.step.mended_for);
+  io.require(r.one_in > 0, "an impossible sample of non-clicks");
 }
 
 void transfer(auto& io, Is<Guard> auto& g) {

@@ -109,7 +109,8 @@ void list_learned(auto& section, Is<State> auto& state) {
   section("as served", optional, state.label_delay, state.as_served);
   section("quality", optional, state.quality);
   section("slices", optional, state.slices);
-  section("health", optional, state.record, state.pace);
+  section("health", optional, state.monitor.record, state.monitor.pace);
+  section("leaks", optional, state.monitor.leaks, state.monitor.in_hold);
   section.when(state.joiner.attribution.on(), "attribution", required, state.joiner.attribution);
 }
 
@@ -151,6 +152,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
         list_sections(section, state->model);
       }
       list_learned(section, *state);
+      if (contents == Contents::checkpoint) section("rates", Need::optional, state->monitor.rates);
       list_streams(section, state->counts, state->positions, state->joiner);
       for (std::size_t i = 0; ImpressionQueue& queue : state->joiner.maturing) {
         section(checksums_names[i], Need::optional, shelves[i].checksums);
@@ -180,6 +182,7 @@ void write_state(const State& state, const Model& model, const ByteSink& sink, C
     section("settings", Need::required, model.features(), model.optimizer());
     list_sections(section, model);
     list_learned(section, state);
+    section.when(contents == Contents::checkpoint, "rates", Need::optional, state.monitor.rates);
     if (contents != Contents::model_only) {
       list_streams(section, state.counts, state.positions, state.joiner);
       return list_maturing(section, state.joiner, contents);

@@ -51,7 +51,7 @@ class Queries {
   void predict(Exchange& exchange) {
     const Answer& answer = ask([&] { return decode(exchange.request); },
                                [&] { return scorer_.score(terms_, with_sd_); });
-    if (telemetry_.queries.wants_next()) telemetry_.queries.keep(terms_, unix_time());
+    telemetry_.queries.offer(terms_, to_skip_);
     std::string& out = exchange.response.body;
     append_exactly(out += R"({"p":)", sigmoid(answer.logits[0]));
     if (with_sd_) append_exactly(out += R"(,"logit_sd":)", answer.logit_sds[0]);
@@ -62,7 +62,8 @@ class Queries {
     const Answer& answer =
         ask([&] { return json_.decode_batch(Padded::of(exchange.request.body), batch_); },
             [&] { return scorer_.score(batch_, json_.asked_for_uncertainty()); });
-    sample_items();
+    const auto item_at = [this](std::size_t i) { return batch_.item(i); };
+    telemetry_.queries.offer({batch_.shared, batch_.ends.size(), item_at}, to_skip_);
     std::string& out = exchange.response.body;
     append_list(out += R"({"p":)", answer.logits, [](double z) { return sigmoid(z); });
     if (json_.asked_for_uncertainty())
@@ -81,10 +82,13 @@ class Queries {
     std::string& out = exchange.response.body;
     out = fmt::format(R"({{"p":{},"q":{},"r":{},"bias":{},"contributions":[)", sigmoid(z),
                       sigmoid(z + std::log(head.r)), head.r, answer.bias);
-    for (const auto& [name, x, weight] : parts) {
+    for (const auto& [name, x, weight, unknown] : parts) {
       append_json_string(out += R"({"field":)", name.field);
       append_json_string(out += R"(,"value":)", name.value);
-      out += fmt::format(R"(,"x":{},"weight":{},"contribution":{}}},)", x, weight, weight * x);
+      out += fmt::format(R"(,"x":{},"weight":{},"contribution":{})", x, weight, weight * x);
+      if (unknown != Unknown::nothing)
+        out += unknown == Unknown::field ? R"(,"unknown":"field")" : R"(,"unknown":"value")";
+      out += "},";
     }
     if (!parts.empty()) out.pop_back();
     out += ']';
@@ -128,22 +132,6 @@ class Queries {
     return answer;
   }
 
-  void sample_items() {
-    // Copying costs as much as a batch's shared part is long, so few items of one are offered.
-    constexpr std::size_t most_offered = 32;
-    const std::size_t count = batch_.ends.size();
-    for (std::size_t i = 0; i < count; i += 1 + count / most_offered) {
-      if (!telemetry_.queries.wants_next()) continue;
-      const std::span<const Term> item = batch_.item(i);
-      if (item.size() + batch_.shared.size() > TermSample::max_bytes / sizeof(Term)) continue;
-      terms_.assign(item.begin(), item.end());
-      for (const Term& term : batch_.shared) {
-        if (std::ranges::count(item, term.field, &Term::field) == 0) terms_.push_back(term);
-      }
-      telemetry_.queries.keep(terms_, unix_time());
-    }
-  }
-
   Verdict decode(Request& request) {
     const bool is_json = std::string_view(request.method) == "POST";
     Verdict verdict = is_json ? json_.decode_query(Padded::of(request.body), terms_)
@@ -156,6 +144,7 @@ class Queries {
   bool has_model_ = false;
   Scorer scorer_;
   Telemetry& telemetry_;
+  std::size_t to_skip_ = 0;  ///< Before the next query for the sample.
   JsonDecoder json_;
   std::vector<Term> terms_;
   bool with_sd_ = false;  ///< For those.

@@ -41,6 +41,7 @@ Daemon::Daemon(ServeOptions options) : options_(std::move(options)), tokens_(opt
   open_http_port();
   if (!options_.replica()) start_engine();
   open_events_port();
+  events_address_ = events_port_->address();
 }
 
 void Daemon::start_engine() {
@@ -159,6 +160,7 @@ Json Daemon::figures() const {
   if (run_counters_ && caught_up) run_counters_->begin(stats);
   if (feed_reader_) report_following(stats);
   stats["ready"] = model().current()->head.warm;
+  stats["events_address"] = events_address_;
   stats["role"] = engine_ ? "learner" : "replica";
   stats["version"] = CLICKODDS_VERSION;
   stats["start_time"] = start_time_;

@@ -60,6 +60,7 @@ class Daemon {
 
   ServeOptions options_;
   double start_time_ = unix_time();
+  std::string events_address_;
   Tokens tokens_;
   Telemetry telemetry_;
   RequestMetrics requests_;

@@ -80,6 +80,7 @@ void run_evaluate(const EvaluateOptions& options) {
 
   Evaluation evaluation(options.by, model.settings());
   evaluate_rows(reader, options, model, baseline, evaluation);
+  model.finish();
 
   const EvaluationReport report = evaluation.report(options.top);
   for (const auto& [field, slices] : report.breakdowns) {

@@ -102,6 +102,15 @@ void add_generate_command(CLI::App& app) {
       .add_option("--campaign-events", traffic.campaign_events,
                   "Add a campaign, which a new one replaces after so many events")
       ->default_str("");
+  command
+      .add_option("--day-events", traffic.day_events,
+                  "Let the click rate and the hour go through a day in so many events")
+      ->check(between(0, 1e15))
+      ->default_str("");
+  command
+      .add_option("--ad-events", traffic.ad_events, "Replace each ad by a new one after so many events")
+      ->check(between(0, 1e15))
+      ->default_str("");
   FeedSettings& feed = options->feed;
   CLI::Option* const weighted = command.add_flag(
       "--weighted", feed.weighted, "Give --upstream-r as the weight of the non-clicks");

@@ -54,6 +54,7 @@ void run_predict(PredictOptions options) {
   }
   if (options.json) out.write("]}\n");
   reader.finish();
+  model.finish();
   out.commit();
 }
 

@@ -1,6 +1,7 @@
 #include "server/commands/saved_model.hpp"
 
 #include "core/base/text.hpp"
+#include "core/health/field_skew.hpp"
 #include "server/io/console.hpp"
 #include "server/io/model_files.hpp"
 
@@ -19,11 +20,17 @@ Verdict SavedModel::score(const Event& event, double& z) {
   if (event.kind == EventKind::click) return reject(Cause::join, "a click line has no features");
   if (auto rejection = scorer_.score(event.terms)) return rejection;
   z = scorer_.answer().logits[0];
+  rows_.offer(event.terms, to_skip_);
   for (const std::string& field : scorer_.answer().unknown_fields) {
     if (warned_.size() == most_warnings || !warned_.insert(field).second) continue;
     tell(fmt::format("warning: the model has never seen the field \"{}\"", excerpt(field)));
   }
   return {};
+}
+
+void SavedModel::finish() const {
+  const FieldSkew skew = find_field_skew(*this, rows_.recent());
+  if (!skew.empty()) tell("warning: " + skew.message("rows"));
 }
 
 }  // namespace clickodds

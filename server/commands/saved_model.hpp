@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "core/health/query_sample.hpp"
 #include "core/learning/state.hpp"
 #include "core/scoring/scorer.hpp"
 #include "proto/datasets/log_options.hpp"
@@ -18,12 +19,16 @@ class SavedModel final : private ServedModel {
 
   /// Sets `z` to the logit of a click, if the event is accepted.
   Verdict score(const Event& event, double& z);
+  /// Call after the last row. It warns if they were unlike the events that the model has learned.
+  void finish() const;
 
  private:
   State state_;
   ExpectedFields expected_;
   Scorer scorer_{*this};
   NameSet warned_;
+  QuerySample rows_{[] { return 0.0; }};  ///< Without a clock, the same rows give the same sample.
+  std::size_t to_skip_ = 0;
 };
 
 }  // namespace clickodds

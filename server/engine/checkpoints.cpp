@@ -10,16 +10,12 @@ namespace {
 /// It is far stricter than the test for a stall, which a model fails only after it has been harmed.
 bool clicks_keep_pace(const State& state) {
   constexpr double most_missing = 10;
-  const ClickPace& pace = state.pace;
-  if (clicks_have_stopped(state)) return false;
+  const ClickPace& pace = state.monitor.pace;
+  if (state.monitor.clicks_have_stopped()) return false;
   return pace.odds > 0 ? pace.missing <= most_missing + pace.flush() : pace.gap == 0;
 }
 
 }  // namespace
-
-bool clicks_have_stopped(const State& state) {
-  return state.pace.stalled || state.record.without_clicks();
-}
 
 Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live,
                          Decoders& decoders, Pipeline& pipeline, Store& store)
@@ -36,7 +32,7 @@ Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live
 void Checkpoints::judge(std::uint64_t number) {
   if (live_.head().warm && clicks_keep_pace(live_.state())) {
     if (sound_ != number && store_.mark_sound(number)) sound_ = number;
-  } else if (sound_ != 0 && clicks_have_stopped(live_.state())) {
+  } else if (sound_ != 0 && live_.state().monitor.clicks_have_stopped()) {
     store_.keep_for_a_day(sound_);  // It is still wanted once the clicks are back.
   }
 }

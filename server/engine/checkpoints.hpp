@@ -15,9 +15,6 @@ struct CheckpointOptions {
   std::size_t keep = 5;
 };
 
-/// Whether the model may have followed a broken click feed down.
-bool clicks_have_stopped(const State& state);
-
 /// Takes checkpoints. It runs on the thread that takes orders. It pauses the decoders and lets the
 /// pipeline run dry: the state then has no writer, so it can be saved without a lock or a copy
 /// while queries go on. Senders wait.

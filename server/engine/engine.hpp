@@ -107,6 +107,8 @@ class Engine {
   [[nodiscard]] Published<Figures>::Hold figures() const { return live_.figures(); }
 
   [[nodiscard]] bool saves() const { return store_ != nullptr; }
+  /// Null unless it saves.
+  [[nodiscard]] Directory* directory() const { return store_ ? &store_->directory() : nullptr; }
   [[nodiscard]] bool joins() const { return decoders_.has_clock(); }
   [[nodiscard]] Sampler sampler() const { return figures()->sampler; }
   /// See `Checkpoints::sound`.

@@ -31,11 +31,7 @@ Verdict Ingest::take(const Line& line, Stream& stream) {
   if (line.blank()) return {};
   Decoders::Decoder& own = decoder();
   Verdict verdict = own.batcher->add(stream.source, [&](Event& event, bool skim_negative) {
-    const bool wanted = telemetry_.events.wants_next();
-    Verdict rejection = own.lines.decode(line, event, skim_negative && !wanted);
-    if (wanted && !rejection && event.kind != EventKind::click) [[unlikely]]
-      telemetry_.events.keep(event.terms, unix_time());
-    return rejection;
+    return own.lines.decode(line, event, skim_negative);
   });
   if (verdict) [[unlikely]]
     report(*verdict, stream);

@@ -166,4 +166,14 @@ void check_daemon(const Json& stats, const Pulses& pulses, Reasons& reasons) {
   check_joining(stats, pulses, reasons);
 }
 
+void suggest_sending(const Json& stats, Reasons& reasons) {
+  const auto empty = std::ranges::find(reasons, Trouble::not_ready, &Reason::kind);
+  if (empty == reasons.end() || stats["role"] != "learner" || stats["received"] != 0) return;
+  auto address = stat_at<std::string>(stats, "/events_address");
+  if (address.starts_with("0.0.0.0:") || address.starts_with("[::]:"))
+    address.replace(0, address.rfind(':'), "127.0.0.1");
+  empty->message += " Try: clickodds send FILE";
+  if (address != "127.0.0.1:7600") empty->message += " --to " + address;
+}
+
 }  // namespace clickodds

@@ -39,4 +39,7 @@ struct Pulses {
 /// Adds the reasons that are about the process and its streams, and not about the model.
 void check_daemon(const Json& stats, const Pulses& pulses, Reasons& reasons);
 
+/// Adds the command that would do it to the reason that no events have come.
+void suggest_sending(const Json& stats, Reasons& reasons);
+
 }  // namespace clickodds

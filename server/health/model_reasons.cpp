@@ -1,6 +1,7 @@
 #include "server/health/model_reasons.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -13,13 +14,6 @@
 namespace clickodds {
 namespace {
 
-/// `ratio` is p over what it should be.
-std::string how_far_off(double ratio) {
-  if (!std::isfinite(ratio)) return "far too high";
-  if (ratio >= 2) return fmt::format("{:.1f} times too high", ratio);
-  return fmt::format("{:.0f}% too {}", 100 * std::abs(ratio - 1), ratio > 1 ? "high" : "low");
-}
-
 std::string clicks_against(double clicks, double expected) {
   return fmt::format("{} clicks came where {} were expected", count_text(clicks),
                      count_text(expected));
@@ -31,15 +25,24 @@ std::string describe_slice(const WrongSlice& slice) {
                      clicks_against(slice.tally.clicks, slice.tally.expected));
 }
 
-Reason hold_reason(const Guard& guard) {
+std::string describe_burst(const Figures& state) {
+  std::vector<std::string> names;
+  for (const auto& [field, value] : state.burst)
+    names.push_back(fmt::format("{}={}", excerpt(field), excerpt(value)));
+  if (names.empty()) return {};
+  return fmt::format(" Many of the clicks have {}.", fmt::join(names, " and "));
+}
+
+Reason hold_reason(const Figures& state) {
+  const Guard& guard = state.guard;
   const bool stall = guard.hold == Guard::Hold::stall;
   const Guard::Span& seen = guard.episode.total;
   return {stall ? Trouble::clicks_stalled : Trouble::click_flood,
           fmt::format("{}, so the guard has stopped learning, and the last good model is served. "
                       "Check the click feed{}: the hold ends by itself when that is mended. Only "
-                      "if the new rate is real, POST /v1/guard/resume, or use --no-guard.",
+                      "if the new rate is real, POST /v1/guard/resume, or use --no-guard.{}",
                       clicks_against(seen.clicks, seen.expected),
-                      stall ? "" : " for a bot, a replay, or thinning without upstream_r"),
+                      stall ? "" : " for a bot, a replay, or thinning without upstream_r", stall ? "" : describe_burst(state)),
           Warning::guard_hold};
 }
 
@@ -58,7 +61,7 @@ Reason stall_reason(double clicks, double due, std::optional<std::uint64_t> soun
 
 std::optional<Reason> feed_reason(const Figures& state, bool ready,
                                   std::optional<std::uint64_t> sound) {
-  if (state.guard.hold != Guard::Hold::none) return hold_reason(state.guard);
+  if (state.guard.hold != Guard::Hold::none) return hold_reason(state);
   if (state.pace.stalled) return stall_reason(state.pace.since.clicks, state.pace.due(), sound);
   const TrackRecord::Stretch recent = state.record.total();
   if (ready && state.record.without_clicks()) return stall_reason(0, recent.tally.expected, sound);
@@ -77,7 +80,7 @@ std::string waiting_impressions(const Figures& state) {
 
 Reason not_ready_reason(const Figures& state) {
   if (state.counts.received == 0) {
-    return {Trouble::not_ready, "No events have come yet. Try: clickodds send FILE"};
+    return {Trouble::not_ready, "No events have come yet."};
   }
   return {Trouble::not_ready,
           fmt::format("The model has learned {} clicks, which are too few to bid on.{} It needs "
@@ -133,15 +136,62 @@ void check_served_p(const Figures& state, Reasons& reasons) {
   }
 }
 
+void check_leaks(std::span<const Leaks::Suspect> leaks, Reasons& reasons) {
+  constexpr std::size_t most_named = 8;
+  for (const bool have : {true, false}) {
+    std::vector<std::string> fields;
+    for (const Leaks::Suspect& one : leaks) {
+      if (!one.field.empty() && one.clicks_have_it == have) fields.push_back(excerpt(one.field));
+    }
+    if (fields.empty()) continue;
+    reasons.push_back(
+        {Trouble::label_leak,
+         fmt::format("Only clicks {} the field{} {}{}. That gives the label away, so the model is not "
+                     "learning from {}. Send the same fields with clicks and non-clicks, or use --ignore.",
+                     have ? "have" : "lack", fields.size() > 1 ? "s" : "",
+                     fmt::join(fields | std::views::take(most_named), ", "),
+                     fields.size() > most_named ? " and more" : "", fields.size() > 1 ? "them" : "it")});
+  }
+}
+
+/// The few that misplace the most clicks.
+void check_jumps(const Jumps& jumps, const When& when, Reasons& reasons) {
+  constexpr std::size_t most_named = 3;
+  std::vector<Jump> lasting = jumps.list;
+  std::erase_if(lasting, [](const Jump& jump) { return jump.over; });
+  std::ranges::stable_sort(lasting, std::greater{}, [](const Jump& jump) { return std::abs(jump.clicks - jump.expected); });
+  for (const Jump& jump : lasting | std::views::take(most_named)) reasons.push_back(jump_reason(jump, when));
+}
+
 }  // namespace
 
+Reason jump_reason(const Jump& jump, const When& when) {
+  const bool fell = jump.clicks < jump.expected;
+  const double ratio = jump.clicks / jump.expected;
+  const std::string whose = jump.of == Jump::Of::all ? "all traffic"
+                            : jump.of == Jump::Of::sender ? "the sender " + excerpt(jump.name)
+                            : fmt::format("{}={}", excerpt(jump.field), excerpt(jump.name));
+  const std::string change = fell ? fmt::format("fell by {:.0f}%", 100 * (1 - ratio))
+                             : std::isfinite(ratio) ? fmt::format("rose {:.1f} times", ratio) : "rose";
+  const std::string time = when ? when(jump.after_clicks) : "";
+  return {jump.of == Jump::Of::all ? Trouble::rate_step : Trouble::slice_jump,
+          fmt::format("The click rate of {} {} in one step, {}: since then, {} at the earlier rate. "
+                      "The model follows that, so unless it is real, p is as far off. {}.",
+                      whose, change,
+                      time.empty() ? fmt::format("after the first {} clicks", count_text(jump.after_clicks)) : time,
+                      clicks_against(jump.clicks, jump.expected),
+                      fell ? "Check that its clicks are still being reported" : "Look for a bot, or for lost non-clicks")};
+}
+
 void check_model(const Figures& state, bool ready, Reasons& reasons,
-                 std::optional<std::uint64_t> sound_checkpoint) {
+                 std::optional<std::uint64_t> sound_checkpoint, const When& when) {
   const std::optional<Reason> unfit = ready ? untrained_reason(state) : not_ready_reason(state);
   const std::optional<Reason> feed = feed_reason(state, !unfit, sound_checkpoint);
   if (unfit) reasons.push_back(*unfit);
   if (feed) reasons.push_back(*feed);
   if (!unfit && !feed) check_served_p(state, reasons);
+  check_leaks(state.leaks, reasons);
+  check_jumps(state.jumps, when, reasons);
   if (const Attribution& late = state.join.attribution; late.on() && !late.learned()) {
     reasons.push_back(
         {Trouble::early_share_assumed,
@@ -177,24 +227,8 @@ void check_late_clicks(const ClickCounts& before, const ClickCounts& now, Reason
 }
 
 void check_fields(const FieldSkew& skew, Reasons& reasons) {
-  constexpr std::size_t most_named = 3;
-  constexpr double tolerance = 0.1;  // That of calibration.
-  if (skew.fields.empty()) return;
-  std::string text;
-  for (const auto& [field, of_events, of_queries] : skew.fields | std::views::take(most_named)) {
-    text += fmt::format("The field {} is in {:.0f}% of queries but {:.0f}% of events. ",
-                        excerpt(field), 100 * of_queries, 100 * of_events);
-  }
-  if (skew.fields.size() > most_named) {
-    text += fmt::format("{} more fields differ too. ", skew.fields.size() - most_named);
-  }
-  const bool shifts_p = std::abs(skew.p_ratio - 1) > tolerance;
-  reasons.push_back(
-      {shifts_p ? Trouble::skewed_queries : Trouble::field_mismatch,
-       fmt::format("{}That makes {}, which calibration cannot show. Send the same fields in both.",
-                   text,
-                   shifts_p ? "the queries' p about " + how_far_off(skew.p_ratio)
-                            : "single queries' p wrong, though not their mean")});
+  if (skew.empty()) return;
+  reasons.push_back({skew.spoils_p() ? Trouble::skewed_queries : Trouble::field_mismatch, skew.message()});
 }
 
 }  // namespace clickodds

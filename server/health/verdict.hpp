@@ -43,6 +43,9 @@ enum class Trouble : std::uint8_t {
   late_clicks,
   early_share_assumed,
   field_mismatch,
+  label_leak,
+  rate_step,
+  slice_jump,
   slice_miscalibrated,
   table_crowded,
   not_ready,
@@ -67,7 +70,7 @@ inline constexpr auto trouble_names = std::to_array<std::string_view>({"log_fail
                                                                        "no_events",
                                                                        "late_clicks",
                                                                        "early_share_assumed",
-                                                                       "field_mismatch",
+                                                                       "field_mismatch", "label_leak", "rate_step", "slice_jump",
                                                                        "slice_miscalibrated",
                                                                        "table_crowded",
                                                                        "not_ready"});

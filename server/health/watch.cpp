@@ -4,27 +4,90 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "server/health/model_reasons.hpp"
+#include "server/reports/stats.hpp"
 
 namespace clickodds {
 namespace {
 
-constexpr double queries_count_for = 600;  // Seconds. Events count until others replace them.
+const std::string history_file = "history";
+
+/// Whether the history shows it, because it bears on what the model learns or serves.
+bool is_marked(Trouble kind) {
+  return level_of(kind) == Level::critical || kind == Trouble::label_leak ||
+         kind == Trouble::rate_step || kind == Trouble::slice_jump;
+}
 
 }  // namespace
 
 Watch::Watch(const ServedModel& model, Engine* engine, Telemetry& telemetry,
              std::function<Json()> figures)
-    : model_(model), engine_(engine), telemetry_(telemetry), figures_(std::move(figures)) {
-  const Pulse start = Pulse::of(figures_(), unix_time());
+    : model_(model), engine_(engine), directory_(engine != nullptr ? engine->directory() : nullptr), telemetry_(telemetry), figures_(std::move(figures)) {
+  const Json first = figures_();
+  const Pulse start = Pulse::of(first, unix_time());
   pulses_ = {start, start, start, start, start, start.time};
-  if (engine_ != nullptr)
-    engine_->inspect(
-        [this](const State& state) { notices_ = std::make_shared<LearnerNotices>(state); });
+  if (engine_ != nullptr) {
+    engine_->inspect([this](const State& state) {
+      notices_ = std::make_shared<LearnerNotices>(state);
+      jumps_told_ = state.monitor.rates.jumps.count;
+    });
+    load_history();
+    history_.add(first, start.time);
+  }
   telemetry_.mark(Mark::start, "The daemon started.");
-  look();
+  tell_changes(judge(first, pulses_));
+  earlier_.push_back(start);
   loop_.every(std::chrono::seconds(static_cast<int>(History::fine_interval)), [this] { look(); });
   loop_.start();
+}
+
+void Watch::stop() {
+  loop_.stop();
+  take_marks();
+  save_history();
+  directory_ = nullptr;
+}
+
+void Watch::load_history() {
+  if (directory_ == nullptr) return;
+  try {
+    for (const Directory::Entry& entry : directory_->list()) {
+      if (entry.name == history_file) history_ = History::from(directory_->open(entry.name)->tail(entry.bytes));
+    }
+  } catch (const Failure& failure) {
+    diagnostics_("the history starts afresh, since its file cannot be read: {}", failure.what());
+  }
+}
+
+/// Nothing depends on it, so it is not synced, and a failure is only logged.
+void Watch::save_history() {
+  if (directory_ == nullptr) return;
+  const History history = [&] {
+    const std::scoped_lock lock(mutex_);
+    has_unsaved_marks_ = false;
+    return history_;
+  }();
+  saved_at_ = unix_time();
+  try {
+    directory_->create(history_file + ".new")->append(history.saved());
+    directory_->rename(history_file + ".new", history_file);
+  } catch (const Failure& failure) {
+    diagnostics_("the history cannot be saved: {}", failure.what());
+  }
+}
+
+void Watch::take_marks() const {
+  const std::scoped_lock lock(mutex_);
+  for (const Marked& mark : telemetry_.take_marks()) {
+    history_.add(mark);
+    has_unsaved_marks_ = true;
+  }
+}
+
+When Watch::when() const {
+  return [this](std::uint64_t clicks) {
+    const std::scoped_lock lock(mutex_);
+    return history_.when(clicks);
+  };
 }
 
 Pulses Watch::pulses() const {
@@ -37,28 +100,26 @@ Json Watch::stats() const {
   Json stats = figures_();
   present.advance(Pulse::of(stats, unix_time()));
   report_health(judge(stats, present), stats);
-  stats["fields"] = fields_json(
-      report_fields(model_, telemetry_.queries.since(present.now.time - queries_count_for)));
+  stats["fields"] = fields_json(report_fields(model_, telemetry_.queries.recent()));
   return stats;
 }
 
 Reasons Watch::judge(const Json& figures, const Pulses& pulses) const {
   Reasons reasons;
   check_daemon(figures, pulses, reasons);
-  if (engine_ == nullptr) return reasons;
   const bool ready = figures["ready"];
-  check_model(*engine_->figures(), ready, reasons, engine_->sound_checkpoint());
-  if (ready) {
-    check_fields(find_field_skew(model_, telemetry_.events.since(0),
-                                 telemetry_.queries.since(pulses.now.time - queries_count_for)),
-                 reasons);
+  if (engine_ != nullptr) {
+    check_model(*engine_->figures(), ready, reasons, engine_->sound_checkpoint(), when());
   }
+  if (!ready) suggest_sending(figures, reasons);
+  if (ready) check_fields(find_field_skew(model_, telemetry_.queries.recent()), reasons);
   return reasons;
 }
 
 void Watch::look() {
   const Json figures = figures_();
   const Pulse now = Pulse::of(figures, unix_time());
+  take_marks();
   earlier_.push_back(now);
   const auto ago = [&](double seconds) {
     const auto looks = static_cast<std::size_t>(seconds / History::fine_interval);
@@ -72,8 +133,17 @@ void Watch::look() {
     pulses_.half_hour_ago = earlier_.front();
     if (engine_ != nullptr) history_.add(figures, now.time);
   }
-  if (engine_ != nullptr) pass_on_notices();
+  if (engine_ != nullptr) {
+    pass_on_notices();
+    tell_jumps();
+  }
   tell_changes(judge(figures, pulses()));
+  take_marks();
+  const bool has_news = [this] {
+    const std::scoped_lock lock(mutex_);
+    return has_unsaved_marks_;
+  }();
+  if (has_news || std::abs(now.time - saved_at_) >= History::coarse_interval) save_history();
 }
 
 /// It runs on the learner's thread, and may outlive the watch.
@@ -88,6 +158,18 @@ void Watch::pass_on_notices() {
   engine_->inspect(pass_on, [] {});
 }
 
+/// Each is told by itself, since one may come and go between two looks, or beside another.
+void Watch::tell_jumps() {
+  const Jumps jumps = engine_->figures()->jumps;
+  for (const Jump& jump : jumps.list) {
+    if (jump.serial <= jumps_told_) continue;
+    const Reason reason = jump_reason(jump, when());
+    diagnostics_("{}: {}", name_of(reason.kind), reason.message);
+    telemetry_.mark(Mark::jump, reason.message);
+  }
+  jumps_told_ = jumps.count;
+}
+
 void Watch::tell_changes(const Reasons& reasons) {
   constexpr int quiet_looks = 5;  // A trouble that comes and goes faster is told of once.
   auto before = looks_until_over_;
@@ -99,26 +181,24 @@ void Watch::tell_changes(const Reasons& reasons) {
     // A hold that begins or ends in the middle of a stall is news too.
     const bool same_warning = std::exchange(warnings_told_[index], warning) == warning;
     if (before[index] > 0 && same_warning) continue;
+    if (kind == Trouble::rate_step || kind == Trouble::slice_jump) continue;
     const std::string line = fmt::format("{}: {}", name_of(kind), message);
     warning ? telemetry_.warn(*warning, line) : write_diagnostic(Severity::warning, line);
-    if (level_of(kind) == Level::critical)
+    if (is_marked(kind))
       telemetry_.mark(warning == Warning::guard_hold ? Mark::hold : Mark::trouble, message);
   }
   for (std::size_t i = 0; i < before.size(); ++i) {
     if (before[i] == 0 || looks_until_over_[i] > 0) continue;
     announce(Severity::info, "{} is over", trouble_names[i]);
-    if (level_of(static_cast<Trouble>(i)) == Level::critical)
+    if (is_marked(static_cast<Trouble>(i)))
       telemetry_.mark(Mark::recovery, fmt::format("The trouble {} is over.", trouble_names[i]));
   }
 }
 
 Json Watch::history(double seconds) const {
-  Json json = [&] {
-    const std::scoped_lock lock(mutex_);
-    return history_.json(seconds);
-  }();
-  json["marks"] = telemetry_.marks_since(unix_time() - seconds);
-  return json;
+  take_marks();
+  const std::scoped_lock lock(mutex_);
+  return history_.json(seconds);
 }
 
 }  // namespace clickodds

@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <chrono>
 #include <cmath>
 
 #include "core/base/logistic.hpp"
 #include "core/base/text.hpp"
+#include "core/health/field_skew.hpp"
 #include "core/scoring/scorer.hpp"
 #include "proto/events/json_decoder.hpp"
 #include "server/follow/feed_reader.hpp"
@@ -39,6 +41,10 @@ T& given(T* pointer, std::string_view name) {
 
 std::string text_or_empty(const char* text) {
   return text == nullptr ? "" : text;
+}
+
+double steady_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 /// The process that a model follows in. A forked child lacks the thread that follows, and that
@@ -95,11 +101,12 @@ struct clickodds_model {
   const FileModel* file = nullptr;  ///< The same, unless it follows.
   HomeProcess home;
   std::optional<FeedReader> feed;
+  std::shared_ptr<QuerySample> queries = std::make_shared<QuerySample>(steady_seconds);
 };
 
 struct clickodds_scorer {
   explicit clickodds_scorer(const clickodds_model& model)
-      : home_(model.home), model_(model.served), scorer_(*model_) {}
+      : home_(model.home), model_(model.served), queries_(model.queries), scorer_(*model_) {}
 
   clickodds_result score(const clickodds_query& query, clickodds_answer& answer,
                          clickodds_error* error) {
@@ -113,8 +120,9 @@ struct clickodds_scorer {
       return read_terms({query.terms + begin, query.terms + query.ends[i]}, batch_.terms, flaw);
     };
     const auto shared = read_terms({query.shared, query.shared_count}, batch_.shared, flaw);
-    const Verdict verdict =
-        scorer_.score({shared, query.item_count, std::cref(item_at)}, query.uncertainty != 0);
+    const BatchView batch{shared, query.item_count, std::cref(item_at)};
+    const Verdict verdict = scorer_.score(batch, query.uncertainty != 0);
+    if (!verdict && !flaw) queries_->offer(batch, to_skip_);
     return conclude(flaw ? flaw : verdict, answer, error);
   }
 
@@ -128,7 +136,10 @@ struct clickodds_scorer {
       if (auto unreadable = decoder_.decode_batch(Padded::of(text_), batch_))
         return conclude(unreadable, answer, error);
       const Verdict verdict = scorer_.score(batch_, decoder_.asked_for_uncertainty());
-      if (scorer_.settings().flatten == settings->flatten) return conclude(verdict, answer, error);
+      if (scorer_.settings().flatten != settings->flatten) continue;
+      const auto item_at = [this](std::size_t i) { return batch_.item(i); };
+      if (!verdict) queries_->offer({batch_.shared, batch_.ends.size(), item_at}, to_skip_);
+      return conclude(verdict, answer, error);
     }
   }
 
@@ -163,6 +174,8 @@ struct clickodds_scorer {
 
   HomeProcess home_;
   std::shared_ptr<const ServedModel> model_;
+  std::shared_ptr<QuerySample> queries_;
+  std::size_t to_skip_ = 0;
   bool has_model_ = false;  ///< One that has come never goes.
   Scorer scorer_;
   JsonDecoder decoder_;
@@ -214,6 +227,15 @@ double clickodds_staleness(const clickodds_model* model, clickodds_error* troubl
     const FeedReader::Status status = model->feed->status();
     say(trouble, status.error);
     return status.staleness.value_or(INFINITY);
+  });
+}
+
+int clickodds_skew(const clickodds_model* model, clickodds_error* how) {
+  return guarded(how, -1, [&] {
+    given(model, "the model").home.require_here();
+    const FieldSkew skew = find_field_skew(*model->served, model->queries->recent());
+    say(how, skew.message());
+    return skew.empty() ? 0 : skew.spoils_p() ? 2 : 1;
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <utility>
 
 #include "core/base/text.hpp"
 
@@ -11,7 +12,8 @@ namespace {
 
 /// Room is made at the cost of the commonest kind, so that a flood of one hides no other.
 template <class T>
-void remember_recent(std::deque<T>& recent, T entry, std::size_t kept = 20) {
+void remember_recent(std::deque<T>& recent, T entry) {
+  constexpr std::size_t kept = 20;
   recent.push_front(std::move(entry));
   if (recent.size() <= kept) return;
   std::array<std::size_t, 256> counts{};
@@ -59,22 +61,13 @@ void Telemetry::note_rejection(std::string_view source, std::string_view unit, s
 }
 
 void Telemetry::mark(Mark kind, std::string message) {
-  constexpr std::size_t kept = 200;  // More could not be told apart on a plot.
   const std::scoped_lock lock(mutex_);
-  remember_recent(marks_, {unix_time(), kind, std::move(message)}, kept);
+  marks_.push_back({unix_time(), kind, std::move(message)});
 }
 
-Json Telemetry::marks_since(double time) const {
-  constexpr std::array names = {"start",   "hold",     "trouble", "recovery",
-                                "restart", "rollback", "change"};
-  Json marks = Json::array();
+std::vector<Marked> Telemetry::take_marks() {
   const std::scoped_lock lock(mutex_);
-  for (const Marked& one : marks_ | std::views::reverse) {
-    if (one.time < time) continue;
-    const char* const name = names[static_cast<std::size_t>(one.kind)];
-    marks.push_back({{"time", one.time}, {"kind", name}, {"message", one.message}});
-  }
-  return marks;
+  return std::exchange(marks_, {});
 }
 
 void Telemetry::report(Json& stats) const {

@@ -9,11 +9,13 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/rejection.hpp"
 #include "core/features/notice.hpp"
-#include "core/health/term_sample.hpp"
+#include "core/health/query_sample.hpp"
 #include "server/io/diagnostics.hpp"
+#include "server/io/thread.hpp"
 #include "server/net/port.hpp"
 
 namespace clickodds {
@@ -21,7 +23,13 @@ namespace clickodds {
 using Json = nlohmann::ordered_json;
 
 /// What may explain a jump in the history.
-enum class Mark : std::uint8_t { start, hold, trouble, recovery, restart, rollback, change };
+enum class Mark : std::uint8_t { start, hold, trouble, recovery, restart, rollback, change, jump };
+
+struct Marked {
+  double time;
+  Mark kind;
+  std::string message;
+};
 
 /// What the daemon notices that is no part of the model, and so starts afresh with each run. Any
 /// thread may call it.
@@ -32,8 +40,7 @@ class Telemetry {
   std::atomic<std::uint64_t> predictions = 0;
   std::atomic<std::uint64_t> unknown_fields = 0;   ///< Features of queries.
   std::atomic<std::uint64_t> bounded_amounts = 0;  ///< In queries, beyond the learned range.
-  TermSample events;
-  TermSample queries;
+  QuerySample queries{unix_time};
 
   /// Logs a message and counts it, unless the same has been said before.
   void warn_once(Warning kind, const std::string& message);
@@ -44,8 +51,8 @@ class Telemetry {
                       const Rejection& rejection);
 
   void mark(Mark kind, std::string message);
-  /// Oldest first.
-  [[nodiscard]] Json marks_since(double time) const;
+  /// Those since the last call, oldest first.
+  std::vector<Marked> take_marks();
 
   void report(Json& stats) const;
 
@@ -62,18 +69,13 @@ class Telemetry {
     Warning kind;
     std::string message;
   };
-  struct Marked {
-    double time;
-    Mark kind;
-    std::string message;
-  };
 
   mutable std::mutex mutex_;
   std::array<std::uint64_t, warning_names.size()> warning_counts_{};
   std::set<std::string> said_;
   std::deque<Warned> warnings_;
   std::deque<RejectedLine> rejections_;
-  std::deque<Marked> marks_;
+  std::vector<Marked> marks_;
   std::array<ThrottledDiagnostics, warning_names.size()> warning_diagnostics_;
   ThrottledDiagnostics rejection_diagnostics_;
 };

@@ -35,6 +35,11 @@ std::vector<std::string> judged_row(std::string name, const Sample& sample) {
   return row;
 }
 
+/// Values such as URLs often differ only at their ends.
+std::string whole_value(std::string_view value) {
+  return excerpt(value, value.size());
+}
+
 }  // namespace
 
 int miscalibration(const Sample& sample) {
@@ -63,7 +68,7 @@ TextRows comparison_rows(const EvaluationReport& report) {
   for (const auto& [field, slices] : report.breakdowns) {
     for (const auto& [value, sample] : slices) {
       rows.push_back(
-          comparison_row(fmt::format("{}={}", field, excerpt(value)), sample.comparison()));
+          comparison_row(fmt::format("{}={}", field, whole_value(value)), sample.comparison()));
     }
   }
   return rows;
@@ -105,7 +110,7 @@ std::string evaluation_text(const EvaluationReport& report) {
   text += '\n' + aligned_text(rows);
   for (const auto& [field, slices] : report.breakdowns) {
     rows = {sample_headings("by " + field)};
-    for (const auto& [value, sample] : slices) rows.push_back(judged_row(excerpt(value), sample));
+    for (const auto& [value, sample] : slices) rows.push_back(judged_row(whole_value(value), sample));
     text += '\n' + aligned_text(rows);
   }
   if (report.compared) text += '\n' + aligned_text(comparison_rows(report));

@@ -114,6 +114,7 @@ Json stats_json(const Figures& state) {
   json["recent"] = recent_json(state.quality.recent());
   json["as_served"] = quality_json(state.as_served.lifetime().summary());
   json["as_served"]["recent"] = recent_json(state.as_served.recent());
+  json["as_served"]["judged"] = tally_json(state.record.total().tally);
   json["label_delay"] = {
       {state.label_delay.in_seconds ? "seconds" : "events", state.label_delay.length}};
   json["model_restarts"] = state.model.head.restarts;
@@ -136,11 +137,11 @@ Json fields_json(const std::vector<FieldReport>& fields) {
     return Json{{"absent", shares.absent}, {"unknown", shares.unknown}};
   };
   Json json = Json::array();
-  for (const auto& [field, spread, of_events, of_queries] : fields) {
-    json.push_back({{"field", field},
-                    {"spread", spread},
-                    {"events", shares_json(of_events)},
-                    {"queries", of_queries ? shares_json(*of_queries) : Json()}});
+  for (const FieldReport& one : fields) {
+    json.push_back({{"field", one.field},
+                    {"spread", one.spread},
+                    {"events", shares_json(one.of_events)},
+                    {"queries", one.of_queries ? shares_json(*one.of_queries) : Json()}});
   }
   return json;
 }

@@ -38,6 +38,7 @@ def _library() -> ctypes.CDLL:
         "follow": [c_void_p, c_char_p, c_char_p, c_char_p, c_char_p],
         "wait": [c_int, c_void_p, c_double, c_char_p],
         "staleness": [c_double, c_void_p, c_char_p],
+        "skew": [c_int, c_void_p, c_char_p],
         "close": [None, c_void_p],
         "scorer_new": [c_void_p, c_void_p, c_char_p],
         "scorer_free": [None, c_void_p],
@@ -143,6 +144,14 @@ class Model:
         error = _Error()
         _library().clickodds_staleness(self._open_handle(), error)
         return _text(error) or None
+
+    @property
+    def skew(self) -> str | None:
+        """How recent queries differ from the events that the model has learned, if they do."""
+        how = _Error()
+        if _library().clickodds_skew(self._open_handle(), how) < 0:
+            raise QueryError(500, _text(how))
+        return _text(how) or None
 
     def close(self) -> None:
         self._handle = None

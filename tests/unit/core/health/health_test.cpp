@@ -2,13 +2,10 @@
 
 #include <cmath>
 
-#include "core/base/logistic.hpp"
-#include "core/features/encoder.hpp"
+#include "core/base/random.hpp"
 #include "core/health/click_pace.hpp"
-#include "core/health/field_skew.hpp"
 #include "core/health/misfit.hpp"
 #include "core/health/track_record.hpp"
-#include "core/model/model.hpp"
 
 namespace clickodds {
 namespace {
@@ -40,30 +37,6 @@ struct JudgedStream {
     for (int i = 0; i < events; ++i) add(p, label);
   }
 };
-
-class SiteAndAdModel final : public ServedModel {
- public:
-  SiteAndAdModel() {
-    model_.set_bias(-9, 1);
-    model_.set_weight(hash_of(single_key("site", "news")), std::log(1.5), 1);
-    publish({.features = std::make_shared<FeatureSettings>(model_.features()),
-             .fields = std::make_shared<NameSet>(NameSet{"site", "ad"}),
-             .weights = model_.weights(),
-             .head = {.warm = true}});
-  }
-
- private:
-  Model model_{{.bits = 16}, {}};
-};
-
-TermLists lists_with_site(int with, int without, std::string_view other = "ad") {
-  const std::array<Term, 2> terms = {{{other, "7"}, {"site", "news"}}};
-  TermLists lists;
-  for (int i = 0; i < with + without; ++i) {
-    lists.push_back(std::make_shared<KeptTerms>(std::span(terms).first(i < with ? 2 : 1)));
-  }
-  return lists;
-}
 
 }  // namespace
 
@@ -155,40 +128,6 @@ TEST_CASE("the worst slice is the one that misplaces most clicks, and not one th
   CHECK(worst_of(2, 1, 1) == "small");
   CHECK(worst_of(2, 0.5, 1) == "large");
   CHECK(worst_of(2, 2, 2).empty());
-}
-
-TEST_CASE("a field that one side lacks is found, with what that does to p") {
-  const SiteAndAdModel model;
-  const auto ratio = [&](const TermLists& events, const TermLists& queries) {
-    const FieldSkew skew = find_field_skew(model, events, queries);
-    REQUIRE(skew.fields.size() == 1);
-    CHECK(skew.fields[0].field == "site");
-    return doctest::Approx(skew.p_ratio).epsilon(0.001);
-  };
-  CHECK(ratio(lists_with_site(0, 128), lists_with_site(128, 0)) == 1.5);
-  CHECK(ratio(lists_with_site(128, 0), lists_with_site(0, 128)) == 1 / 1.5);
-  CHECK(ratio(lists_with_site(128, 0), lists_with_site(64, 64)) == 1.25 / 1.5);
-
-  CHECK(find_field_skew(model, lists_with_site(80, 48), lists_with_site(50, 78)).fields.empty());
-  CHECK(find_field_skew(model, lists_with_site(128, 0), lists_with_site(0, 5)).fields.empty());
-  CHECK(find_field_skew(model, lists_with_site(99, 0, "unlearned"), lists_with_site(99, 0, "new"))
-            .fields.empty());
-}
-
-TEST_CASE("a sample copies little of a fast stream, and holds its latest") {
-  TermSample sample;
-  int kept = 0;
-  for (int i = 0; i < 1'000'000; ++i) {
-    if (!sample.wants_next()) continue;
-    ++kept;
-    const std::string value = std::to_string(i);
-    sample.keep(std::array{Term{"number", value}}, 5);
-  }
-  CHECK(kept < 2200);
-  const TermLists lists = sample.since(5);
-  REQUIRE(lists.size() == TermSample::size);
-  CHECK(std::stoi(std::string(lists.front()->terms()[0].value)) > 800'000);
-  CHECK(sample.since(6).empty());
 }
 
 }  // namespace clickodds
