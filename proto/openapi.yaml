@@ -158,7 +158,9 @@ paths:
                       type: object
                       properties:
                         time: {$ref: "#/components/schemas/Time"}
-                        kind: {enum: [start, hold, trouble, recovery, restart, rollback, change]}
+                        kind: {enum: [start, hold, trouble, recovery, restart, rollback, change, jump]}
+                        date: {description: The same time in UTC., type: string, format: date-time}
+                        checkpoint: {description: The newest one before it., type: [integer, "null"]}
                         message: {type: string}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sampling:
@@ -456,6 +458,7 @@ components:
                     x: {type: number}
                     weight: {type: number}
                     contribution: {description: weight times x., type: number}
+                    unknown: {description: What the model has never learned of it., enum: [field, value]}
               model_version: {$ref: "#/components/schemas/Version"}
               warm: {$ref: "#/components/schemas/Warm"}
     Sampling:
@@ -575,6 +578,7 @@ components:
         refused_senders: {description: On either port., type: integer}
         version: {description: Of the program., type: string}
         start_time: {$ref: "#/components/schemas/Time"}
+        events_address: {description: Where the events port listens., type: string}
         model_version: {$ref: "#/components/schemas/Version"}
         received: {description: "Lines, other than blank ones.", type: integer}
         learned: {type: integer}
@@ -613,6 +617,10 @@ components:
             auc: {$ref: "#/components/schemas/Figure"}
             calibration: {$ref: "#/components/schemas/Figure"}
             recent: *recent
+            judged:
+              description: What the verdict judges p by, which is the last 4,000 clicks outside holds.
+              type: object
+              additionalProperties: {$ref: "#/components/schemas/Figure"}
         label_delay:
           description: One of the two.
           type: object

@@ -70,16 +70,15 @@ std::vector<FieldReport> report_with(const Weights& weights, const NameSet& name
     const Lanes absent = entry.expected != 0 ? weights.absent(n).weight : Lanes{};
     // A field that has come since the last review has no share of the events yet.
     const bool has_share = entry.presence > 0 || entry.since_review == 0;
-    reports.push_back(
-        {.field = name_of[n],
-         .spread = std::sqrt(entry.part_variance),
-         .of_events = {1 - entry.presence, entry.presence * entry.unknown_share},
-         .comparable = entry.is_cross == 0 && entry.training_only == 0 && has_share &&
-                       fields.contents().samples >= enough_events,
-         .absent_effect = weights.mix.of_lanes(widen(absent - fields.mean_effect(n))),
-         .event_value = ValueExamples::of(entry),
-         .unknown_values = std::move(asked.unknown_values),
-         .telling_queries = count - asked.repeated});
+    reports.push_back({.field = name_of[n],
+                       .spread = std::sqrt(entry.part_variance),
+                       .of_events = {1 - entry.presence, entry.presence * entry.unknown_share},
+                       .comparable = entry.is_cross == 0 && entry.training_only == 0 && has_share &&
+                                     fields.contents().samples >= enough_events,
+                       .absent_effect = weights.mix.of_lanes(widen(absent - fields.mean_effect(n))),
+                       .event_value = ValueExamples::of(entry),
+                       .unknown_values = std::move(asked.unknown_values),
+                       .telling_queries = count - asked.repeated});
     if (count > 0) reports.back().of_queries = {{1 - asked.present / count, asked.unknown / count}};
   }
   std::ranges::stable_sort(reports, std::greater{}, &FieldReport::spread);
@@ -92,7 +91,8 @@ std::vector<FieldReport> report_fields(const Weights& weights, const NameSet& na
   return report_with(weights, names, {});
 }
 
-std::vector<FieldReport> report_fields(const ServedModel& model, std::span<const KeptQuery> queries) {
+std::vector<FieldReport> report_fields(const ServedModel& model,
+                                       std::span<const KeptQuery> queries) {
   const auto [settings, trained] = [&] {
     const auto version = model.current();
     return std::pair(version->features, version->fields);
@@ -105,7 +105,8 @@ std::vector<FieldReport> report_fields(const ServedModel& model, std::span<const
     if (encoder.resolve(terms)) continue;
     hashed.features.add(encoder.hash());
     hashed.queries.push_back({.follows_sibling = query.follows_sibling});
-    for (const Single& single : encoder.singles()) hashed.queries.back().values.emplace_back(single.value);
+    for (const Single& single : encoder.singles())
+      hashed.queries.back().values.emplace_back(single.value);
   }
   const auto version = queries.empty() ? model.current() : model.current_with_table();
   return report_with(version->weights, *version->fields, hashed);

@@ -34,6 +34,7 @@ struct FieldReport {
 std::vector<FieldReport> report_fields(const Weights& weights, const NameSet& names);
 
 /// The same with the shares of these queries, if there are any.
-std::vector<FieldReport> report_fields(const ServedModel& model, std::span<const KeptQuery> queries);
+std::vector<FieldReport> report_fields(const ServedModel& model,
+                                       std::span<const KeptQuery> queries);
 
 }  // namespace clickodds

@@ -39,11 +39,13 @@ bool has_unknown_values(const FieldReport& field) {
   const double of_events = unknown_share(field.of_events);
   const double of_queries = unknown_share(*field.of_queries);
   return field.spread > least_spread && of_queries > of_events &&
-         shares_differ(of_events, of_queries, field.telling_queries * (1 - field.of_queries->absent));
+         shares_differ(of_events, of_queries,
+                       field.telling_queries * (1 - field.of_queries->absent));
 }
 
 /// The queries' mean p without the field, over their mean p as they are.
-double effect_of_dropping(const std::string& field, std::span<const KeptQuery> queries, Scorer& scorer) {
+double effect_of_dropping(const std::string& field, std::span<const KeptQuery> queries,
+                          Scorer& scorer) {
   double with = 0;
   double without = 0;
   for (const KeptQuery& query : queries) {
@@ -75,7 +77,8 @@ FieldSkew find_field_skew(const ServedModel& model, std::span<const KeptQuery> q
     if (in_queries < in_events) {
       skew.p_ratio *= 1 + (1 - in_queries / in_events) * std::expm1(field.absent_effect);
     } else if (skew.lacking.size() <= most_weighed) {
-      skew.p_ratio /= 1 + (1 - in_events / in_queries) * (effect_of_dropping(field.field, queries, scorer) - 1);
+      skew.p_ratio /=
+          1 + (1 - in_events / in_queries) * (effect_of_dropping(field.field, queries, scorer) - 1);
     }
   }
   return skew;
@@ -94,28 +97,32 @@ std::string FieldSkew::message(std::string_view queries) const {
   constexpr std::size_t most_named = 3;
   std::string text;
   const auto count_rest = [&](const std::vector<FieldReport>& fields) {
-    if (fields.size() > most_named) text += fmt::format("{} more fields differ too. ", fields.size() - most_named);
+    if (fields.size() > most_named)
+      text += fmt::format("{} more fields differ too. ", fields.size() - most_named);
   };
   for (const FieldReport& one : unknown | std::views::take(most_named)) {
     text += fmt::format(
-        "The field {} has a value that the model does not know in {:.0f}% of {} but {:.0f}% of events: "
+        "The field {} has a value that the model does not know in {:.0f}% of {} but {:.0f}% of "
+        "events: "
         "{} have \"{}\", and events have \"{}\". ",
-        excerpt(one.field), 100 * one.of_queries->unknown, queries, 100 * one.of_events.unknown, queries,
-        excerpt(*one.unknown_values.begin()), excerpt(one.event_value));
+        excerpt(one.field), 100 * one.of_queries->unknown, queries, 100 * one.of_events.unknown,
+        queries, excerpt(*one.unknown_values.begin()), excerpt(one.event_value));
   }
   count_rest(unknown);
   if (!unknown.empty()) text += "Such a value is scored as a new one. Spell values alike in both. ";
 
   for (const FieldReport& one : lacking | std::views::take(most_named)) {
-    text += fmt::format("The field {} is in {:.0f}% of {} but {:.0f}% of events. ", excerpt(one.field),
-                        100 * (1 - one.of_queries->absent), queries, 100 * (1 - one.of_events.absent));
+    text +=
+        fmt::format("The field {} is in {:.0f}% of {} but {:.0f}% of events. ", excerpt(one.field),
+                    100 * (1 - one.of_queries->absent), queries, 100 * (1 - one.of_events.absent));
   }
   count_rest(lacking);
   if (!lacking.empty()) {
-    text += fmt::format("That makes {}, which calibration cannot show. Send the same fields in both.",
-                        std::abs(p_ratio - 1) > mean_p_tolerance
-                            ? fmt::format("the {}' p about {}", queries, how_far_off(p_ratio))
-                            : fmt::format("single {}' p wrong, though not their mean", queries));
+    text +=
+        fmt::format("That makes {}, which calibration cannot show. Send the same fields in both.",
+                    std::abs(p_ratio - 1) > mean_p_tolerance
+                        ? fmt::format("the {}' p about {}", queries, how_far_off(p_ratio))
+                        : fmt::format("single {}' p wrong, though not their mean", queries));
   }
   return std::string(trimmed(text));
 }

@@ -32,7 +32,7 @@ struct Jump {
   Of of = Of::all;
   std::uint32_t hash = 0;  ///< Of the value, or of the sender's name.
   std::string field;
-  std::string name;               ///< The value's or the sender's.
+  std::string name;                ///< The value's or the sender's.
   std::uint64_t after_clicks = 0;  ///< How many the model had learned when it began.
   double clicks = 0;
   double expected = 0;  ///< At the earlier rate.

@@ -23,7 +23,7 @@ std::string name_with_id(const NameList& names, FieldId id) {
 
 }  // namespace
 
-Features Leaks::screen(const Features& features, bool label, const FieldTable& known,
+Features Leaks::screen(const Features& features, bool label, FieldTable& known,
                        const NameList& names) {
   if (features.fields.size() != features.hashes.size()) return features;  // An old stored event.
   const std::span fields = features.fields.first(features.singles);
@@ -40,6 +40,12 @@ Features Leaks::screen(const Features& features, bool label, const FieldTable& k
   if (suspects.empty()) return features;
 
   std::erase_if(suspects, [](const Suspect& suspect) { return suspect.evidence <= 0; });
+  for (const Suspect& suspect : suspects) {
+    const FieldNumber n = suspect.left_out ? known.number_of(suspect.id, false) : 0;
+    if (n < FieldTable::first_own) continue;
+    known.entry(n).absent = suspect.absent;
+    known.entry(n).effect = suspect.effect;
+  }
   const auto is_here = [&](const Suspect& s) { return s.left_out && has_field(fields, s.id); };
   if (std::ranges::none_of(suspects, is_here)) return features;
   return rest.keep(features, [&](std::size_t i) {
@@ -65,10 +71,18 @@ void Leaks::find_suspects(std::span<const FieldId> fields, const FieldTable& kno
   constexpr std::uint64_t first_negatives = 1000;  // Until then, every field is new.
   if (negatives == 0 || std::max(fields.size(), of_a_negative.size()) > most_of_an_event) return;
   const auto suspect = [&](FieldId id, bool clicks_have_it) {
-    if (suspects.size() >= most_suspects || std::ranges::count(suspects, id, &Suspect::id) > 0) return;
-    const bool is_new = clicks_have_it && negatives >= first_negatives && known.has_room() &&
-                        known.number_of(id, false) < FieldTable::first_own;
-    suspects.push_back({.id = id, .clicks_have_it = clicks_have_it, .left_out = is_new, .evidence = 1});
+    if (suspects.size() >= most_suspects || std::ranges::count(suspects, id, &Suspect::id) > 0)
+      return;
+    const FieldNumber n = known.number_of(id, false);
+    const bool has_entry = n >= FieldTable::first_own;
+    const FieldEntry entry = has_entry ? known[n] : FieldEntry{};
+    const bool is_new = !has_entry && known.has_room() && negatives >= first_negatives;
+    suspects.push_back({.id = id,
+                        .clicks_have_it = clicks_have_it,
+                        .left_out = is_new && clicks_have_it,
+                        .evidence = 1,
+                        .absent = entry.absent,
+                        .effect = entry.effect});
   };
   for (const FieldId id : fields) {
     if (!has_field(of_a_negative, id)) suspect(id, true);
@@ -85,7 +99,8 @@ void Leaks::take_click(std::span<const FieldId> fields, const NameList& names) {
       // Some clicks may have a field that no non-click has. A field that only some clicks lack does
       // more good than harm.
       if (!suspect.clicks_have_it) suspect.evidence -= against_leak;
-      if (++suspect.idle_clicks > idle_clicks_for_evidence * (suspect.evidence + 1U)) suspect.evidence = 0;
+      if (++suspect.idle_clicks > idle_clicks_for_evidence * (suspect.evidence + 1U))
+        suspect.evidence = 0;
       continue;
     }
     suspect.idle_clicks = 0;
@@ -93,7 +108,8 @@ void Leaks::take_click(std::span<const FieldId> fields, const NameList& names) {
     // A flush of clicks is one piece of evidence.
     if (after_negative) suspect.evidence = std::min(suspect.evidence + 1, 2 * sure_of_leak);
     suspect.left_out |= suspect.evidence >= sure_of_leak;
-    if (suspect.left_out && suspect.clicks >= sure_of_leak && after_negative && suspect.field.empty())
+    if (suspect.left_out && suspect.clicks >= sure_of_leak && after_negative &&
+        suspect.field.empty())
       suspect.field = name_with_id(names, suspect.id);
   }
 }

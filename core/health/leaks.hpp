@@ -24,6 +24,11 @@ struct Leaks {
     std::uint32_t idle_clicks = 0;  ///< Since one last gave it away.
     std::uint64_t clicks = 0;       ///< Those that have.
     std::string field;              ///< Its name, from when it is sure enough to be reported.
+
+    // What the model made of lacking it, before the suspicion. While every event lacks it, that is
+    // held still, or it would take over the level of p from the bias.
+    Slot absent{};
+    MeanEffect effect;
   };
 
   std::vector<Suspect> suspects;
@@ -32,7 +37,7 @@ struct Leaks {
   bool after_negative = false;
 
   /// Takes a labelled event, and returns the features to learn. They expire at the next call.
-  Features screen(const Features& features, bool label, const FieldTable& known, const NameList& names);
+  Features screen(const Features& features, bool label, FieldTable& known, const NameList& names);
 
   FeatureStore rest;  ///< Scratch.
 

@@ -25,13 +25,15 @@ void Monitor::add(const ExampleView& view, bool joined, std::uint64_t learned_cl
   if (std::exchange(rates.after_click, label) && !label) {
     // A period ends only after a click, so a flush stays with the non-clicks that it belongs to.
     const LabelCounts& all = rates.period.all;
-    const bool has_clicks = all.click_rows >= (rates.due < period_clicks ? period_clicks : period_clicks / 4);
+    const bool has_clicks =
+        all.click_rows >= (rates.due < period_clicks ? period_clicks : period_clicks / 4);
     if (has_clicks && all.negative_rows >= period_negatives / 2) end_period(learned_clicks, names);
   }
   if (!label) {
     rates.due += pace.odds * share;
     if (!is_one_in(rates.one_in, ++rates.negatives)) return;
-    event = {.negatives = static_cast<float>(example.weight * share * rates.one_in), .negative_rows = 1};
+    event = {.negatives = static_cast<float>(example.weight * share * rates.one_in),
+             .negative_rows = 1};
   }
   rates.period.all = rates.period.all.plus(event);
   rates.slices.add(view.features, event, !joined, rates.jumps);
@@ -43,7 +45,8 @@ void Monitor::end_period(std::uint64_t learned_clicks, const NameList& names) {
   // One period with a stall in it must not thin the sample much.
   constexpr double sparsest = 1 << 20;
   const double wanted = static_cast<double>(std::exchange(rates.negatives, 0)) / period_negatives;
-  rates.one_in = static_cast<std::uint32_t>(std::clamp(wanted, 1.0, std::min(3.0 * rates.one_in, sparsest)));
+  rates.one_in =
+      static_cast<std::uint32_t>(std::clamp(wanted, 1.0, std::min(3.0 * rates.one_in, sparsest)));
   rates.due = 0;
 }
 

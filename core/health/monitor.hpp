@@ -34,7 +34,8 @@ struct Monitor {
   /// Names the sender of the events that follow.
   void hear(std::string_view sender) { rates.slices.hear(sender, rates.jumps); }
   /// Takes a labelled event, which is `joined` if its label came apart from it.
-  void add(const ExampleView& view, bool joined, std::uint64_t learned_clicks, const NameList& names);
+  void add(const ExampleView& view, bool joined, std::uint64_t learned_clicks,
+           const NameList& names);
   /// Call after each of the guard's rulings.
   void follow(const Guard& guard, const NameList& names) {
     if (in_hold || guard.hold != Guard::Hold::none) [[unlikely]]

@@ -68,7 +68,8 @@ class QuerySample {
 
   Clock clock_;
   mutable std::mutex mutex_;
-  std::unique_ptr<std::array<Place, size>> places_ = std::make_unique_for_overwrite<std::array<Place, size>>();
+  std::unique_ptr<std::array<Place, size>> places_ =
+      std::make_unique_for_overwrite<std::array<Place, size>>();
   std::uint64_t kept_ = 0;
   double period_start_ = 0;
   std::uint64_t kept_in_period_ = 0;

@@ -34,7 +34,8 @@ struct Sides {
   /// Whether these events are enough to show a step in this direction, and do not.
   [[nodiscard]] bool deny_step(double sign) const {
     constexpr float enough_rows = 60;
-    const bool telling = std::min({before.click_rows, before.negative_rows, after.negative_rows}) >= enough_rows;
+    const bool telling =
+        std::min({before.click_rows, before.negative_rows, after.negative_rows}) >= enough_rows;
     return telling && sign * log_ratio() < std::log(1.25);
   }
 };
@@ -82,7 +83,9 @@ void RateStep::find_step(Jumps& jumps) {
     }
   }
   for (const Period& period : periods) {
-    const auto accounts = [&](const Period::Value& v) { return accounts_for_step(periods, v.hash, sign); };
+    const auto accounts = [&](const Period::Value& v) {
+      return accounts_for_step(periods, v.hash, sign);
+    };
     if (std::ranges::any_of(period.busiest, accounts)) return;
   }
 
@@ -92,7 +95,8 @@ void RateStep::find_step(Jumps& jumps) {
   odds_after = sides.after.odds();
   lasted = mended_for = 0;
   const Period& between = periods[periods_before];
-  const double part_before = std::clamp((between.all.odds() - odds_after) / (odds_before - odds_after), 0.0, 1.0);
+  const double part_before =
+      std::clamp((between.all.odds() - odds_after) / (odds_before - odds_after), 0.0, 1.0);
   const double of_its_clicks = std::min(part_before * odds_before / between.all.odds(), 1.0);
   step->after_clicks = between.after_clicks + std::llround(of_its_clicks * between.all.click_rows);
   step->clicks = sides.after.clicks;

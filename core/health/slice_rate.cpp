@@ -70,8 +70,10 @@ std::int32_t SliceRate::find_jump() const {
   if (std::abs(seen - due) < least_gap) return 0;
   const double v = 1 / (usual.seen + 1.0) + 1 / (usual.rows + 1.0) + 1 / (since.rows + 1.0);
   if (seen < due) {
-    const bool fell = large_jump * seen < due && large_jump * since.clicks < expected(since.negatives);
-    return fell && std::sqrt(due) - std::sqrt(seen) > deviations * std::sqrt(1 + due * v) / 2 ? -1 : 0;
+    const bool fell =
+        large_jump * seen < due && large_jump * since.clicks < expected(since.negatives);
+    return fell && std::sqrt(due) - std::sqrt(seen) > deviations * std::sqrt(1 + due * v) / 2 ? -1
+                                                                                              : 0;
   }
   // The sample may have missed the slice's non-clicks, so it is given one more.
   const double ratio = seen / (due + usual_lift() * usual.base / usual.rows);
@@ -90,7 +92,8 @@ bool SliceRate::jump_is_over() {
   ++jump_periods;
   if (direction < 0 && seen >= std::max(12.0, due / 1.5)) return true;
   const bool still_wrong = direction > 0 ? seen > like_usual * due + 4 : due >= 25;
-  if (!still_wrong) return direction > 0 ? periods >= quiet_periods : periods >= gone_periods && due < 1;
+  if (!still_wrong)
+    return direction > 0 ? periods >= quiet_periods : periods >= gone_periods && due < 1;
   if (jump_periods >= patience && dead * seen > due) {
     usual = since;
     return true;

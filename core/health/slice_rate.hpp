@@ -30,8 +30,8 @@ struct SliceRate {
 
   Sums usual;  ///< It fades.
   Sums since;  ///< From when it last looked usual or, during a jump, last looked wrong.
-  std::uint32_t periods = 0;      ///< In `since`.
-  std::int32_t direction = 0;     ///< Of the jump that lasts: 1 up, -1 down, and 0 for none.
+  std::uint32_t periods = 0;   ///< In `since`.
+  std::int32_t direction = 0;  ///< Of the jump that lasts: 1 up, -1 down, and 0 for none.
   std::uint32_t jump_periods = 0;
   std::uint32_t unused = 0;
   std::uint64_t after_clicks = 0;  ///< How many the model had learned when `since` began.

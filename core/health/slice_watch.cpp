@@ -65,7 +65,8 @@ SliceWatch::Value* SliceWatch::place_of(std::uint32_t hash, Jumps& jumps) {
   for (std::size_t i = 0; i < ways; ++i) way = hashes[first + i] == hash ? i : way;
   if (way < ways) return &values[first + way];
 
-  Value& weakest = *std::ranges::min_element(std::span(values).subspan(first, ways), {}, &Value::claim);
+  Value& weakest =
+      *std::ranges::min_element(std::span(values).subspan(first, ways), {}, &Value::claim);
   if (weakest.claim > 0) {
     --weakest.claim;
     return nullptr;
@@ -79,7 +80,8 @@ void SliceWatch::add(const Features& features, const LabelCounts& event, bool fr
                      Jumps& jumps) {
   constexpr std::size_t most_of_an_event = 256;
   if (values.empty()) make_room();
-  for (const std::uint32_t hash : features.hashes.first(std::min(features.singles, most_of_an_event))) {
+  for (const std::uint32_t hash :
+       features.hashes.first(std::min(features.singles, most_of_an_event))) {
     Value* const value = place_of(hash, jumps);
     if (value == nullptr) continue;
     value->claim = std::min(value->claim + claim_growth, strongest_claim);
@@ -115,8 +117,9 @@ void SliceWatch::end_period(Period& period, const NameList& names, Jumps& jumps)
     const LabelCounts others = sender.all.plus(sender.counts, -1);
     if (others.click_rows < others_clicks || others.negative_rows < others_negatives) continue;
     if (sender.counts.empty() && sender.rate.direction == 0) continue;
-    if (Jump* const jump = judge_slice(Jump::Of::sender, hash_of(hash_text(sender.name)), sender.rate,
-                                       sender.counts, sender.all, period.after_clicks, jumps))
+    if (Jump* const jump =
+            judge_slice(Jump::Of::sender, hash_of(hash_text(sender.name)), sender.rate,
+                        sender.counts, sender.all, period.after_clicks, jumps))
       jump->name = sender.name;
     sender.counts = {};
     sender.all = others.plus(others, -0.5F);
@@ -130,7 +133,8 @@ std::vector<FeatureName> SliceWatch::burst(const Period& period, const NameList&
   std::vector<FeatureName> found;
   for (std::size_t i = 0; i < values.size() && found.size() < most_named; ++i) {
     const LabelCounts& own = values[i].counts;
-    if (own.click_rows >= std::max(enough_clicks, period.all.click_rows / 3) && values[i].share < rare)
+    if (own.click_rows >= std::max(enough_clicks, period.all.click_rows / 3) &&
+        values[i].share < rare)
       found.push_back(name_with_hash(names, hashes[i]));
   }
   return found;

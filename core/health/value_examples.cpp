@@ -31,8 +31,10 @@ void ValueExamples::fill(FieldTable& fields, const NameList& names) {
 }
 
 std::string ValueExamples::of(const FieldEntry& entry) {
-  const std::size_t size = std::max<std::size_t>(static_cast<unsigned char>(entry.example[0]), 1) - 1;
-  return std::string(&entry.example[1], std::min(size, example_bytes)) + (size > example_bytes ? "..." : "");
+  const std::size_t size =
+      std::max<std::size_t>(static_cast<unsigned char>(entry.example[0]), 1) - 1;
+  return std::string(&entry.example[1], std::min(size, example_bytes)) +
+         (size > example_bytes ? "..." : "");
 }
 
 }  // namespace clickodds

@@ -42,7 +42,10 @@ void Figures::take(const State& state) {
   slices = state.slices;
   record = state.monitor.record;
   pace = state.monitor.pace;
-  leaks = state.monitor.leaks.suspects;
+  leaks.clear();
+  for (const Leaks::Suspect& suspect : state.monitor.leaks.suspects) {
+    if (!suspect.field.empty()) leaks.push_back(suspect);
+  }
   jumps = state.monitor.rates.jumps;
   burst = state.monitor.burst;
   guard = state.guard;

@@ -40,7 +40,7 @@ struct Figures {
   std::vector<FieldSlices> slices;
   TrackRecord record;
   ClickPace pace;
-  std::vector<Leaks::Suspect> leaks;
+  std::vector<Leaks::Suspect> leaks;  ///< Those that are sure.
   Jumps jumps;
   std::vector<FeatureName> burst;
   Guard guard;

@@ -100,7 +100,8 @@ Verdict Scorer::explain(std::span<const Term> terms, bool with_sd) {
       part.x = weights_.x(features_, i);
       part.weight = weights_.weight(features_.hashes[i], lookup_.numbers()[i]);
       if (!weights_.of(features_.hashes[i]).used()) part.unknown = Unknown::value;
-      if (i < features_.singles && !fields_->contains(part.name.field)) part.unknown = Unknown::field;
+      if (i < features_.singles && !fields_->contains(part.name.field))
+        part.unknown = Unknown::field;
       ++i;
     }
     answer_.bias = weights_.bias();

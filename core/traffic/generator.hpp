@@ -30,8 +30,10 @@ struct TrafficSettings {
   bool price =
       false;  ///< Adds a number from 0 to 4. The odds are 6 times as high at 3.5 as at 0.5.
   std::uint64_t campaign_events = 0;  ///< Adds a campaign that is replaced after so many events.
-  std::uint64_t day_events = 0;  ///< The odds swing by a factor of 2.5 in a day of so many, which sets the hour.
-  std::uint64_t ad_events = 0;  ///< Each ad is replaced by a new one after so many, one ad after another.
+  std::uint64_t day_events =
+      0;  ///< The odds swing by a factor of 2.5 in a day of so many, which sets the hour.
+  std::uint64_t ad_events =
+      0;  ///< Each ad is replaced by a new one after so many, one ad after another.
 };
 
 /// Generates ad traffic whose true probabilities are known. Values follow Zipf's law, and the true
@@ -58,7 +60,8 @@ class Generator {
     std::vector<std::string_view> words;  ///< The values, where they are listed.
     double log_count;
     double strength;  ///< The standard deviation of its weights.
-    std::uint64_t rank = 0;  ///< Tells its values apart. Before any is replaced, 1 is the commonest.
+    std::uint64_t rank =
+        0;  ///< Tells its values apart. Before any is replaced, 1 is the commonest.
     std::string value;
   };
 

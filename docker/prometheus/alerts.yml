@@ -30,14 +30,14 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Queries and events have different fields, which moves p by over 10%.
+          summary: Queries and events have different fields or spellings, which makes p wrong.
 
       - alert: ClickoddsFieldMismatch
         expr: clickodds_health{kind="field_mismatch"} == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Queries and events have different fields.
+          summary: Queries and events have different fields or spellings.
 
       # A slice without any click has no calibration, and then only the verdict's message names it.
       - alert: ClickoddsSliceMiscalibrated
@@ -72,6 +72,27 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: There are far more clicks than the model expects.
+
+      - alert: ClickoddsLabelLeak
+        expr: clickodds_health{kind="label_leak"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A field gives the label away, and is being left out.
+
+      - alert: ClickoddsRateStep
+        expr: clickodds_health{kind="rate_step"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The click rate of all traffic has changed in one step, and p follows it.
+
+      - alert: ClickoddsSliceJump
+        expr: clickodds_health{kind="slice_jump"} == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The click rate of one value or sender has jumped, and p follows it.
 
       - alert: ClickoddsLearningStopped
         expr: clickodds_health{kind="learning_stopped"} == 1

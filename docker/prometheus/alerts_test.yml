@@ -18,6 +18,9 @@ tests:
       - {series: 'clickodds_health{kind="table_crowded", instance="table_crowded"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="clicks_stalled", instance="clicks_stalled"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="click_flood", instance="click_flood"}', values: 1x30 0}
+      - {series: 'clickodds_health{kind="label_leak", instance="label_leak"}', values: 1x30 0}
+      - {series: 'clickodds_health{kind="rate_step", instance="rate_step"}', values: 1x30 0}
+      - {series: 'clickodds_health{kind="slice_jump", instance="slice_jump"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="learning_stopped", instance="learning_stopped"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="late_clicks", instance="late_clicks"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="early_share_assumed", instance="early_share_assumed"}', values: 1x30 0}
@@ -46,6 +49,9 @@ tests:
           - {labels: '{alertname="ClickoddsTableCrowded", instance="table_crowded"}', value: 1}
           - {labels: '{alertname="ClickoddsClicksStalled", instance="clicks_stalled"}', value: 1}
           - {labels: '{alertname="ClickoddsClickFlood", instance="click_flood"}', value: 1}
+          - {labels: '{alertname="ClickoddsLabelLeak", instance="label_leak"}', value: 1}
+          - {labels: '{alertname="ClickoddsRateStep", instance="rate_step"}', value: 1}
+          - {labels: '{alertname="ClickoddsSliceJump", instance="slice_jump"}', value: 1}
           - {labels: '{alertname="ClickoddsLearningStopped", instance="learning_stopped"}', value: 1}
           - {labels: '{alertname="ClickoddsLateClicks", instance="late_clicks"}', value: 1}
           - {labels: '{alertname="ClickoddsEarlyShareAssumed", instance="early_share_assumed"}', value: 1}

@@ -37,6 +37,10 @@ inline constexpr bool is_stored_raw<Tally> = raw_with_size<Tally, 24>;
 template <>
 inline constexpr bool is_stored_raw<NameList::Entry> = raw_with_size<NameList::Entry, 16>;
 template <>
+inline constexpr bool is_stored_raw<Slot> = raw_with_size<Slot, 32>;
+template <>
+inline constexpr bool is_stored_raw<MeanEffect> = raw_with_size<MeanEffect, 48>;
+template <>
 inline constexpr bool is_stored_raw<LabelCounts> = raw_with_size<LabelCounts, 16>;
 template <>
 inline constexpr bool is_stored_raw<SliceRate> = raw_with_size<SliceRate, 64>;
@@ -132,8 +136,11 @@ void transfer(auto& io, Is<ClickPace> auto& p) {
 }
 
 void transfer(auto& io, Is<Leaks::Suspect> auto& s) {
-  io(s.id, s.clicks_have_it, s.left_out, s.evidence, s.idle_clicks, s.clicks, s.field);
-  io.require(s.evidence >= 0 && s.evidence < 1000, "impossible evidence of a leak");
+  io(s.id, s.clicks_have_it, s.left_out, s.evidence, s.idle_clicks, s.clicks, s.field, s.absent,
+     s.effect);
+  io.require(s.evidence >= 0 && s.evidence < 1000 && s.absent.sound() &&
+                 is_finite(s.effect.value) && is_finite(s.effect.slope),
+             "impossible evidence of a leak");
 }
 
 void transfer(auto& io, Is<Leaks> auto& l) {

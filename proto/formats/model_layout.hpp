@@ -12,8 +12,6 @@ inline constexpr std::optional last_stored<Optimizer> = Optimizer::ftrl;
 template <>
 inline constexpr bool is_stored_raw<Lanes> = raw_with_size<Lanes, 16>;
 template <>
-inline constexpr bool is_stored_raw<Slot> = raw_with_size<Slot, 32>;
-template <>
 inline constexpr bool is_stored_raw<Range> = raw_with_size<Range, 8>;
 template <>
 inline constexpr bool is_stored_raw<AmountHistory> = raw_with_size<AmountHistory, 32>;
@@ -25,8 +23,6 @@ template <>
 inline constexpr bool is_stored_raw<ChangeDetector> = raw_with_size<ChangeDetector, 128>;
 template <>
 inline constexpr bool is_stored_raw<Prior> = raw_with_size<Prior, 32>;
-template <>
-inline constexpr bool is_stored_raw<MeanEffect> = raw_with_size<MeanEffect, 48>;
 template <>
 inline constexpr bool is_stored_raw<FieldEntry> = raw_with_size<FieldEntry, 192>;
 template <>

@@ -108,7 +108,8 @@ void add_generate_command(CLI::App& app) {
       ->check(between(0, 1e15))
       ->default_str("");
   command
-      .add_option("--ad-events", traffic.ad_events, "Replace each ad by a new one after so many events")
+      .add_option("--ad-events", traffic.ad_events,
+                  "Replace each ad by a new one after so many events")
       ->check(between(0, 1e15))
       ->default_str("");
   FeedSettings& feed = options->feed;

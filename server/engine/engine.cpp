@@ -224,7 +224,8 @@ void Engine::roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done
     const Catalog::Files kept = store_->catalog().checkpoints;
     std::optional<std::uint64_t> chosen = checkpoint;
     if (!chosen)
-      chosen = live_.state().monitor.clicks_have_stopped() ? sound_checkpoint() : Catalog::newest(kept);
+      chosen =
+          live_.state().monitor.clicks_have_stopped() ? sound_checkpoint() : Catalog::newest(kept);
     if (!chosen) throw NoSuchCheckpoint("no warm checkpoint is from before the clicks stopped");
     const std::uint64_t number = *chosen;
     if (!kept.contains(number)) throw NoSuchCheckpoint("checkpoint {} is not kept", number);

@@ -44,7 +44,8 @@ consteval std::size_t place_of_figure(std::string_view key) {
   return std::ranges::find(kept_figures, key, &KeptFigure::key) - std::begin(kept_figures);
 }
 
-constexpr std::array mark_names = {"start", "hold", "trouble", "recovery", "restart", "rollback", "change", "jump"};
+constexpr std::array mark_names = {"start",   "hold",     "trouble", "recovery",
+                                   "restart", "rollback", "change",  "jump"};
 
 std::string date_text(double unix_seconds) {
   return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(unix_seconds)));
@@ -76,7 +77,9 @@ void History::add(const Marked& mark) {
                     fine_.empty() ? NAN : fine_.back().figures[place_of_figure("checkpoint")]});
   if (marks_.size() <= kept) return;
   // Room is made at the cost of the commonest kind, so that a flood of one hides no other.
-  const auto count_of_kind = [&](const Entry& one) { return std::ranges::count(marks_, one.kind, &Entry::kind); };
+  const auto count_of_kind = [&](const Entry& one) {
+    return std::ranges::count(marks_, one.kind, &Entry::kind);
+  };
   marks_.erase(std::ranges::max_element(marks_, {}, count_of_kind));
 }
 
@@ -88,8 +91,9 @@ std::string History::when(std::uint64_t clicks) const {
     const auto last = std::find_if(moments->rbegin(), moments->rend(), is_before);
     if (last == moments->rend()) continue;
     const double checkpoint = last->figures[place_of_figure("checkpoint")];
-    return fmt::format("at about {}{}", date_text(last->time),
-                       std::isnan(checkpoint) ? "" : fmt::format(", after checkpoint {}", checkpoint));
+    return fmt::format(
+        "at about {}{}", date_text(last->time),
+        std::isnan(checkpoint) ? "" : fmt::format(", after checkpoint {}", checkpoint));
   }
   return {};
 }
@@ -113,7 +117,10 @@ Json History::json(double seconds) const {
   Json marks = Json::array();
   for (const auto& [time, kind, message, checkpoint] : marks_) {
     if (time < earliest) continue;
-    marks.push_back({{"time", time}, {"date", date_text(time)}, {"kind", kind}, {"message", message},
+    marks.push_back({{"time", time},
+                     {"date", date_text(time)},
+                     {"kind", kind},
+                     {"message", message},
                      {"checkpoint", count_json(checkpoint)}});
   }
   return {{"interval_seconds", static_cast<int>(fine ? fine_interval : coarse_interval)},
@@ -124,7 +131,8 @@ Json History::json(double seconds) const {
 std::string History::saved() const {
   Json json = {{"fine", Json::array()}, {"coarse", Json::array()}, {"marks", Json::array()}};
   for (const auto& [time, figures] : fine_) json["fine"].push_back(Json::array({time, figures}));
-  for (const auto& [time, figures] : coarse_) json["coarse"].push_back(Json::array({time, figures}));
+  for (const auto& [time, figures] : coarse_)
+    json["coarse"].push_back(Json::array({time, figures}));
   for (const auto& [time, kind, message, checkpoint] : marks_)
     json["marks"].push_back(Json::array({time, kind, message, checkpoint}));
   return json_text(json);
@@ -132,7 +140,9 @@ std::string History::saved() const {
 
 History History::from(const std::string& saved) try {
   const Json json = Json::parse(saved);
-  const auto time_in = [](const Json& entry) { return std::clamp(entry.at(0).get<double>(), 0.0, 1e11); };
+  const auto time_in = [](const Json& entry) {
+    return std::clamp(entry.at(0).get<double>(), 0.0, 1e11);
+  };
   const auto moments_in = [&](const Json& list) {
     std::deque<Moment> moments;
     for (const Json& one : list) {

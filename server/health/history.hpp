@@ -23,8 +23,8 @@ class History {
   /// Give it a mark before the figures that follow that, which may be of a later checkpoint.
   void add(const Marked& mark);
 
-  /// When the model had learned so many clicks, and the checkpoint before that. Empty if it does not
-  /// reach back so far.
+  /// When the model had learned so many clicks, and the checkpoint before that. Empty if it does
+  /// not reach back so far.
   [[nodiscard]] std::string when(std::uint64_t clicks) const;
 
   /// The document of `/v1/history` for so many seconds.

@@ -42,7 +42,8 @@ Reason hold_reason(const Figures& state) {
                       "Check the click feed{}: the hold ends by itself when that is mended. Only "
                       "if the new rate is real, POST /v1/guard/resume, or use --no-guard.{}",
                       clicks_against(seen.clicks, seen.expected),
-                      stall ? "" : " for a bot, a replay, or thinning without upstream_r", stall ? "" : describe_burst(state)),
+                      stall ? "" : " for a bot, a replay, or thinning without upstream_r",
+                      stall ? "" : describe_burst(state)),
           Warning::guard_hold};
 }
 
@@ -141,16 +142,17 @@ void check_leaks(std::span<const Leaks::Suspect> leaks, Reasons& reasons) {
   for (const bool have : {true, false}) {
     std::vector<std::string> fields;
     for (const Leaks::Suspect& one : leaks) {
-      if (!one.field.empty() && one.clicks_have_it == have) fields.push_back(excerpt(one.field));
+      if (one.clicks_have_it == have) fields.push_back(excerpt(one.field));
     }
     if (fields.empty()) continue;
     reasons.push_back(
         {Trouble::label_leak,
-         fmt::format("Only clicks {} the field{} {}{}. That gives the label away, so the model is not "
-                     "learning from {}. Send the same fields with clicks and non-clicks, or use --ignore.",
-                     have ? "have" : "lack", fields.size() > 1 ? "s" : "",
-                     fmt::join(fields | std::views::take(most_named), ", "),
-                     fields.size() > most_named ? " and more" : "", fields.size() > 1 ? "them" : "it")});
+         fmt::format(
+             "Only clicks {} the field{} {}{}. That gives the label away, so the model is not "
+             "learning from {}. Send the same fields with clicks and non-clicks, or use --ignore.",
+             have ? "have" : "lack", fields.size() > 1 ? "s" : "",
+             fmt::join(fields | std::views::take(most_named), ", "),
+             fields.size() > most_named ? " and more" : "", fields.size() > 1 ? "them" : "it")});
   }
 }
 
@@ -159,8 +161,10 @@ void check_jumps(const Jumps& jumps, const When& when, Reasons& reasons) {
   constexpr std::size_t most_named = 3;
   std::vector<Jump> lasting = jumps.list;
   std::erase_if(lasting, [](const Jump& jump) { return jump.over; });
-  std::ranges::stable_sort(lasting, std::greater{}, [](const Jump& jump) { return std::abs(jump.clicks - jump.expected); });
-  for (const Jump& jump : lasting | std::views::take(most_named)) reasons.push_back(jump_reason(jump, when));
+  std::ranges::stable_sort(lasting, std::greater{},
+                           [](const Jump& jump) { return std::abs(jump.clicks - jump.expected); });
+  for (const Jump& jump : lasting | std::views::take(most_named))
+    reasons.push_back(jump_reason(jump, when));
 }
 
 }  // namespace
@@ -169,18 +173,23 @@ Reason jump_reason(const Jump& jump, const When& when) {
   const bool fell = jump.clicks < jump.expected;
   const double ratio = jump.clicks / jump.expected;
   const std::string whose = jump.of == Jump::Of::all ? "all traffic"
-                            : jump.of == Jump::Of::sender ? "the sender " + excerpt(jump.name)
-                            : fmt::format("{}={}", excerpt(jump.field), excerpt(jump.name));
+                            : jump.of == Jump::Of::sender
+                                ? "the sender " + excerpt(jump.name)
+                                : fmt::format("{}={}", excerpt(jump.field), excerpt(jump.name));
   const std::string change = fell ? fmt::format("fell by {:.0f}%", 100 * (1 - ratio))
-                             : std::isfinite(ratio) ? fmt::format("rose {:.1f} times", ratio) : "rose";
+                             : std::isfinite(ratio) ? fmt::format("rose {:.1f} times", ratio)
+                                                    : "rose";
   const std::string time = when ? when(jump.after_clicks) : "";
   return {jump.of == Jump::Of::all ? Trouble::rate_step : Trouble::slice_jump,
-          fmt::format("The click rate of {} {} in one step, {}: since then, {} at the earlier rate. "
-                      "The model follows that, so unless it is real, p is as far off. {}.",
-                      whose, change,
-                      time.empty() ? fmt::format("after the first {} clicks", count_text(jump.after_clicks)) : time,
-                      clicks_against(jump.clicks, jump.expected),
-                      fell ? "Check that its clicks are still being reported" : "Look for a bot, or for lost non-clicks")};
+          fmt::format(
+              "The click rate of {} {} in one step, {}: since then, {} at the earlier rate. "
+              "The model follows that, so unless it is real, p is as far off. {}.",
+              whose, change,
+              time.empty() ? fmt::format("after the first {} clicks", count_text(jump.after_clicks))
+                           : time,
+              clicks_against(jump.clicks, jump.expected),
+              fell ? "Check that its clicks are still being reported"
+                   : "Look for a bot, or for lost non-clicks")};
 }
 
 void check_model(const Figures& state, bool ready, Reasons& reasons,
@@ -228,7 +237,8 @@ void check_late_clicks(const ClickCounts& before, const ClickCounts& now, Reason
 
 void check_fields(const FieldSkew& skew, Reasons& reasons) {
   if (skew.empty()) return;
-  reasons.push_back({skew.spoils_p() ? Trouble::skewed_queries : Trouble::field_mismatch, skew.message()});
+  reasons.push_back(
+      {skew.spoils_p() ? Trouble::skewed_queries : Trouble::field_mismatch, skew.message()});
 }
 
 }  // namespace clickodds

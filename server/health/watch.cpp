@@ -21,7 +21,11 @@ bool is_marked(Trouble kind) {
 
 Watch::Watch(const ServedModel& model, Engine* engine, Telemetry& telemetry,
              std::function<Json()> figures)
-    : model_(model), engine_(engine), directory_(engine != nullptr ? engine->directory() : nullptr), telemetry_(telemetry), figures_(std::move(figures)) {
+    : model_(model),
+      engine_(engine),
+      directory_(engine != nullptr ? engine->directory() : nullptr),
+      telemetry_(telemetry),
+      figures_(std::move(figures)) {
   const Json first = figures_();
   const Pulse start = Pulse::of(first, unix_time());
   pulses_ = {start, start, start, start, start, start.time};
@@ -51,7 +55,8 @@ void Watch::load_history() {
   if (directory_ == nullptr) return;
   try {
     for (const Directory::Entry& entry : directory_->list()) {
-      if (entry.name == history_file) history_ = History::from(directory_->open(entry.name)->tail(entry.bytes));
+      if (entry.name == history_file)
+        history_ = History::from(directory_->open(entry.name)->tail(entry.bytes));
     }
   } catch (const Failure& failure) {
     diagnostics_("the history starts afresh, since its file cannot be read: {}", failure.what());

@@ -17,7 +17,7 @@ namespace clickodds {
 /// verdict changes and to keep the history. Any thread may call it.
 class Watch {
  public:
-  /// `engine` is null on a replica. `figures` gives the stats, but for the verdict. 
+  /// `engine` is null on a replica. `figures` gives the stats, but for the verdict.
   Watch(const ServedModel& model, Engine* engine, Telemetry& telemetry,
         std::function<Json()> figures);
 

@@ -79,9 +79,9 @@ clickodds_result clickodds_wait(const clickodds_model* model, double seconds,
  */
 double clickodds_staleness(const clickodds_model* model, clickodds_error* trouble);
 
-/* Compares a sample of the last ten minutes' queries with the events that the model has learned, and
- * says in `how` which fields they lack or spell otherwise. Returns 0 if they are alike, 1 if they
- * differ, 2 if that makes p wrong, and -1 if it fails. It takes about a millisecond. */
+/* Compares a sample of the last ten minutes' queries with the events that the model has learned,
+ * and says in `how` which fields they lack or spell otherwise. Returns 0 if they are alike, 1 if
+ * they differ, 2 if that makes p wrong, and -1 if it fails. It takes about a millisecond. */
 int clickodds_skew(const clickodds_model* model, clickodds_error* how);
 
 /* Stops following, which can take a second. Scorers that are left keep the last version. Call it

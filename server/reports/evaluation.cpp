@@ -110,7 +110,8 @@ std::string evaluation_text(const EvaluationReport& report) {
   text += '\n' + aligned_text(rows);
   for (const auto& [field, slices] : report.breakdowns) {
     rows = {sample_headings("by " + field)};
-    for (const auto& [value, sample] : slices) rows.push_back(judged_row(whole_value(value), sample));
+    for (const auto& [value, sample] : slices)
+      rows.push_back(judged_row(whole_value(value), sample));
     text += '\n' + aligned_text(rows);
   }
   if (report.compared) text += '\n' + aligned_text(comparison_rows(report));

@@ -8,12 +8,18 @@ function toneFor({ health }, ...kinds) {
   return reason ? TONES[reason.level] : "";
 }
 
-function allIsWell({ role, as_served }) {
+function allIsWell({ role, as_served, guard }) {
   if (role === "replica") return "This replica is in step with its learner, which judges the model.";
-  const { expected, clicks } = as_served.recent;
+  const { expected, clicks } = as_served.judged;
   if (!clicks) return "The model is ready. Too few events have come to judge its p as served.";
+  const isOff = ({ calibration }) => Math.abs(calibration - 1) > 0.1;
+  if (isOff(as_served.judged)) {
+    return "Recent clicks have strayed from what the model expected, but too briefly, or by too " +
+      "few, to show a fault in it.";
+  }
+  const leftOut = guard.holds > 0 && isOff(as_served.recent);
   return `The model expected ${whole(expected)} clicks in recent traffic, and there were ` +
-    `${whole(clicks)}.`;
+    `${whole(clicks)}.` + (leftOut ? " That leaves out a hold, which the figures below include." : "");
 }
 
 function showVerdict(tone, headline, sentences) {

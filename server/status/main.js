@@ -49,10 +49,14 @@ async function refreshCoefficients() {
   suggestFeatures(coefficients);
 }
 
+/** When the daemon last answered, or else when the page was opened. */
+let heardAt = Date.now() / 1000;
+
 async function refresh() {
   const main = document.querySelector("main");
   try {
     const stats = await call("v1/stats");
+    heardAt = Date.now() / 1000;
     const learns = stats.role === "learner";
     const history = learns && (await call(`v1/history?seconds=${byId("span").value}`));
     byId("sign-in").hidden = true;
@@ -71,9 +75,14 @@ async function refresh() {
     // Not awaited: a learner that is stuck must not hide the verdict that says so.
     refreshCoefficients().catch((error) => show("coefficients", empty(error.message)));
   } catch (error) {
-    if (error.needsToken) return askForToken(error);
+    if (error.needsToken) {
+      heardAt = Date.now() / 1000;
+      return askForToken(error);
+    }
     main.classList.add("stale");
-    showVerdict("bad", "No answer", [`Asking the daemon failed: ${error.message}. Trying again.`]);
+    const since = `${dateAndTime(heardAt)}, ${duration(Date.now() / 1000 - heardAt)} ago`;
+    showVerdict("bad", "No answer",
+      [`There has been none since ${since}: ${error.message}. Trying again.`]);
   }
 }
 
@@ -86,39 +95,10 @@ function askForToken({ message }) {
     [tried ? `That did not work: ${message}.` : "This daemon needs a token."]);
 }
 
-/**
- * Takes a query, an event or bare features in JSON, a query string, or one field=value a line.
- * JSON is passed on as it was typed, because parsing it here would round 64-bit ids.
- */
-function explain(text) {
-  if (text.startsWith("{")) {
-    return call("v1/explain", hasFeatures(text) ? text : `{"features":${text}}`);
-  }
-  if (/^[^\n]*=[^\n]*&[^\n]*=[^\n]*$/.test(text)) {
-    const query = new URLSearchParams(text.replace(/^[^=]*\?/, ""));
-    return call(`v1/explain?${query}`);
-  }
-  const features = Object.create(null);
-  for (const entry of text.split("\n").filter((entry) => entry.trim())) {
-    const at = entry.indexOf("=");
-    if (at < 0) throw new Error(`"${entry}" has no = between its field and its value`);
-    (features[entry.slice(0, at).trim()] ??= []).push(entry.slice(at + 1).trim());
-  }
-  return call("v1/explain", JSON.stringify({ features }));
-}
-
-function hasFeatures(json) {
-  try {
-    return typeof JSON.parse(json).features === "object";
-  } catch {
-    return true; // The daemon will say what is wrong with it.
-  }
-}
-
 byId("try").addEventListener("submit", async (event) => {
   event.preventDefault();
   try {
-    showExplanation(await explain(byId("features").value.trim()));
+    showExplanation(await explain(byId("features").value.trim(), call));
   } catch (error) {
     show("explanation", html("p", { class: "refusal bad" }, error.message));
   }

@@ -36,7 +36,7 @@ function learnerTiles(stats) {
     figure("Entropy (NE)", "normalized_entropy", toneFor(stats, "worse_than_constant")),
     figure("AUC", "auc"),
     tile("Click rate", percent(stats.recent.click_rate), `${compact(stats.positives)} clicks`,
-      toneFor(stats, "clicks_stalled", "click_flood")),
+      toneFor(stats, "clicks_stalled", "click_flood", "rate_step")),
     tile("Sampling", `r = ${exact(sampling.r)}`,
       `${sampling.auto ? "auto" : "fixed"}, ${sampling.sampling}`),
     tile("Lines received", compact(stats.received), `${compact(stats.learned)} learned`),
@@ -100,9 +100,10 @@ function showTrends({ samples, marks }, { sampling }) {
 }
 
 function showMarks(marks) {
-  const entry = ({ time, kind, message }) =>
+  const entry = ({ time, kind, message, checkpoint }) =>
     html("div", { class: `problem ${toneOfMark(kind)}` },
-      html("small", {}, html("b", {}, kind), ` · ${timeOfDay(time)}`), message);
+      html("small", {}, html("b", {}, kind), ` · ${dateAndTime(time)}`,
+        checkpoint !== null && ` · after checkpoint ${checkpoint}`), message);
   show("marks", marks.length > 0 ? marks.map(entry).reverse() : empty("Nothing in this time."));
 }
 
@@ -127,9 +128,10 @@ function showSlices(slices) {
 
 function weightRows(features, key) {
   const largest = Math.max(...features.map((feature) => Math.abs(feature[key])));
-  return features.map(({ field, value, [key]: weight }) =>
-    row(`${field} ${value}`, [html("small", {}, field), ` ${value}`], weightMark(weight, largest),
-      signed(weight)));
+  const note = (unknown) => unknown && html("small", { class: "unknown" }, ` unknown ${unknown}`);
+  return features.map(({ field, value, unknown, [key]: weight }) =>
+    row(`${field} ${value}`, [html("small", {}, field), ` ${value}`, note(unknown)],
+      weightMark(weight, largest), signed(weight)));
 }
 
 function showCoefficients(coefficients) {
@@ -160,15 +162,16 @@ function showProblems({ rejected_by_cause = {}, recent_rejections, recent_warnin
   ].sort((a, b) => b.time - a.time);
   const entry = ({ time, tone, kind, message, place }) =>
     html("div", { class: `problem ${tone}` },
-      html("small", {}, html("b", {}, kind), ` · ${timeOfDay(time)}${place}`), message);
+      html("small", {}, html("b", {}, kind), ` · ${dateAndTime(time)}${place}`), message);
   show("problems", problems.length > 0 ? problems.map(entry) : empty("None since the start."));
 }
 
-function showExplanation({ p, q, r, bias, contributions, warm = true }) {
+function showExplanation({ p, q, r, bias, contributions, understood, warm = true }) {
   show("explanation",
     html("dl", { class: "odds" },
       tile("p", percent(p), warm ? "in real traffic" : "not warm yet", warm ? "blue" : "warn"),
       tile("q", percent(q), `as sampled at r = ${exact(r)}`)),
+    html("p", { class: "hint understood" }, `Read as ${understood}.`),
     html("div", { class: "scroll" },
       row("", html("small", {}, "bias"), html("span", {}), signed(bias)),
       weightRows(contributions, "contribution")));

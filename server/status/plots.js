@@ -10,6 +10,8 @@ function scale([low, high], [first, last], warp = (x) => x) {
 
 const line = (style, x1, y1, x2, y2) => svg("line", { class: style, x1, y1, x2, y2 });
 const label = (text, x, y, anchor) => svg("text", { x, y, "text-anchor": anchor }, text);
+/** At least the pixels that a label of digits takes. */
+const labelWidth = (text) => 7.5 * text.length + 4;
 const dot = (cx, cy) => svg("circle", { class: "dot", cx, cy, r: 3.5 });
 
 /** Stands for a dot that is off the scale. It points to where that is: 0° is right, 90° down. */
@@ -48,7 +50,8 @@ function timePlot(id, times, series, options) {
   const extent = [...(stacked ? floor : known), ...including];
   const ticks = roundTicks(Math.min(...extent), Math.max(...extent));
   const [width, height] = [byId(id).clientWidth, 132];
-  const x = scale([times[0], times.at(-1)], [36, width - 2]);
+  const left = 8 + Math.max(28, ...ticks.map((tick) => labelWidth(tickFormat(tick))));
+  const x = scale([times[0], times.at(-1)], [left, width - 2]);
   const y = scale([ticks[0], ticks.at(-1)], [height - 20, 12]);
   const points = (values) =>
     values.flatMap((value, i) => (Number.isFinite(value) ? [`${x(times[i])},${y(value)}`] : []));
@@ -59,7 +62,7 @@ function timePlot(id, times, series, options) {
       svg("polyline", { class: "trace", points: points(top) }));
   const drawMark = ({ time, kind, message }) =>
     svg("g", { class: toneOfMark(kind) },
-      svg("title", {}, `${timeOfDay(time)} ${message}`),
+      svg("title", {}, `${dateAndTime(time)} ${message}`),
       line("mark", x(time), 6, x(time), height - 20),
       svg("circle", { class: "bar", cx: x(time), cy: 5, r: 3 }));
   const clock = (time) => timeOfDay(time, times.at(-1) - times[0] > 600 ? "short" : "medium");
@@ -68,14 +71,14 @@ function timePlot(id, times, series, options) {
   show(id,
     svg("svg", { width, height, role: "img", "aria-label": `${id} over time` },
       ticks.map((tick) => [
-        line("grid", 36, y(tick), width, y(tick)),
-        label(tickFormat(tick), 30, y(tick) + 4, "end"),
+        line("grid", left, y(tick), width, y(tick)),
+        label(tickFormat(tick), left - 6, y(tick) + 4, "end"),
       ]),
-      ideal && line("ideal", 36, y(ideal), width, y(ideal)),
+      ideal && line("ideal", left, y(ideal), width, y(ideal)),
       layers.filter(({ shown }) => shown).reverse().map(drawLayer),
       marks.map(drawMark),
-      label(clock(times[0]), 36, height - 4, "start"),
-      label(clock((times[0] + times.at(-1)) / 2), (36 + width) / 2, height - 4, "middle"),
+      label(clock(times[0]), left, height - 4, "start"),
+      label(clock((times[0] + times.at(-1)) / 2), (left + width) / 2, height - 4, "middle"),
       label("now", width, height - 4, "end")),
     html("div", { class: "legend" }, series.map(latest)));
 }
@@ -97,13 +100,14 @@ function reliabilityPlot(id, groups) {
   const shown = groups.flatMap((group) => [meanP(group), group.clicks / group.events || []]).flat();
   const range = [Math.min(...shown) / 1.6, Math.min(1, Math.max(...shown) * 1.6)];
   const [width, height] = [byId(id).clientWidth, 296];
-  const [left, right, bottom, top] = [58, width - 14, height - 36, 6];
-  const x = scale(range, [left, right], Math.log);
-  const y = scale(range, [bottom, top], Math.log);
   const steps = range[1] / range[0] > 200 ? [1] : [1, 2, 5];
   const ticks = Array.from({ length: 13 }, (_, i) => steps.map((step) => step / 10 ** i))
     .flat()
     .filter((tick) => tick >= range[0] && tick <= range[1]);
+  const left = 22 + Math.max(36, ...ticks.map((tick) => labelWidth(roughPercent(tick))));
+  const [right, bottom, top] = [width - 14, height - 36, 6];
+  const x = scale(range, [left, right], Math.log);
+  const y = scale(range, [bottom, top], Math.log);
 
   const drawGroup = (group) => {
     const [at, rate] = [x(meanP(group)), group.clicks / group.events];

@@ -52,3 +52,6 @@ function duration(seconds) {
 
 const timeOfDay = (unixSeconds, timeStyle = "medium") =>
   new Date(1000 * unixSeconds).toLocaleTimeString("en-GB", { timeStyle });
+
+const dateAndTime = (unixSeconds) =>
+  new Date(1000 * unixSeconds).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "medium" });

@@ -1,5 +1,7 @@
 """A replica's verdict, on its status page."""
 
+import json
+
 from browser import Browser
 from faults import generated, reasons_of
 from harness import wait_for
@@ -20,6 +22,14 @@ def test_a_replicas_page_follows_its_model_and_its_broker(broker, serve):
         assert "r = 4" in page.text("#tiles")
         page.submit("#try", "device=phone")
         wait_for(lambda: "device phone" in page.text("#explanation"))
+        page.submit("#try", "?device=fridge")
+        wait_for(lambda: "device fridge unknown value" in page.text("#explanation"))
+
+        right = [json.loads(line)["features"] for line in generated(10_000)[:400]]
+        wrong = [one | {"ad": one["ad"].upper()} for one in right]
+        wait_for(lambda: replica.predict_all(wrong) and 'queries have "AD' in page.text("#verdict"))
+        assert 'events have "ad' in page.text("#verdict") and "% of queries" in page.text("#fields")
+        wait_for(lambda: replica.predict_all(right) and "Healthy" in page.text("#verdict"))
 
         learner.stop()
         broker.kill()

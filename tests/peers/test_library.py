@@ -139,3 +139,16 @@ def test_a_model_says_what_is_wrong(libdir, tmp_path):
             daemon.send([json.dumps({"label": 1, **nested})])
             wait_for(lambda: model.trouble is None and model.predict({}).model_version == 1)
             assert model.predict(nested).p == [daemon.predict(**nested)] != model.predict({}).p
+
+
+def test_a_model_says_when_its_queries_are_spelled_otherwise(libdir, learner, tmp_path):
+    lines = run("generate", "--count", 400, "--seed", 1).stdout.splitlines()
+    right = [json.loads(line)["features"] for line in lines]
+    wrong = [one | {"ad": one["ad"].replace("ad", "ad-")} for one in right]
+    (tmp_path / "model").write_bytes(learner.model())
+    for model in clickodds.Model.open(tmp_path / "model"), clickodds.Model.follow(f"http://{learner.http}"):
+        with model:
+            assert model.skew is None
+            skew = wait_for(lambda model=model: model.predict_batch({}, wrong) and model.skew)
+            assert re.search(r'field ad .* queries have "ad-\d+", and events have "ad\d+"', skew)
+            wait_for(lambda model=model: model.predict_batch({}, right) and not model.skew)

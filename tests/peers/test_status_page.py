@@ -4,11 +4,12 @@ import math
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 import faults
 import pytest
 from browser import Browser
-from harness import Daemon, event, run, wait_for
+from harness import ROOT, Daemon, event, run, wait_for
 from logs import SMALL, as_events, make_rows
 
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script>'
@@ -46,7 +47,11 @@ def test_an_empty_daemon_has_a_page_that_says_so(page):
         page.submit("#try", "site=x")
         wait_for_text(page, "#explanation", "not warm yet")
         assert not re.search("NaN|null|undefined|Infinity", page.text("body"))
+        assert f"clickodds send FILE --to {daemon.events}" in page.text("#verdict")
     wait_for_text(page, "#verdict", "No answer")
+    since = re.search(r"none since (.* \d{4}, \d\d:\d\d:\d\d), (\d+) s ago", page.text("#verdict"))
+    wait_for(lambda: f"{since[1]}, {since[2]} s" not in page.text("#verdict"))
+    assert since[1] in page.text("#verdict")
 
 
 def test_it_shows_what_the_daemon_knows_and_asks_nobody_else(page, tmp_path):
@@ -159,12 +164,70 @@ def test_the_form_takes_an_event_and_a_query_string(page):
             assert page.count("#explanation .row") == 4  # With the bias and an absent field.
 
 
+def test_the_form_reads_what_people_paste_as_they_meant_it(page):
+    sites = ["my site", "AT&T", "c++", "50%", "a&b=c", "https://a.example/?x=1&y=2", "site3.example"]
+    lines = [event(int(i % 11 <= i % 7), site=sites[i % 7], ad=f"ad{i % 8}", device="phone") for i in range(4000)]
+    readme = re.search(r"curl .*/v1/predict.*", (ROOT / "README.md").read_text())[0]
+    meant = {
+        "?ad=ad4": {"ad": "ad4"},
+        "http://127.0.0.1:7601/v1/predict?ad=ad5#top": {"ad": "ad5"},
+        "site=my%20site": {"site": "my site"},
+        "ad=ad6&": {"ad": "ad6"},
+        "site=my+site&ad=ad1": {"site": "my site", "ad": "ad1"},
+        **{f"site={site}": {"site": site} for site in sites},
+        "ad=ad2&site=AT&T": {"site": "AT&T", "ad": "ad2"},
+        "ad=ad3\nsite=a&b=c": {"site": "a&b=c", "ad": "ad3"},
+        readme: dict(parse_qsl(readme.split("?")[1].split("'")[0])),
+        """curl -sS x/v1/predict \\\n -d '{"features":{"ad":"ad0"}}'""": {"ad": "ad0"},
+    }
+    with Daemon(*SMALL) as daemon:
+        daemon.send(lines)
+        visit(page, daemon, "Healthy")
+        for text, features in meant.items():
+            page.evaluate("document.getElementById('explanation').replaceChildren()")
+            page.submit("#try", text)
+            wait_for_text(page, "#explanation", "Read as")
+            shown = float(re.search(r"([\d.]+)%", page.text("#explanation"))[1])
+            assert shown == pytest.approx(100 * daemon.predict(**features), rel=0.005), text
+            assert all(f"{f} {v}" in page.text("#explanation") for f, v in features.items()), text
+            assert page.count("#explanation .unknown") == 0
+
+        page.submit("#try", "ad=ad-4&colour=red&device=phone")
+        wait_for_text(page, "#explanation", "ad ad-4 unknown value")
+        assert "colour red unknown field" in page.text("#explanation")
+        assert page.text(".understood") == "Read as ad = “ad-4”, colour = “red”, device = “phone”."
+        assert page.count("#explanation .unknown") == 2
+
+
+def test_after_an_outage_healthy_stands_beside_figures_that_agree(page, tmp_path):
+    lines = faults.generated(60_000)
+    with Daemon(*SMALL, "--data-dir", tmp_path) as daemon:
+        daemon.send(lines[:30_000] + faults.without_clicks(lines[30_000:45_000]) + lines[45_000:52_000])
+        assert daemon.stats()["as_served"]["recent"]["calibration"] > 1.3
+        visit(page, daemon, "Healthy")
+        expected, clicks = (int(n.replace(",", "")) for n in re.findall(r"\d[\d,]*", page.text("#verdict")))
+        assert expected == pytest.approx(clicks, rel=0.1) and "leaves out a hold" in page.text("#verdict")
+        assert re.search(r"start · \d+ \w+ \d{4}, [\d:]+ · after checkpoint \d", page.text("#marks"))
+
+
+@pytest.mark.parametrize("upstream_r", [300, 3000])
+def test_the_labels_of_a_tiny_p_fit_their_plots(page, upstream_r):
+    is_cut = "e => e.getBoundingClientRect().left < e.ownerSVGElement.getBoundingClientRect().left"
+    with Daemon(*SMALL, "--upstream-r", upstream_r) as daemon:
+        daemon.send(TRAFFIC)
+        visit(page, daemon, "Healthy")
+        wait_for(lambda: page.count("#level .trace"))
+        labels = "[...document.querySelectorAll('#level text, #reliability text[text-anchor=end]')]"
+        assert any(re.fullmatch(r"0\.0\d+%", text) for text in page.evaluate(f"{labels}.map(e => e.textContent)"))
+        assert not page.evaluate(f"{labels}.some({is_cut})")
+
+
 def test_long_names_are_whole_on_a_phone_in_the_page_and_in_the_report(page, tmp_path):
     def is_cut(selector):
         cut = "e.scrollWidth > e.clientWidth || e.getBoundingClientRect().right > 390"
         return page.evaluate(f"[...document.querySelectorAll('{selector}')].some(e => {cut})")
 
-    phones = [f"Samsung Galaxy S24 Ultra 5G with a long name, model {n}" for n in range(3)]
+    phones = [f"Samsung Galaxy S24 Ultra 5G with a name that goes on and on and on, model {n}" for n in range(3)]
     lines = [event(int(i % 7 < i % 3), phone=phones[i % 3], site="news") for i in range(3000)]
     page.emulate(390)
     with Daemon(*SMALL, "--monitor", "phone", "--cross", "phone:site") as daemon:
@@ -174,9 +237,10 @@ def test_long_names_are_whole_on_a_phone_in_the_page_and_in_the_report(page, tmp
         assert not is_cut(".row > :first-child")
         (tmp_path / "model").write_bytes(daemon.model())
     report = ("--model", tmp_path / "model", "--by", "phone", "--html", tmp_path / "report.html")
-    run("evaluate", "-", *report, stdin="\n".join(lines))
+    run("evaluate", "-", *report, "--baseline", tmp_path / "model", stdin="\n".join(lines))
     page.get((tmp_path / "report.html").as_uri())
-    assert "calibration" in page.text("table") and not is_cut("td, th")
+    assert "calibration" in page.text(".samples") and not is_cut("td, th")
+    assert all(f"phone={phone}" in page.text(".compared") for phone in phones)
 
 
 def test_a_proxys_own_error_page_is_told_by_its_status(page):

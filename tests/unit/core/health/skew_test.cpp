@@ -65,7 +65,8 @@ TEST_CASE("a field that one side lacks is found, with what that does to p") {
 TEST_CASE("unknown values are found, but not in what a few batches' items share") {
   const SiteAndAdModel model(1);
   std::vector<KeptQuery> queries = queries_with_site(128, 0);
-  for (int i = 0; KeptQuery& query : queries) query.values[0].value = fmt::format("ad-{}", i++ / 32);
+  for (int i = 0; KeptQuery& query : queries)
+    query.values[0].value = fmt::format("ad-{}", i++ / 32);
   const FieldSkew skew = find_field_skew(model, queries);
   CHECK(skew.spoils_p());
   CHECK(skew.message().find("queries have \"ad-0\"") != std::string::npos);
