@@ -26,10 +26,10 @@ int run(int argc, char** argv) {
   app.option_defaults()->always_capture_default();
   using namespace clickodds;
   for (const auto add :
-       {add_serve_command, add_demo_command, add_generate_command, add_send_command,
-        add_train_command, add_predict_command, add_evaluate_command, add_coefficients_command,
-        add_sweep_command, add_sample_command, add_rescale_command, add_aggregate_command,
-        add_fit_command}) {
+       {add_serve_command, add_join_command, add_demo_command, add_generate_command,
+        add_send_command, add_train_command, add_predict_command, add_evaluate_command,
+        add_coefficients_command, add_sweep_command, add_sample_command, add_rescale_command,
+        add_aggregate_command, add_fit_command}) {
     add(app);
   }
   try {

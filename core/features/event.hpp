@@ -51,6 +51,7 @@ struct Event {
   std::optional<double> upstream_r;
   std::optional<double> ts;  ///< Unix seconds.
   float served_p = 0;        ///< The p that was bid on: 0 if not given, and NaN if unusable.
+  float label_delay = 0;     ///< Seconds for which its label was awaited, or 0 if not given.
   std::string_view id;
   std::span<const Term> terms;
   Layout layout = Layout::unknown;
@@ -64,6 +65,7 @@ struct Event {
     upstream_r.reset();
     ts.reset();
     served_p = 0;
+    label_delay = 0;
     id = {};
     terms = {};
     layout = Layout::unknown;

@@ -9,8 +9,6 @@ namespace {
 
 // No stream lags by this much. Such a time is from a clock that was never set.
 constexpr double absurd_lag = 30 * 86'400;
-// A busy feed that has been silent for so many seconds is not about to contradict its last line.
-constexpr double telling_silence = 5;
 
 }  // namespace
 

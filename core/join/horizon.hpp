@@ -17,6 +17,8 @@ namespace clickodds {
 class Horizon {
  public:
   static constexpr std::size_t max_sources = 10'000;
+  /// A busy feed that has been silent for so many seconds is not about to contradict its last line.
+  static constexpr double telling_silence = 5;
 
   struct Progress {
     double ts = 0;

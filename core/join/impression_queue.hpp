@@ -31,13 +31,17 @@ struct ImpressionQueue {
     if (back.bytes() >= chunk_bytes) spool->push(std::exchange(back, {}));
   }
 
+  /// Makes `cursor` point at the oldest. There must be one.
+  void load_oldest() {
+    if (front.has(cursor)) return;
+    front = spool->empty() ? std::exchange(back, {}) : spool->pop();
+    cursor = {};
+  }
+
   /// Takes the oldest if it `is_due`. The view expires at the next call.
   std::optional<ExampleView> pop_if(const auto& is_due) {
     if (size() == 0) return std::nullopt;
-    if (!front.has(cursor)) {
-      front = spool->empty() ? std::exchange(back, {}) : spool->pop();
-      cursor = {};
-    }
+    load_oldest();
     if (!is_due(front.examples[cursor.example], front.stamps[cursor.stamp])) return std::nullopt;
     ++released;
     return front.next(cursor);

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "core/base/huge_pages.hpp"
+
 namespace clickodds {
 namespace {
 
@@ -22,8 +24,12 @@ double elapsed(const Stamp& from, const Stamp& to) {
 }  // namespace
 
 std::uint32_t& Joiner::finished_entry(std::uint64_t id) {
-  finished.resize(finished_size);
-  return finished[id % finished_size];
+  if (finished.empty()) [[unlikely]] {
+    finished.reserve(finished_slots);
+    prefer_huge_pages(finished.data(), finished_slots * sizeof finished[0]);
+    finished.resize(finished_slots);
+  }
+  return finished[id & (finished_slots - 1)];
 }
 
 Joiner Joiner::with(Spools spools) {
@@ -47,8 +53,8 @@ double Joiner::change_looks(double next_window, const AttributionSettings& next,
   return attribution.change_windows(window, next_window, next, impressions);
 }
 
-void Joiner::add_impression(ExampleView impression) {
-  if (!horizon.see(impression.stamp->ts, true, waiting.size() > 0))
+void Joiner::add_impression(ExampleView impression, bool anything_waits) {
+  if (!horizon.see(impression.stamp->ts, true, anything_waits))
     impression.example.parts |= Example::doubted;
   waiting.push(impression);
   waiting.spill();
@@ -100,9 +106,13 @@ std::optional<ExampleView> Joiner::release(bool close_all) {
   const auto is_due = [&](const Example& example, const Stamp& stamp) {
     return close_all || has_ended(example, stamp, window);
   };
-  std::optional<ExampleView> impression;
-  while ((impression = waiting.pop_if(is_due)) && is_repeat(impression->stamp->id)) ++repeated;
-  if (!impression) return std::nullopt;
+  std::optional<ExampleView> impression = waiting.pop_if(is_due);
+  for (; impression && is_repeat(impression->stamp->id); ++repeated)
+    impression = waiting.pop_if(is_due);
+  if (!impression) return impression;
+  constexpr std::size_t lead = 8;  // Nearly every entry of `finished` is a cache miss.
+  if (const std::size_t later = waiting.cursor.stamp + lead; later < waiting.front.stamps.size())
+    __builtin_prefetch(&finished_entry(waiting.front.stamps[later].id), 1);
   const bool clicked = take_click(*impression->stamp, Attribution::first);
   impression->example.kind = clicked ? EventKind::positive : EventKind::negative;
   if (!attribution.on()) return impression;
@@ -160,22 +170,27 @@ bool Joiner::take_click(const Stamp& impression, Attribution::Look look) {
 }
 
 void Joiner::expire_clicks() {
-  // An impression may come a window after its click, and then waits itself.
-  const double longest = window + std::max(window, attribution.settings.window);
-  while (!click_order.empty() && click_order.front().arrived_after <= waiting.released &&
-         age(click_order.front().stamp) > longest) {
-    drop_oldest_click();
-  }
+  while (oldest_click_has_expired()) drop_oldest_click();
 }
 
-void Joiner::drop_oldest_click() {
+bool Joiner::oldest_click_has_expired() const {
+  // An impression may come a window after its click, and then waits itself.
+  const double longest = window + std::max(window, attribution.settings.window);
+  return !click_order.empty() && click_order.front().arrived_after <= waiting.released &&
+         age(click_order.front().stamp) > longest;
+}
+
+bool Joiner::drop_oldest_click() {
   const Click& oldest = click_order.front();
   const auto found = clicks.find(oldest.stamp.id);
-  if (found != clicks.end() && found->second.arrived_after == oldest.arrived_after) {
+  const bool unmatched =
+      found != clicks.end() && found->second.arrived_after == oldest.arrived_after;
+  if (unmatched) {
     clicks.erase(found);
     ++counts.unmatched;
   }
   click_order.pop_front();
+  return unmatched;
 }
 
 }  // namespace clickodds

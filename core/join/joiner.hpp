@@ -58,6 +58,7 @@ struct Joiner {
   /// whether it was clicked. It tells a late click from a stray one, and an impression that has
   /// come again from a new one. The next bit is clear while its label is not final.
   std::vector<std::uint32_t> finished;
+  std::size_t finished_slots = finished_size;  ///< A power of two. Files hold only the default.
 
   static Joiner with(Spools spools);
 
@@ -72,7 +73,11 @@ struct Joiner {
   double change_looks(double next_window, const AttributionSettings& next,
                       std::uint64_t impressions);
 
-  void add_impression(ExampleView impression);
+  void add_impression(const ExampleView& impression) {
+    add_impression(impression, waiting.size() > 0);
+  }
+  /// Unless `anything_waits`, an impression from far behind moves the horizon back at once.
+  void add_impression(ExampleView impression, bool anything_waits);
   void add_click(Stamp stamp);
 
   // Each gives the oldest impression, labelled, if the look at it is due. The view expires at the
@@ -82,6 +87,9 @@ struct Joiner {
 
   /// Gives up on the clicks whose impression can no longer come.
   void expire_clicks();
+  [[nodiscard]] bool oldest_click_has_expired() const;
+  /// Takes the first of `click_order`. True if it was still waiting for its impression.
+  bool drop_oldest_click();
 
  private:
   [[nodiscard]] double age(const Stamp& stamp) const;
@@ -90,7 +98,6 @@ struct Joiner {
   bool is_repeat(std::uint64_t id);
   bool take_click(const Stamp& impression, Attribution::Look look);
   void keep_for_next_look(ExampleView& impression, const Stamp& stamp, Attribution::Look look);
-  void drop_oldest_click();
 };
 
 }  // namespace clickodds

@@ -9,6 +9,7 @@
 #include "core/base/rejection.hpp"
 #include "core/features/examples.hpp"
 #include "core/features/names.hpp"
+#include "core/learning/declared_delay.hpp"
 #include "core/learning/requests.hpp"
 #include "core/sampling/sampler.hpp"
 
@@ -48,6 +49,7 @@ struct Batch {
   std::uint64_t sampled_out = 0;
   CountsByCause rejected{};
   NameList names;
+  std::vector<DelayChange> delay_changes;
   double clock = 0;                ///< The join clock.
   std::optional<Sampler> sampler;  ///< As the intake left it, when the intake does the sampling.
 
@@ -64,6 +66,7 @@ struct Batch {
     sampled_out = 0;
     rejected = {};
     names.clear();
+    delay_changes.clear();
     sampler.reset();
     new_sampling.reset();
     end_hold = false;

@@ -83,7 +83,10 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
          fmt::format("{} sends a served_p that is not a number between 0 and 1, so it is ignored",
                      excerpt(source.name))});
   }
-  if (!event.labelled() || stamps_labelled_) {
+  const bool declares_delay = event.labelled() && event.label_delay > 0 && event.ts;
+  if (declares_delay && declared_delay_.changes_to(event.label_delay))
+    batch.delay_changes.push_back({list.examples.size() - 1, event.label_delay});
+  if (!event.labelled() || stamps_labelled_ || declares_delay) {
     list.attach(Stamp{event.labelled() ? 0 : hash_text(event.id),
                       event.ts.value_or(event.labelled() ? unix_time_.value_or(0) : NAN), clock_});
   }

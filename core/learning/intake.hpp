@@ -113,6 +113,7 @@ class Intake {
   bool drops_next_negative_ = false;
   bool joins_;
   bool stamps_labelled_;  ///< Labels are late by a time, so every event needs its own.
+  DeclaredDelay declared_delay_;
   std::vector<std::string> monitored_;
   std::string note_;
   double clock_;

@@ -37,7 +37,7 @@ void Learner::apply(const Batch& batch) {
     const bool expected = batch.origin.kind == Origin::Kind::partition;  // It has a past to read.
     joiner.horizon.listen(batch.origin.name, expected, joiner.clock, joiner.window);
   }
-  take_examples(batch.examples);
+  take_examples(batch.examples, batch.delay_changes);
   if (joiner.window > 0) {
     joiner.horizon.finish(batch.origin.ended);
     release_impressions();
@@ -58,8 +58,9 @@ void Learner::take_names(const NameList& names) {
     state_.names = state_.names.without_replaced();
 }
 
-void Learner::take_examples(const ExampleList& list) {
+void Learner::take_examples(const ExampleList& list, std::span<const DelayChange> delay_changes) {
   for (ExampleList::Cursor cursor; list.has(cursor);) {
+    follow_delay_changes(delay_changes, cursor.example, state_.label_delay);
     ExampleView view = list.next(cursor);
     if (view.example.labelled()) {
       view.features = state_.monitor.leaks.screen(view.features, view.example.label(),

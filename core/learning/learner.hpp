@@ -25,7 +25,7 @@ class Learner {
 
  private:
   void take_names(const NameList& names);
-  void take_examples(const ExampleList& list);
+  void take_examples(const ExampleList& list, std::span<const DelayChange> delay_changes);
   void release_impressions(bool close_all = false);
   void follow_delays();
   void take_impression(ExampleView view);

@@ -63,6 +63,12 @@ struct Sampler {
   /// Counts events that a copy has passed.
   void count(std::uint32_t more_clicks, std::uint32_t more_negatives);
 
+  /// Whether to keep the negative whose id has this hash. It takes no draw, so the answer is the
+  /// same in any order of events.
+  [[nodiscard]] bool keeps_id(std::uint64_t id) const {
+    return Random{Random::seeded(settings.seed).state ^ id}.peek() * r < 1;
+  }
+
   /// Counts an event, and uses up a negative's draw.
   void pass(bool label) {
     (label ? clicks : negatives) += 1;

@@ -50,6 +50,7 @@ void append_json_line(std::string& out, const Event& event) {
   if (event.upstream_r) append_number("upstream_r", *event.upstream_r);
   if (event.ts) append_number("ts", *event.ts);
   if (event.served_p > 0) append_number("served_p", event.served_p);
+  if (event.label_delay > 0) append_number("label_delay", event.label_delay);
   if (event.kind == EventKind::click) {
     append_json_string(out += "\"click\":", event.id);
     out += "}\n";

@@ -23,13 +23,15 @@ enum class EventKey : std::uint8_t {
   ts,
   served_p,
   conversion,
+  label_delay,
   other
 };
 
 namespace {
 
-constexpr std::array<std::string_view, 9> event_keys = {
-    "features", "label", "id", "click", "weight", "upstream_r", "ts", "served_p", "conversion"};
+constexpr std::array<std::string_view, 10> event_keys = {
+    "features",   "label", "id",       "click",      "weight",
+    "upstream_r", "ts",    "served_p", "conversion", "label_delay"};
 
 /// What a string cannot hold and still be taken as it lies: also controls, and what is not ASCII.
 constexpr CharSet ends_plain_string{{'"', '\\', '\\'}, ' '};
@@ -45,6 +47,7 @@ Verdict read_event_key(EventKey key, std::string_view text, Event& event) {
     case EventKey::upstream_r: return read_upstream_r(text, event);
     case EventKey::ts: return read_ts(text, event);
     case EventKey::served_p: read_served_p(text, event); return {};
+    case EventKey::label_delay: read_label_delay(text, event); return {};
     case EventKey::id: event.id = category_name(text); return {};
     default: return {};
   }

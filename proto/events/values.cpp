@@ -94,6 +94,11 @@ void read_served_p(std::string_view text, Event& event) {
   event.served_p = rounded > 0 && rounded < 1 ? rounded : NAN;
 }
 
+void read_label_delay(std::string_view text, Event& event) {
+  const double seconds = parse_number(text).value_or(0);
+  event.label_delay = seconds > 0 && seconds <= max_multiplier ? static_cast<float>(seconds) : 0;
+}
+
 Verdict set_amount(double x, Term& term) {
   if (!(std::abs(x) <= max_magnitude)) {
     return reject(Cause::value, "the value of {}{}{} must be finite and at most {:g}, not {}",

@@ -15,6 +15,8 @@ Verdict read_weight(std::string_view text, Event& event);
 Verdict read_upstream_r(std::string_view text, Event& event);
 /// An event is worth learning whatever was bid on it, so this one rejects nothing.
 void read_served_p(std::string_view text, Event& event);
+/// Anything but a positive number of seconds is ignored.
+void read_label_delay(std::string_view text, Event& event);
 
 enum class TimeZone : std::uint8_t { required, utc_by_default };
 /// Unix time in any unit from seconds to nanoseconds, or RFC 3339 such as

@@ -261,6 +261,11 @@ void transfer(auto& io, Is<Joiner::Click> auto& c) {
 
 // A batch.
 
+void transfer(auto& io, Is<DelayChange> auto& c) {
+  io(c.example, c.seconds);
+  io.require(c.seconds > 0 && c.seconds <= max_multiplier, "an impossible label delay");
+}
+
 void list_sections(auto& section, Is<Batch> auto& b) {
   using enum Need;
   section("origin", required, b.origin.kind, b.origin.name, b.origin.position, b.origin.ended,
@@ -269,6 +274,7 @@ void list_sections(auto& section, Is<Batch> auto& b) {
   section.when(b.origin.request.has_value(), "request", optional, b.origin.request);
   section("events", required, b.examples, b.sampled_out, Counted{b.rejected});
   section.when(!b.names.entries.empty(), "names", optional, b.names);
+  section.when(!b.delay_changes.empty(), "label delays", optional, b.delay_changes);
   section.when(b.sampler.has_value(), "sampler", required, b.sampler);
   section.when(b.new_sampling || b.end_hold, "orders", required, b.new_sampling, b.end_hold);
 }

@@ -26,7 +26,12 @@ std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry, 
 /// It needs nothing, so it can answer while the daemon starts.
 Route health_route();
 
-/// `stats` gives the document of `/v1/stats`. The metrics use `counters`, unless that is null.
+/// `/v1/stats` and `/metrics`. `stats` gives the document of the first. The metrics use `counters`,
+/// unless that is null.
+std::vector<Route> stats_routes(const std::function<Json()>& stats, const RequestMetrics& requests,
+                                const RunCounters* counters);
+
+/// Those, and the routes that tell of a daemon with a model.
 std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
                                  const RequestMetrics& requests, const RunCounters* counters);
 

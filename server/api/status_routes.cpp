@@ -26,8 +26,8 @@ Route health_route() {
   return {"GET", "/healthz", Role::anyone, answer};
 }
 
-std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
-                                 const RequestMetrics& requests, const RunCounters* counters) {
+std::vector<Route> stats_routes(const std::function<Json()>& stats, const RequestMetrics& requests,
+                                const RunCounters* counters) {
   const auto answer_stats = [stats](Exchange& exchange) {
     exchange.response.body = json_text(stats()) + '\n';
   };
@@ -36,17 +36,22 @@ std::vector<Route> status_routes(const ServedModel& model, const std::function<J
     exchange.response.body =
         metrics_text(counters != nullptr ? counters->rebased(stats()) : stats(), requests);
   };
+  return {{"GET", "/v1/stats", Role::admin, answer_stats},
+          {"GET", "/metrics", Role::anyone, answer_metrics}};
+}
+
+std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
+                                 const RequestMetrics& requests, const RunCounters* counters) {
   const auto answer_openapi = [](Exchange& exchange) {
     exchange.response.content_type = "application/yaml";
     exchange.response.body = openapi_text;
   };
-  return {
-      {"GET", "/v1/stats", Role::admin, answer_stats},
-      {"GET", "/metrics", Role::anyone, answer_metrics},
-      {"GET", "/readyz", Role::anyone, std::bind_front(answer_readiness, std::cref(model))},
-      {"GET", "/openapi.yaml", Role::anyone, answer_openapi},
-      status_page_route(),
-  };
+  std::vector<Route> routes = stats_routes(stats, requests, counters);
+  routes.push_back(
+      {"GET", "/readyz", Role::anyone, std::bind_front(answer_readiness, std::cref(model))});
+  routes.push_back({"GET", "/openapi.yaml", Role::anyone, answer_openapi});
+  routes.push_back(status_page_route());
+  return routes;
 }
 
 }  // namespace clickodds

@@ -6,6 +6,7 @@ namespace clickodds {
 
 // Each adds a subcommand, whose callback does the work and throws Failure or UsageError.
 void add_serve_command(CLI::App& app);
+void add_join_command(CLI::App& app);
 void add_demo_command(CLI::App& app);
 void add_generate_command(CLI::App& app);
 void add_send_command(CLI::App& app);

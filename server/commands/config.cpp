@@ -48,7 +48,7 @@ void fill_from_file(CLI::App& command, const std::string& path) {
     std::string name = key;
     std::ranges::replace(name, '_', '-');
     if (name == "config" || name == "help" || command.get_option_no_throw("--" + name) == nullptr) {
-      throw UsageError("{} sets {}, which is not a flag of serve", path, key);
+      throw UsageError("{} sets {}, which is not a flag of {}", path, key, command.get_name());
     }
     if (!respelled.empty() && takes_a_name(*command.get_option("--" + name))) {
       throw UsageError(R"({0} sets {1} to {2}, which TOML reads as a number: write "{2}")", path,

@@ -9,9 +9,7 @@ namespace clickodds {
 namespace {
 
 void add_kafka_flags(CLI::App& command, KafkaOptions& options) {
-  command.option_defaults()->group("Kafka");
-  command.add_option("--kafka-brokers", options.brokers, "The brokers to start from")
-      ->type_name("HOST:PORT,...");
+  add_kafka_client_flags(command, options);
   command.add_option("--kafka-topic", options.events_topic, "Learn from this topic's events")
       ->type_name("TOPIC");
   command
@@ -19,12 +17,6 @@ void add_kafka_flags(CLI::App& command, KafkaOptions& options) {
                   "Publish the model here, for replicas and for the next learner")
       ->type_name("TOPIC");
   command.add_flag("--replica", options.replica, "Learn nothing, and serve that topic's model");
-  command.add_option("--kafka-option", options.settings, "A setting for librdkafka")
-      ->type_name("KEY=VALUE")
-      ->allow_extra_args(false)
-      ->default_str("");
-  command.add_option("--kafka-config", options.config_file, "A file of them, as for passwords")
-      ->type_name("FILE");
   add_duration(command, "--publish-interval", options.publish_interval, "Between deltas")
       ->check(between(0.01, 3600));
   add_duration(command, "--snapshot-interval", options.snapshot_interval,

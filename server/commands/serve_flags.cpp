@@ -30,21 +30,6 @@ void add_network_flags(CLI::App& command, ServeOptions& options) {
                "Close a connection that is silent for so long; 0 is never");
   add_duration(command, "--io-timeout", options.ports.io_timeout,
                "The time for a request to arrive, or for a client to read some of a reply");
-
-  command.option_defaults()->group("Access");
-  command
-      .add_option("--token-file", options.token_file,
-                  "Lines of a role (send, query or admin) and a token. Or set "
-                  "CLICKODDS_SEND_TOKEN, CLICKODDS_QUERY_TOKEN and CLICKODDS_ADMIN_TOKEN")
-      ->type_name("FILE");
-  command.add_option("--tls-cert", options.ports.tls_certificate, "A PEM chain, for both ports")
-      ->type_name("FILE");
-  command.add_option("--tls-key", options.ports.tls_key, "Its PEM key")->type_name("FILE");
-  command.add_flag("--allow-unauthenticated", options.allow_unauthenticated,
-                   "Listen beyond loopback without tokens");
-  as_list(command.add_option("--allow-host", options.allowed_hosts,
-                             "Names by which HTTP clients and proxies reach this daemon"),
-          "NAME,...");
 }
 
 void add_state_flags(CLI::App& command, EngineOptions& options) {
@@ -68,9 +53,39 @@ void add_state_flags(CLI::App& command, EngineOptions& options) {
 
 }  // namespace
 
+void add_access_flags(CLI::App& command, ServeOptions& options) {
+  command.option_defaults()->group("Access");
+  command
+      .add_option("--token-file", options.token_file,
+                  "Lines of a role (send, query or admin) and a token. Or set "
+                  "CLICKODDS_SEND_TOKEN, CLICKODDS_QUERY_TOKEN and CLICKODDS_ADMIN_TOKEN")
+      ->type_name("FILE");
+  command.add_option("--tls-cert", options.ports.tls_certificate, "A PEM chain, for every port")
+      ->type_name("FILE");
+  command.add_option("--tls-key", options.ports.tls_key, "Its PEM key")->type_name("FILE");
+  command.add_flag("--allow-unauthenticated", options.allow_unauthenticated,
+                   "Listen beyond loopback without tokens");
+  as_list(command.add_option("--allow-host", options.allowed_hosts,
+                             "Names by which HTTP clients and proxies reach this daemon"),
+          "NAME,...");
+}
+
+void add_kafka_client_flags(CLI::App& command, KafkaOptions& options) {
+  command.option_defaults()->group("Kafka");
+  command.add_option("--kafka-brokers", options.brokers, "The brokers to start from")
+      ->type_name("HOST:PORT,...");
+  command.add_option("--kafka-option", options.settings, "A setting for librdkafka")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false)
+      ->default_str("");
+  command.add_option("--kafka-config", options.config_file, "A file of them, as for passwords")
+      ->type_name("FILE");
+}
+
 void add_serve_flags(CLI::App& command, ServeOptions& options) {
   add_config_flag(command);
   add_network_flags(command, options);
+  add_access_flags(command, options);
   add_state_flags(command, options.engine);
   add_model_flags(command, options.engine.model);
 }

@@ -82,6 +82,24 @@ void check_joining(const Json& stats, const Pulses& pulses, Reasons& reasons) {
                    source.empty() ? "the senders' clocks" : "the clock of " + excerpt(source))});
 }
 
+/// Outcomes are judged by themselves, since they are few and often have a producer of their own.
+void check_keys(const Pulses& pulses, Reasons& reasons) {
+  const Pulse& before = pulses.minute_ago;
+  for (const std::size_t kind : {0, 1}) {
+    const auto all = static_cast<double>(pulses.now.keyed[kind] - before.keyed[kind]);
+    const auto wrong =
+        static_cast<double>(pulses.now.wrongly_keyed[kind] - before.wrongly_keyed[kind]);
+    if (wrong <= all / 2) continue;
+    reasons.push_back(
+        {Trouble::wrong_keys,
+         fmt::format("{} of the last minute's {} came under a key that is not their "
+                     "id, so clicks miss their impressions and p falls. Make the "
+                     "impression's id the key of each record.",
+                     percent_text(wrong / all), kind == 0 ? "impressions" : "outcomes")});
+    return;
+  }
+}
+
 void check_kafka(const Json& stats, const Pulses& pulses, Reasons& reasons) {
   if (!stats.contains("kafka")) return;
   for (const auto& [client, report] : stats["kafka"].get_ref<const Json::object_t&>()) {
@@ -148,7 +166,9 @@ Pulse Pulse::of(const Json& stats, double time) {
                      .early = count("/join/early"),
                      .late = count("/join/late")},
           .kafka_read = count("/kafka/events/read_records"),
-          .kafka_lost = count("/kafka/events/lost_records")};
+          .kafka_lost = count("/kafka/events/lost_records"),
+          .keyed = {count("/lines/impression"), count("/lines/outcome")},
+          .wrongly_keyed = {count("/wrong_keys/impression"), count("/wrong_keys/outcome")}};
 }
 
 void Pulses::advance(const Pulse& next) {
@@ -164,6 +184,7 @@ void check_daemon(const Json& stats, const Pulses& pulses, Reasons& reasons) {
   check_storage(stats, reasons);
   check_senders(pulses, reasons);
   check_joining(stats, pulses, reasons);
+  check_keys(pulses, reasons);
 }
 
 void suggest_sending(const Json& stats, Reasons& reasons) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "core/join/joiner.hpp"
@@ -18,6 +19,9 @@ struct Pulse {
   ClickCounts clicks;
   std::uint64_t kafka_read = 0;
   std::uint64_t kafka_lost = 0;
+  /// A join worker's impressions and outcomes, and those among them whose key was not their id.
+  std::array<std::uint64_t, 2> keyed{};
+  std::array<std::uint64_t, 2> wrongly_keyed{};
 
   /// From the document of `/v1/stats`.
   static Pulse of(const Json& stats, double time);

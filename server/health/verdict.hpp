@@ -24,6 +24,7 @@ inline constexpr std::array<std::string_view, 3> level_names = {"ok", "warning",
 /// A verdict lists its reasons in this order, which puts causes before their effects.
 enum class Trouble : std::uint8_t {
   log_failing,
+  wrong_keys,
   learning_stopped,
   clicks_stalled,
   click_flood,
@@ -52,7 +53,7 @@ enum class Trouble : std::uint8_t {
 };
 
 inline constexpr auto trouble_names = std::to_array<std::string_view>(
-    {"log_failing",        "learning_stopped", "clicks_stalled",      "click_flood",
+    {"log_failing", "wrong_keys",        "learning_stopped", "clicks_stalled",      "click_flood",
      "untrained",          "skewed_queries",   "miscalibrated",       "worse_than_constant",
      "refused_senders",    "rejections",       "kafka_failing",       "kafka_lag",
      "kafka_records_lost", "replica_stale",    "checkpoint_failing",  "learner_lag",

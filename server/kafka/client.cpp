@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <thread>
 
 #include "server/io/file.hpp"
 
@@ -48,6 +49,21 @@ KafkaSettings with_defaults(const KafkaConfig& config, const KafkaSettings& defa
   return settings;
 }
 
+KafkaSettings consumer_settings(const KafkaConfig& config, const char* offset_reset,
+                                KafkaSettings tuning) {
+  // A full queue stops fetching for up to a second, so it must hold a second of work.
+  const KafkaSettings own = {
+      {"queued.min.messages", "1000000"},  {"queued.max.messages.kbytes", "262144"},
+      {"fetch.wait.max.ms", "100"},        {"group.id", "clickodds"},
+      {"auto.offset.reset", offset_reset}, {"enable.auto.commit", "false"},
+      {"enable.partition.eof", "true"},    {"isolation.level", "read_committed"}};
+  tuning.insert(own.begin(), own.end());
+  // The queue's limits are looked at only between fetches, and a fetch is unpacked whole.
+  // librdkafka refuses a limit on fetches that is under its limit on a message.
+  if (!config.settings.contains("message.max.bytes")) tuning.emplace("fetch.max.bytes", "4194304");
+  return with_defaults(config, tuning);
+}
+
 std::string setting_of(rd_kafka_t* client, const char* name) {
   ErrorText value{};
   std::size_t size = value.size();
@@ -61,7 +77,7 @@ bool has_scram_fault(rd_kafka_t* client) {
   return rd_kafka_version() < mended && setting_of(client, "sasl.mechanisms").starts_with("SCRAM");
 }
 
-void on_client_error(rd_kafka_t* client, int code, const char* reason, void* health) {
+void on_client_error(rd_kafka_t* client, int code, const char* reason, void* listeners) {
   std::string message = reason;
   if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION && has_scram_fault(client)) {
     message += fmt::format(
@@ -69,7 +85,13 @@ void on_client_error(rd_kafka_t* client, int code, const char* reason, void* hea
         "is {}. Use a newer librdkafka, or another sasl.mechanism",
         rd_kafka_version_str());
   }
-  static_cast<Health*>(health)->fail(message);
+  static_cast<KafkaClient::Listeners*>(listeners)->health.fail(message);
+}
+
+void on_rebalance(rd_kafka_t* client, rd_kafka_resp_err_t change,
+                  rd_kafka_topic_partition_list_t* partitions, void* listeners) {
+  const auto& rebalance = *static_cast<KafkaClient::Listeners*>(listeners)->rebalance;
+  rebalance(client, change == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS, partitions);
 }
 
 void on_client_log(const rd_kafka_t* /*client*/, int /*level*/, const char* facility,
@@ -78,10 +100,10 @@ void on_client_log(const rd_kafka_t* /*client*/, int /*level*/, const char* faci
   if (std::string_view(facility) != "FAIL") announce(Severity::info, "librdkafka: {}", text);
 }
 
-void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* /*health*/) {
+void on_delivery(rd_kafka_t* /*client*/, const rd_kafka_message_t* message, void* /*listeners*/) {
   // One that failed has also failed its transaction.
-  auto& first_offset = *static_cast<std::optional<std::int64_t>*>(message->_private);
-  if (!first_offset) first_offset = message->offset;
+  auto* const first_offset = static_cast<std::optional<std::int64_t>*>(message->_private);
+  if (first_offset != nullptr && !*first_offset) *first_offset = message->offset;
 }
 
 void require_done(const KafkaError& error) {
@@ -147,9 +169,11 @@ Json Health::report() const {
   return json;
 }
 
-KafkaClient::KafkaClient(rd_kafka_type_t type, const KafkaSettings& settings, Health& health) {
+KafkaClient::KafkaClient(rd_kafka_type_t type, const KafkaSettings& settings, Listeners listeners)
+    : listeners_(std::make_unique<Listeners>(listeners)) {
   Conf conf = make_conf(settings);
-  rd_kafka_conf_set_opaque(conf.get(), &health);
+  rd_kafka_conf_set_opaque(conf.get(), listeners_.get());
+  if (listeners.rebalance != nullptr) rd_kafka_conf_set_rebalance_cb(conf.get(), on_rebalance);
   rd_kafka_conf_set_error_cb(conf.get(), on_client_error);
   rd_kafka_conf_set_log_cb(conf.get(), on_client_log);
   if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
@@ -162,28 +186,32 @@ KafkaClient::KafkaClient(rd_kafka_type_t type, const KafkaSettings& settings, He
 
 KafkaClient KafkaClient::consumer(const KafkaConfig& config, Health& health,
                                   const char* offset_reset, KafkaSettings tuning) {
-  // A full queue stops fetching for up to a second, so it must hold a second of work.
-  const KafkaSettings own = {
-      {"queued.min.messages", "1000000"},  {"queued.max.messages.kbytes", "262144"},
-      {"fetch.wait.max.ms", "100"},        {"group.id", "clickodds"},
-      {"auto.offset.reset", offset_reset}, {"enable.auto.commit", "false"},
-      {"enable.partition.eof", "true"},    {"isolation.level", "read_committed"}};
-  tuning.insert(own.begin(), own.end());
-  // The queue's limits are looked at only between fetches, and a fetch is unpacked whole.
-  // librdkafka refuses a limit on fetches that is under its limit on a message.
-  if (!config.settings.contains("message.max.bytes")) tuning.emplace("fetch.max.bytes", "4194304");
   // It joins no group, so this only bounds how long a commit holds up its end without brokers.
   tuning.emplace("session.timeout.ms", "2000");
-  return {RD_KAFKA_CONSUMER, with_defaults(config, tuning), health};
+  return {RD_KAFKA_CONSUMER, consumer_settings(config, offset_reset, std::move(tuning)), {health}};
 }
 
-KafkaClient KafkaClient::producer(const KafkaConfig& config, Health& health,
-                                  const std::string& id) {
-  // A topic limits the size of a batch, so smaller records help only if each goes alone.
-  const KafkaSettings own = {{"batch.num.messages", "1"},
-                             {"queue.buffering.max.kbytes", "262144"},
-                             {"transactional.id", id}};
-  return {RD_KAFKA_PRODUCER, with_defaults(config, own), health};
+KafkaClient KafkaClient::member(const KafkaConfig& config, Health& health, const std::string& group,
+                                const Rebalance& rebalance) {
+  // Any other strategy takes every partition from every member whenever one comes or goes.
+  constexpr const char* strategy = "partition.assignment.strategy";
+  if (config.settings.contains(strategy))
+    throw UsageError("{} cannot be set: workers keep their partitions by cooperative-sticky",
+                     strategy);
+  const KafkaSettings tuning = {{"group.id", group},
+                                {strategy, "cooperative-sticky"},
+                                {"enable.auto.offset.store", "false"},
+                                {"queued.max.messages.kbytes", "8192"},
+                                {"queued.min.messages", "50000"},
+                                {"session.timeout.ms", "10000"},
+                                {"heartbeat.interval.ms", "1000"}};
+  return {RD_KAFKA_CONSUMER, consumer_settings(config, "earliest", tuning), {health, &rebalance}};
+}
+
+KafkaClient KafkaClient::producer(const KafkaConfig& config, Health& health, const std::string& id,
+                                  KafkaSettings tuning) {
+  tuning.insert({{"queue.buffering.max.kbytes", "262144"}, {"transactional.id", id}});
+  return {RD_KAFKA_PRODUCER, with_defaults(config, tuning), {health}};
 }
 
 std::string KafkaClient::setting(const char* name) const {
@@ -252,6 +280,44 @@ std::optional<std::string> KafkaClient::topic_setting(const std::string& topic,
     if (rd_kafka_ConfigEntry_name(entry) == name && value != nullptr) return value;
   }
   return std::nullopt;
+}
+
+void KafkaClient::create_topic(const std::string& topic, int partitions,
+                               const KafkaSettings& settings) const {
+  constexpr int broker_default = -1;
+  const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> wanted(
+      rd_kafka_NewTopic_new(topic.c_str(), partitions, broker_default, nullptr, 0));
+  for (const auto& [key, value] : settings)
+    rd_kafka_NewTopic_set_config(wanted.get(), key.c_str(), value.c_str());
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
+    const KafkaQueue answers = administer([&](auto* options, auto* queue) {
+      rd_kafka_NewTopic_t* topics = wanted.get();
+      rd_kafka_CreateTopics(get(), &topics, 1, options, queue);
+    });
+    const KafkaEvent event(rd_kafka_queue_poll(answers.get(), -1));
+    rd_kafka_poll(get(), 0);
+    if (rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      listeners_->health.fail(
+          fmt::format("waiting for a broker: {}", rd_kafka_event_error_string(event.get())));
+      continue;
+    }
+    std::size_t count = 0;
+    const rd_kafka_topic_result_t* result = *rd_kafka_CreateTopics_result_topics(
+        rd_kafka_event_CreateTopics_result(event.get()), &count);
+    const auto error = rd_kafka_topic_result_error(result);
+    if (error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION)
+      throw UsageError("{} is no name for a topic", topic);
+    if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
+      return announce(Severity::info, "created the topic {}", topic);
+    // A client that has no right to create topics is refused even if this one exists.
+    if (error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
+        describe(topic).error == RD_KAFKA_RESP_ERR_NO_ERROR) {
+      return;
+    }
+    const char* const reason = rd_kafka_topic_result_error_string(result);
+    listeners_->health.fail(fmt::format("cannot create the topic {} yet: {}", topic,
+                                        reason != nullptr ? reason : rd_kafka_err2str(error)));
+  }
 }
 
 void KafkaClient::assign(const std::string& topic, std::int32_t partition,

@@ -74,13 +74,27 @@ class KafkaClient {
     std::int64_t high;  ///< Where its committed records end.
   };
 
+  /// Told of the partitions that a member gains, or else loses. It must not throw.
+  using Rebalance = std::function<void(rd_kafka_t*, bool gained, rd_kafka_topic_partition_list_t*)>;
+
+  /// Those whom librdkafka's callbacks tell.
+  struct Listeners {
+    Health& health;
+    const Rebalance* rebalance = nullptr;
+  };
+
   /// A consumer that is told its partitions and offsets: it joins no group, so nothing rebalances.
   /// `tuning` has defaults that suit its work.
   static KafkaClient consumer(const KafkaConfig& config, Health& health, const char* offset_reset,
                               KafkaSettings tuning = {});
-  /// Each record that it sends must have a `std::optional<std::int64_t>` as its opaque pointer. If
-  /// that is empty when the record has been delivered, it gets the record's offset.
-  static KafkaClient producer(const KafkaConfig& config, Health& health, const std::string& id);
+  /// A consumer that is to subscribe as a member of a group, by default of this one. `poll` calls
+  /// `rebalance`, which must outlive the client.
+  static KafkaClient member(const KafkaConfig& config, Health& health, const std::string& group,
+                            const Rebalance& rebalance);
+  /// A record that it sends may have a `std::optional<std::int64_t>` as its opaque pointer. If that
+  /// is empty when the record has been delivered, it gets the record's offset.
+  static KafkaClient producer(const KafkaConfig& config, Health& health, const std::string& id,
+                              KafkaSettings tuning);
 
   [[nodiscard]] rd_kafka_t* get() const { return handle_.get(); }
   [[nodiscard]] std::string setting(const char* name) const;
@@ -101,6 +115,10 @@ class KafkaClient {
   [[nodiscard]] std::optional<std::string> topic_setting(const std::string& topic,
                                                          std::string_view name) const;
 
+  /// Creates a topic unless it is there, with the brokers' replication factor. -1 partitions are
+  /// the brokers' default. It tries until it succeeds, and tells `Health` why it cannot yet.
+  void create_topic(const std::string& topic, int partitions, const KafkaSettings& settings) const;
+
   // For a consumer:
   void assign(const std::string& topic, std::int32_t partition, std::int64_t offset) const;
   void unassign(const std::string& topic, std::int32_t partition) const;
@@ -110,8 +128,9 @@ class KafkaClient {
   [[nodiscard]] std::int64_t known_end(const std::string& topic, std::int32_t partition) const;
 
  private:
-  KafkaClient(rd_kafka_type_t type, const KafkaSettings& settings, Health& health);
+  KafkaClient(rd_kafka_type_t type, const KafkaSettings& settings, Listeners listeners);
 
+  std::unique_ptr<Listeners> listeners_;
   Owned<rd_kafka_t, rd_kafka_destroy> handle_;
 };
 

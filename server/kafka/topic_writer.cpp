@@ -5,7 +5,9 @@ namespace clickodds {
 TopicWriter::TopicWriter(const KafkaConfig& config, Health& health, std::string topic)
     : health_(health),
       topic_(std::move(topic)),
-      client_(KafkaClient::producer(config, health, "clickodds-" + topic_)) {}
+      // A topic limits the size of a batch, so smaller records help only if each goes alone.
+      client_(KafkaClient::producer(config, health, "clickodds-" + topic_,
+                                    {{"batch.num.messages", "1"}})) {}
 
 KafkaEvent TopicWriter::administer(
     const std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>& ask) {
@@ -15,42 +17,12 @@ KafkaEvent TopicWriter::administer(
 }
 
 void TopicWriter::create_topic() {
-  constexpr int broker_default = -1;
-  const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> topic(
-      rd_kafka_NewTopic_new(topic_.c_str(), 1, broker_default, nullptr, 0));
   // The learner deletes old records itself, which frees the disk a segment at a time.
-  for (const auto& [key, value] :
-       {std::pair("cleanup.policy", "delete"), std::pair("retention.ms", "-1"),
-        std::pair("retention.bytes", "-1"), std::pair("segment.bytes", "67108864")}) {
-    rd_kafka_NewTopic_set_config(topic.get(), key, value);
-  }
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(500))) {
-    const KafkaEvent event = administer([&](auto* options, auto* queue) {
-      rd_kafka_NewTopic_t* topics = topic.get();
-      rd_kafka_CreateTopics(client_.get(), &topics, 1, options, queue);
-    });
-    if (rd_kafka_event_error(event.get()) != RD_KAFKA_RESP_ERR_NO_ERROR) {
-      health_.fail(
-          fmt::format("waiting for a broker: {}", rd_kafka_event_error_string(event.get())));
-      continue;
-    }
-    std::size_t count = 0;
-    const rd_kafka_topic_result_t* result = *rd_kafka_CreateTopics_result_topics(
-        rd_kafka_event_CreateTopics_result(event.get()), &count);
-    const auto error = rd_kafka_topic_result_error(result);
-    if (error == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION)
-      throw UsageError("{} is no name for a topic", topic_);
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR)
-      return announce(Severity::info, "created the topic {}", topic_);
-    // A learner that has no right to create topics is refused even if this one exists.
-    if (error == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
-        client_.describe(topic_).error == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      return;
-    }
-    const char* const reason = rd_kafka_topic_result_error_string(result);
-    health_.fail(fmt::format("cannot create the topic {} yet: {}", topic_,
-                             reason != nullptr ? reason : rd_kafka_err2str(error)));
-  }
+  client_.create_topic(topic_, 1,
+                       {{"cleanup.policy", "delete"},
+                        {"retention.ms", "-1"},
+                        {"retention.bytes", "-1"},
+                        {"segment.bytes", "67108864"}});
 }
 
 void TopicWriter::fence_others() {

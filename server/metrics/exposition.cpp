@@ -62,6 +62,8 @@ constexpr MetricSpec metric_specs[] = {
   {"pending_impressions", "pending", "Impressions waiting for their clicks."},
   {"clicks_total", "join/{outcome=joined,early,duplicate,late,unmatched}", "Click lines whose fate is known."},
   {"late_click_ratio", "join/late_click_ratio", "Of the clicks that found their impression, the share that came too late."},
+  {"wrong_keys_total", "wrong_keys/{line}", "Lines that reached a join worker under a key that is not their id."},
+  {"written_total", "written/{line}", "Lines that a join worker has committed to its output topic."},
   {"maturing_impressions", "attribution/waiting", "Impressions that wait for the attribution window to end."},
   {"early_conversion_share", "attribution/early_share", "The share of conversions that come within the join window."},
   {"conversion_delay_seconds", "attribution/delay_seconds/{share}", "The delay within which this share of conversions comes."},
