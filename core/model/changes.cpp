@@ -41,7 +41,8 @@ void Changes::restart(std::size_t table_size) {
   marks_.resize(blocks * words_per_block);
 }
 
-CLICKODDS_CLONED void Changes::note(std::span<const std::uint32_t> hashes, std::uint32_t shift, std::uint32_t first) {
+CLICKODDS_CLONED void Changes::note(std::span<const std::uint32_t> hashes, std::uint32_t shift,
+                                    std::uint32_t first) {
   if (!kept()) return;
   std::uint64_t* const marks = marks_.data();
   std::uint8_t* const blocks = blocks_.data();

@@ -83,14 +83,15 @@ void CrossSearch::observe(const Weights& weights, const Features& features, Fiel
     float information;
   };
   const double weight = std::min(target.weight / target.unit, 32.0);
-  const auto misses_without = [&, z = Logit{z.now + level.now, z.as_served + level.as_served}](float part) {
-    const auto miss_of = [&](double logit) {
-      const double q = sigmoid(logit - part + target.offset);
-      return Miss{static_cast<float>(weight * ((target.label ? 1 : 0) - q)),
-                  static_cast<float>(weight * q * (1 - q))};
-    };
-    return std::pair(miss_of(z.now), miss_of(z.as_served));
-  };
+  const auto misses_without =
+      [&, z = Logit{z.now + level.now, z.as_served + level.as_served}](float part) {
+        const auto miss_of = [&](double logit) {
+          const double q = sigmoid(logit - part + target.offset);
+          return Miss{static_cast<float>(weight * ((target.label ? 1 : 0) - q)),
+                      static_cast<float>(weight * q * (1 - q))};
+        };
+        return std::pair(miss_of(z.now), miss_of(z.as_served));
+      };
   const auto whole = misses_without(0);
   const float information = whole.second.information;
   level.now += whole.first.error / level_memory;
@@ -137,7 +138,8 @@ void CrossSearch::review(Model& model) {
   for (Pair& pair : pairs) {
     if (pair.information > remembered) pair.fade(remembered / pair.information);
     if (pair.chosen == 0) continue;
-    table.entry(pair.chosen).gain = static_cast<float>(pair.gain() * rate * (1 - rate) / entropy(rate));
+    table.entry(pair.chosen).gain =
+        static_cast<float>(pair.gain() * rate * (1 - rate) / entropy(rate));
   }
   std::vector<FieldNumber> fields;
   std::ranges::copy_if(table.expected(), std::back_inserter(fields),
@@ -184,13 +186,15 @@ void CrossSearch::renew_trials(const FieldTable& table, const std::vector<FieldN
   const std::size_t all = count * (count - 1) / 2;
   const std::size_t room = std::clamp<std::size_t>(4 * count, 48, 512) + table.chosen().size();
   if (all > room) {
-    const float trial = first_trial * static_cast<float>(1 << std::min<std::uint64_t>(tried / all, 6));
+    const float trial =
+        first_trial * static_cast<float>(1 << std::min<std::uint64_t>(tried / all, 6));
     std::erase_if(pairs, [&](const Pair& pair) {
       const float patience = pair.deviations() > 2 ? 8 : pair.deviations() > 0.5F ? 3 : 1;
       return pair.chosen == 0 && pair.age > patience * trial;
     });
   }
-  for (std::size_t looked = 0; pairs.size() < std::min(room, all) && looked < all; ++looked, ++tried) {
+  for (std::size_t looked = 0; pairs.size() < std::min(room, all) && looked < all;
+       ++looked, ++tried) {
     // Each field with its neighbour, then with the next but one, and so on around a circle.
     const std::size_t place = tried % all;
     const FieldNumber a = fields[place % count];

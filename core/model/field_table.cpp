@@ -15,7 +15,7 @@ bool FieldTable::Contents::sound(bool chooses_crosses) const {
     return e.absent.sound() && is_finite(e.effect.value) && is_finite(e.effect.slope) &&
            is_finite(e.mean_evidence) && is_finite(e.mean_known) && is_finite(e.doubt) &&
            std::isfinite(e.newness) && std::ranges::max(e.parents) < entries.size() &&
- (e.chosen == 0 || chooses_crosses);
+           (e.chosen == 0 || chooses_crosses);
   };
   const auto is_sound_prior = [](const Prior& prior) {
     const LaneBits positive = prior.precision > 1e-3F;
@@ -125,14 +125,15 @@ FieldNumber FieldTable::add(FieldEntry entry) {
   return n;
 }
 
-FieldNumber FieldTable::choose(FieldNumber a, FieldNumber b, std::uint32_t salt, const Prior& first) {
+FieldNumber FieldTable::choose(FieldNumber a, FieldNumber b, std::uint32_t salt,
+                               const Prior& first) {
   const FieldNumber n = add({.presence = entry(a).presence * entry(b).presence,
-             .id = cross_id(entry(a).id, entry(b).id),
-             .parents = {a, b},
-             .is_cross = 1,
-             .expected = 1,
-             .chosen = 1,
-             .salt = salt});
+                             .id = cross_id(entry(a).id, entry(b).id),
+                             .parents = {a, b},
+                             .is_cross = 1,
+                             .expected = 1,
+                             .chosen = 1,
+                             .salt = salt});
   prior(n) = first;
   index();
   return n;

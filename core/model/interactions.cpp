@@ -46,7 +46,8 @@ InteractionsUpdate Interactions::update_for(std::span<const std::uint32_t> slots
   update.rows.reserve(slots.size());
   for (const std::uint32_t slot : slots) {
     const std::uint32_t index = slot / slots_per_row;
-    if (index >= rows_.size() || (!update.indexes.empty() && update.indexes.back() == index)) continue;
+    if (index >= rows_.size() || (!update.indexes.empty() && update.indexes.back() == index))
+      continue;
     update.indexes.push_back(index);
     update.rows.push_back(rows_[index]);
   }

@@ -15,12 +15,15 @@ const Score& Trainer::score(const Features& features) {
   plain_ = {features.hashes, work_->lookup.numbers().data(), model_.fields.priors(), model_.shift_,
             features.upcoming != nullptr ? features.upcoming : features.hashes.data()};
   const std::span cross_hashes = work_->lookup.cross_hashes();
-  crosses_ = {cross_hashes, work_->lookup.crosses().data(), plain_.priors, plain_.shift + 1, cross_hashes.data()};
-  for (const std::uint32_t hash : cross_hashes) __builtin_prefetch(&model_.cross_slots()[hash >> crosses_.shift]);
+  crosses_ = {cross_hashes, work_->lookup.crosses().data(), plain_.priors, plain_.shift + 1,
+              cross_hashes.data()};
+  for (const std::uint32_t hash : cross_hashes)
+    __builtin_prefetch(&model_.cross_slots()[hash >> crosses_.shift]);
   amounts_.clear();
   if (features.values.empty()) plain_sums_ = loop_.read(model_.slots().data(), plain_);
   if (!features.values.empty() || plain_sums_.met_amounts) set_amounts_apart();
-  cross_sums_ = cross_hashes.empty() ? PlainSums{} : cross_loop_.read(model_.cross_slots().data(), crosses_);
+  cross_sums_ =
+      cross_hashes.empty() ? PlainSums{} : cross_loop_.read(model_.cross_slots().data(), crosses_);
   sum_lanes();
 
   const Weights weights = model_.weights();
@@ -172,7 +175,8 @@ void Trainer::learn_by_bayes(const Target& target, bool is_new, std::uint32_t st
     of_bias.gain = without_spare(of_bias.gain);
     of_bias.shrink = without_spare(of_bias.shrink);
   }
-  const Step step = of_bias.for_values(features_.hashes.size() + crosses_.hashes.size() + absent.size(), head.common_trace);
+  const Step step = of_bias.for_values(
+      features_.hashes.size() + crosses_.hashes.size() + absent.size(), head.common_trace);
 
   if (stands_for != 0) learn_fields(target, stands_for, &step);
   model_.slots_used_ += loop_.learn(model_.slots_.span().data(), plain_, step);
@@ -312,7 +316,8 @@ void Trainer::note_changes() {
   const auto note_in = [this](Changes& changes) {
     if (!changes.kept()) return;
     changes.note(features_.hashes, model_.shift_);
-    if (!crosses_.hashes.empty()) changes.note(crosses_.hashes, crosses_.shift, model_.table_size());
+    if (!crosses_.hashes.empty())
+      changes.note(crosses_.hashes, crosses_.shift, model_.table_size());
   };
   if (is_one_in(thinning_, model_.head.updates)) note_in(model_.past.changes);
   note_in(model_.unpublished);

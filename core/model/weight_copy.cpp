@@ -39,9 +39,11 @@ bool WeightUpdate::fits(const FeatureSettings& settings) const {
          std::ssize(ranges) == std::ranges::count_if(slots, has_amounts) &&
          std::ranges::all_of(indexes, [&](std::uint32_t index) { return index < count; }) &&
          finite(mix.bias()) && finite(mix.centre) && std::ranges::all_of(mix.share, finite) &&
-         is_finite(bias_variance.value_or(Lanes{})) && field_table.sound(settings.chooses_crosses()) &&
+         is_finite(bias_variance.value_or(Lanes{})) &&
+         field_table.sound(settings.chooses_crosses()) &&
          std::ranges::all_of(slots, &Slot::sound) && std::ranges::all_of(ranges, &Range::sound) &&
-         interactions.has_value() == settings.interactions && (!interactions || interactions->fits(std::size_t{1} << settings.bits));
+         interactions.has_value() == settings.interactions &&
+         (!interactions || interactions->fits(std::size_t{1} << settings.bits));
 }
 
 std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights* base) {
@@ -60,9 +62,12 @@ std::vector<std::uint32_t> differing_slots(const Weights& weights, const Weights
 }
 
 WeightCopy::WeightCopy(const FeatureSettings& settings)
-    : shape_{.bits = settings.bits, .interactions = settings.interactions, .cross_auto = settings.cross_auto},
+    : shape_{.bits = settings.bits,
+             .interactions = settings.interactions,
+             .cross_auto = settings.cross_auto},
       slots_(settings.slot_count()),
-      interactions_(settings.interactions ? std::make_unique<Interactions>(settings.bits) : nullptr) {}
+      interactions_(settings.interactions ? std::make_unique<Interactions>(settings.bits)
+                                          : nullptr) {}
 
 Weights WeightCopy::weights() const {
   return {.slots = slots_.span(),
@@ -111,7 +116,8 @@ void WeightCopy::take(const Weights& from, std::span<const std::uint32_t> change
     slots_[index] = from.slots[index];
     if (has_amounts(slots_[index]) && !ranges_.empty()) ranges_[index] = from.range_at(index);
     const std::uint32_t row = index / Interactions::slots_per_row;
-    if (interactions_ && row < interactions_->rows().size()) interactions_->rows()[row] = from.interactions->rows()[row];
+    if (interactions_ && row < interactions_->rows().size())
+      interactions_->rows()[row] = from.interactions->rows()[row];
   }
 }
 

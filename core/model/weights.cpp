@@ -34,7 +34,8 @@ LaneSums Weights::present_sums(const Features& features, const FieldLookup& look
   const std::span numbers = lookup.numbers();
   LaneSums sums{};  // In doubles, which no weight times an amount can overflow.
   if (const std::span hashes = lookup.cross_hashes(); !hashes.empty()) {
-    const PlainFeatures crosses{hashes, lookup.crosses().data(), fields->priors(), shift + 1, hashes.data()};
+    const PlainFeatures crosses{hashes, lookup.crosses().data(), fields->priors(), shift + 1,
+                                hashes.data()};
     add_scaled(sums, sum_slots(&slots[table_size()], crosses).weight, 1);
   }
   for (const FieldNumber field : lookup.repeats()) add_scaled(sums, fields->prior(field).mean, -1);

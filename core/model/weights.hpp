@@ -25,7 +25,7 @@ struct Workspace {
 ///                  + the sum over their values of (weight - m) x
 ///                  + the sum over the expected fields that are not of the weight of `(absent)`
 struct Weights {
-  std::span<const Slot> slots;  ///< The table, and then those of the chosen crosses.
+  std::span<const Slot> slots;    ///< The table, and then those of the chosen crosses.
   std::uint32_t shift;            ///< A hash's slot is `hash >> shift`.
   std::span<const Range> ranges;  ///< Empty until a slot has amounts.
   const FieldTable* fields;

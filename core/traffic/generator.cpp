@@ -108,11 +108,14 @@ double Generator::draw_logit(Random& random, std::uint64_t event) {
   const bool is_strong = settings_.shape == Shape::pairs;
   for (const auto& [a, b] : is_strong ? strongly_interacting : interacting) {
     if (std::max(a, b) >= columns_.size()) continue;
-    const auto part = [&, pair = ~(a << 8 | b)](std::uint64_t x, std::uint64_t y) { return weight(pair, x, y); };
+    const auto part = [&, pair = ~(a << 8 | b)](std::uint64_t x, std::uint64_t y) {
+      return weight(pair, x, y);
+    };
     const std::uint64_t x = columns_[a].rank;
     const std::uint64_t y = columns_[b].rank;
     if (is_strong && a == strongly_interacting.back().first) {
-      z += strong_interaction * (part(x, 0) * part(0, y) + part(~x, 0) * part(0, ~y)) / std::numbers::sqrt2;
+      z += strong_interaction * (part(x, 0) * part(0, y) + part(~x, 0) * part(0, ~y)) /
+           std::numbers::sqrt2;
     } else {
       z += (is_strong ? strong_interaction : interaction_strength) * part(x, y);
     }
