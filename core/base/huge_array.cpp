@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "core/base/failure.hpp"
+#include "core/base/huge_pages.hpp"
 
 namespace clickodds {
 
@@ -13,9 +14,7 @@ void UnmapPages::operator()(void* pages) const {
 Pages map_pages(std::size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw Failure("cannot allocate {} MiB: lower --bits", bytes >> 20);
-#ifdef MADV_HUGEPAGE
-  madvise(pages, bytes, MADV_HUGEPAGE);  // Only advice: small pages work too.
-#endif
+  prefer_huge_pages(pages, bytes);
   return {pages, UnmapPages{bytes}};
 }
 

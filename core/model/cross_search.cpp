@@ -12,7 +12,7 @@ namespace {
 constexpr float between_reviews = 25;
 constexpr float first_trial = 250;
 constexpr float mature = 500;  ///< A chosen pair is not dropped sooner.
-constexpr float remembered = 5000;
+constexpr float pair_memory = 5000;
 constexpr float cell_memory = 1000;
 constexpr float level_memory = 20;
 constexpr float trial_precision = 16;  ///< The prior's, of each x.
@@ -136,7 +136,7 @@ void CrossSearch::review(Model& model) {
   follow(table);
   const double rate = sigmoid(model.head.combiner.m);
   for (Pair& pair : pairs) {
-    if (pair.information > remembered) pair.fade(remembered / pair.information);
+    if (pair.information > pair_memory) pair.fade(pair_memory / pair.information);
     if (pair.chosen == 0) continue;
     table.entry(pair.chosen).gain =
         static_cast<float>(pair.gain() * rate * (1 - rate) / entropy(rate));

@@ -57,7 +57,6 @@ void transfer(auto& io, Is<Spelling> auto& s) {
   io(s.by_value, s.exact);
 }
 
-/// The spelling has a section of its own. Settings without one go by the text.
 void transfer(auto& io, Is<FeatureSettings> auto& s) {
   io(s.bits, s.bucket, s.numeric, s.ignore, s.cross_all, s.crosses, s.vocabularies, s.flatten,
      s.interactions);

@@ -24,7 +24,7 @@ inline constexpr bool is_stored_raw<ChangeDetector> = raw_with_size<ChangeDetect
 template <>
 inline constexpr bool is_stored_raw<Prior> = raw_with_size<Prior, 32>;
 template <>
-inline constexpr bool is_stored_raw<FieldEntry> = raw_with_size<FieldEntry, 192>;
+inline constexpr bool is_stored_raw<FieldEntry> = raw_with_size<FieldEntry, 224>;
 template <>
 inline constexpr bool is_stored_raw<CrossSearch::Pair> = raw_with_size<CrossSearch::Pair, 32>;
 template <>
