@@ -42,7 +42,8 @@ services:
       - ./grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/clickodds.yml:ro
       - ./grafana/datasources.yml:/etc/grafana/provisioning/datasources/clickodds.yml:ro
 
-  # With --profile kafka: a second model, learned from a topic and served by two replicas.
+  # With --profile kafka: a second model, learned from a topic and served by two replicas. Two join
+  # workers add to that topic what they make of the impressions and clicks in another.
 
   kafka:
     profiles: [kafka]
@@ -68,9 +69,26 @@ services:
     image: apache/kafka:4.1.0
     depends_on: [kafka]
     restart: on-failure  # Until the broker is up.
-    command: >-
-      /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:9092
-      --create --if-not-exists --topic events --partitions 4
+    command:
+      - sh
+      - -ec
+      - >-
+        for topic in raw events; do /opt/kafka/bin/kafka-topics.sh --bootstrap-server kafka:9092
+        --create --if-not-exists --topic $$topic --partitions 4; done
+
+  join:
+    <<: *clickodds
+    profiles: [kafka]
+    depends_on: [kafka]
+    deploy: {replicas: 2}
+    command: [join]
+    environment:
+      CLICKODDS_ALLOW_UNAUTHENTICATED: "true"
+      CLICKODDS_KAFKA_BROKERS: kafka:9092
+      CLICKODDS_FROM: raw
+      CLICKODDS_TO: events
+      CLICKODDS_JOIN_WINDOW: 10m
+      TMPDIR: /var/lib/clickodds  # The image's volume. Nothing in it has to outlast a worker.
 
   learner:
     <<: *clickodds

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -16,6 +17,7 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = os.environ.get("CLICKODDS", str(ROOT / "build" / "clickodds"))
 SHARED = Path(os.environ.get("CLICKODDS_SHARED", ROOT.parent / "shared"))
 SANITIZED = bool(os.environ.get("SANITIZE"))
+PORT_CLAIMS = []
 
 # A daemon saves nothing unless its test gives it a directory. An empty variable counts as unset.
 os.environ["CLICKODDS_DATA_DIR"] = "none"
@@ -49,8 +51,18 @@ def wait_for(condition, seconds=60):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """A port that stays free while its server starts or is down. It lies below those that the
+    kernel hands out, and a named socket keeps other tests from taking it."""
+    while True:
+        port, claim = random.SystemRandom().randrange(10_000, 32_768), socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0clickodds-test-port-{port}")
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            claim.close()
+        else:
+            PORT_CLAIMS.append(claim)
+            return port
 
 
 def event(label=None, **features):

@@ -175,12 +175,19 @@ groups:
 
   - name: clickodds-kafka
     rules:
+      - alert: ClickoddsWrongKeys
+        expr: clickodds_health{kind="wrong_keys"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Clicks go to other partitions than their impressions, so join workers lose them.
+
       - alert: ClickoddsKafkaLag
         expr: clickodds_health{kind="kafka_lag"} == 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The learner is over a minute behind the topic.
+          summary: A learner or a join worker is over a minute behind its topic.
 
       - alert: ClickoddsKafkaFailing
         expr: |
@@ -195,7 +202,7 @@ groups:
         expr: clickodds_health{kind="kafka_records_lost"} == 1
         labels: {severity: warning}
         annotations:
-          summary: Kafka deleted events before the learner had read them.
+          summary: Kafka deleted events before they were learned or joined.
 
       - alert: ClickoddsReplicaStale
         expr: clickodds_health{kind="replica_stale"} == 1

@@ -31,6 +31,7 @@ tests:
       - {series: 'clickodds_health{kind="not_ready", instance="not_ready"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="log_failing", instance="log_failing"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="checkpoint_failing", instance="checkpoint_failing"}', values: 1x30 0}
+      - {series: 'clickodds_health{kind="wrong_keys", instance="wrong_keys"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="kafka_lag", instance="kafka_lag"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="kafka_failing", instance="kafka_failing"}', values: 1x30 0}
       - {series: 'clickodds_kafka_failing{client="events", instance="kafka_failing"}', values: 1x30 0}
@@ -63,6 +64,7 @@ tests:
           - {labels: '{alertname="ClickoddsNotReady", instance="not_ready"}', value: 1}
           - {labels: '{alertname="ClickoddsLogFailing", instance="log_failing"}', value: 1}
           - {labels: '{alertname="ClickoddsCheckpointFailing", instance="checkpoint_failing"}', value: 1}
+          - {labels: '{alertname="ClickoddsWrongKeys", instance="wrong_keys"}', value: 1}
           - {labels: '{alertname="ClickoddsKafkaLag", instance="kafka_lag"}', value: 1}
           - {labels: '{alertname="ClickoddsKafkaFailing", instance="kafka_failing"}', value: 1}
           - {labels: '{alertname="ClickoddsKafkaRecordsLost", instance="kafka_records_lost"}', value: 1}

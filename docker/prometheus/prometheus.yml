@@ -10,6 +10,6 @@ scrape_configs:
       - targets: ["clickodds:7601"]
     # These names have addresses only while the compose file's kafka profile runs.
     dns_sd_configs:
-      - names: [learner, replica]
+      - names: [join, learner, replica]
         type: A
         port: 7601

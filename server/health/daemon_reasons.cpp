@@ -82,6 +82,24 @@ void check_joining(const Json& stats, const Pulses& pulses, Reasons& reasons) {
                    source.empty() ? "the senders' clocks" : "the clock of " + excerpt(source))});
 }
 
+/// Right keys do not help if two producers hash them differently. A feed that has done so from the
+/// start looks sound to the learner, so this judges all the outcomes since the worker started.
+void check_partitioners(const Pulses& pulses, Reasons& reasons) {
+  constexpr std::uint64_t enough = 100;
+  const ClickCounts& clicks = pulses.now.clicks;
+  const std::uint64_t matched = clicks.joined + clicks.early + clicks.late;
+  if (clicks.unmatched < std::max(enough, matched) ||
+      clicks.unmatched == pulses.minute_ago.clicks.unmatched) {
+    return;
+  }
+  reasons.push_back(
+      {Trouble::wrong_keys,
+       fmt::format("{} of {} outcomes had no impression in their partition, so p is too low. Give "
+                   "all producers one partitioner: librdkafka needs partitioner=murmur2_random to "
+                   "agree with Java's.",
+                   count_text(clicks.unmatched), count_text(clicks.unmatched + matched))});
+}
+
 /// Outcomes are judged by themselves, since they are few and often have a producer of their own.
 void check_keys(const Pulses& pulses, Reasons& reasons) {
   const Pulse& before = pulses.minute_ago;
@@ -98,6 +116,11 @@ void check_keys(const Pulses& pulses, Reasons& reasons) {
                      percent_text(wrong / all), kind == 0 ? "impressions" : "outcomes")});
     return;
   }
+  check_partitioners(pulses, reasons);
+}
+
+bool is_worker(const Json& stats) {
+  return stats.value("role", "") == "join";
 }
 
 void check_kafka(const Json& stats, const Pulses& pulses, Reasons& reasons) {
@@ -119,8 +142,9 @@ void check_kafka(const Json& stats, const Pulses& pulses, Reasons& reasons) {
   if (seconds >= longest_lag / 2 && lag * seconds > longest_lag * read) {
     reasons.push_back({Trouble::kafka_lag,
                        fmt::format("{} records wait in Kafka, and {} were read in the last minute. "
-                                   "Raise r or speed up the disk before their retention ends.",
-                                   count_text(lag), count_text(read))});
+                                   "{} before their retention ends.",
+                                   count_text(lag), count_text(read),
+                                   is_worker(stats) ? "Add workers" : "Raise r or speed up the disk")});
   }
   constexpr double loss_shown_for = 3600;
   if (pulses.now.kafka_lost > 0 && pulses.now.time - pulses.last_loss < loss_shown_for) {
@@ -164,7 +188,8 @@ Pulse Pulse::of(const Json& stats, double time) {
           .released = count("/join/released"),
           .clicks = {.joined = count("/join/joined"),
                      .early = count("/join/early"),
-                     .late = count("/join/late")},
+                     .late = count("/join/late"),
+                     .unmatched = count("/join/unmatched")},
           .kafka_read = count("/kafka/events/read_records"),
           .kafka_lost = count("/kafka/events/lost_records"),
           .keyed = {count("/lines/impression"), count("/lines/outcome")},
@@ -184,7 +209,7 @@ void check_daemon(const Json& stats, const Pulses& pulses, Reasons& reasons) {
   check_storage(stats, reasons);
   check_senders(pulses, reasons);
   check_joining(stats, pulses, reasons);
-  check_keys(pulses, reasons);
+  if (is_worker(stats)) check_keys(pulses, reasons);
 }
 
 void suggest_sending(const Json& stats, Reasons& reasons) {

@@ -35,9 +35,7 @@ class Broker:
     PLAIN, and over TLS with PLAIN and SCRAM. `settings` are more lines for its configuration."""
 
     def __init__(self, folder, joins=None, settings=""):
-        ports = set()
-        while len(ports) < 4:
-            ports.add(f"127.0.0.1:{free_port()}")
+        ports = [f"127.0.0.1:{free_port()}" for _ in range(4)]
         self.address, self.sasl_address, self.tls_address, controller = ports
         self.id, self.controller = (2, joins.controller) if joins else (1, controller)
         self.client = {"bootstrap.servers": self.address, "log_level": 0}

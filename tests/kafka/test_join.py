@@ -11,9 +11,11 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+import yaml
 from broker import Broker
 from confluent_kafka import Consumer, KafkaException, TopicPartition
-from harness import Daemon, free_port, run, wait_for
+from harness import ROOT, Daemon, free_port, run, wait_for
+from prometheus import Prometheus
 from workers import START, Record, Worker, raw_stream, read_all, send_keyed
 
 EIGHT = range(8)
@@ -230,6 +232,31 @@ def test_mistakes_are_counted_and_named_and_wrong_keys_are_critical(
     wait_for(lambda: worker.metrics()['clickodds_health{kind="wrong_keys"}'])
     assert worker.stats()["health"]["level"] == "critical"
     assert worker.metrics()['clickodds_wrong_keys_total{line="outcome"}'] == 3
+
+
+def test_producers_with_two_partitioners_are_critical(broker: Broker, join: Join) -> None:
+    broker.create("split", 8)
+    send_keyed(broker, "split", [impression(f"a{i}") for i in range(400)])
+    clicks = [(f"a{i}", f'{{"click":"a{i}"}}') for i in range(400)]
+    send_keyed(broker, "split", clicks, partitioner="murmur2_random")
+    worker = join("split", "halved", "1s")
+    wait_for(lambda: worker.metrics()['clickodds_health{kind="wrong_keys"}'])
+    assert "one partitioner" in worker.stats()["health"]["reasons"][0]["message"]
+
+
+def test_the_compose_files_worker_joins_and_its_alert_fires(broker: Broker, tmp_path: Path) -> None:
+    service = yaml.safe_load((ROOT / "docker/compose.yml").read_text())["services"]["join"]
+    local = {"CLICKODDS_KAFKA_BROKERS": broker.address, "CLICKODDS_FROM": "composed"}
+    broker.create("composed", 1)
+    with (
+        Worker(env={**service["environment"], **local, "TMPDIR": str(tmp_path)}) as worker,
+        Prometheus(tmp_path, worker, hurried=True) as prometheus,
+    ):
+        wait_for(lambda: prometheus.has_data("clickodds_ready == 1"))
+        send_keyed(broker, "composed", [(None, impression(name)[1]) for name in "abc"])
+        wait_for(lambda: "ClickoddsWrongKeys" in prometheus.firing(worker))
+        wait_for(lambda: prometheus.has_data("clickodds_pending_impressions == 3"))
+        assert prometheus.has_data("clickodds_kafka_lag_records == 0")
 
 
 def test_records_that_are_deleted_while_they_wait_are_reported(broker: Broker, join: Join) -> None:

@@ -19,12 +19,13 @@ START = 1_767_225_600
 class Worker(Daemon):
     """`clickodds join`, which answers HTTP as a daemon does."""
 
-    def __init__(self, *flags: object) -> None:
+    def __init__(self, *flags: object, env: dict[str, str] | None = None) -> None:
         self.errors = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
             [PROGRAM, "join", *map(str, flags)],
             stdout=subprocess.PIPE,
             stderr=self.errors,
+            env={**os.environ, **(env or {})},
             text=True,
         )
         self.token = None

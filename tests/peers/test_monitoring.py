@@ -94,4 +94,4 @@ def test_compose_builds_the_image_once_and_never_pulls_it():
     ours = [service for service in services if service["image"] == "clickodds"]
     [builder] = [service for service in ours if "build" in service]
     assert "profiles" not in builder
-    assert [service["pull_policy"] for service in ours] == ["never"] * 3
+    assert [service["pull_policy"] for service in ours] == ["never"] * 4
