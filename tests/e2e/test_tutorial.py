@@ -17,9 +17,28 @@ def blocks(language, page="tutorial.md"):
     return re.findall(f"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def words(text):
-    """Leaves out the figures, of which some are times."""
-    return " ".join(re.findall("[A-Za-z_]{2,}", text))
+NUMBER = r"(?<![\w.])[-+]?\d+(?:,\d{3})*(?:\.\d+)?"
+
+
+def figures_shown(shown, output):
+    """Finds a block of the manual in the output, and pairs their figures. Times are left out, and
+    so is whatever `…` stands for."""
+    parts = re.split(f"({NUMBER})", shown.strip())
+    texts = (r".*?".join(map(re.escape, text.split("…"))) for text in parts[::2])
+    pattern = f" *({NUMBER})".join(re.sub(r"(\\\s)+", r"\\s+", text) for text in texts)
+    found = re.search(pattern, output, re.DOTALL)
+    assert found, f"the output does not have:\n{shown}\nIt is:\n{output}"
+    triples = zip(parts[1::2], found.groups(), parts[2::2], strict=True)
+    return [(ours, real) for ours, real, after in triples if not re.match(r" s\b", after)]
+
+
+def agree(shown, real):
+    """A count is exact. Another machine's libm may move the last digits of any other figure."""
+    if "." not in shown:
+        return shown == real
+    last_digit = 10 ** -len(shown.split(".")[1])
+    ours, theirs = (float(figure.replace(",", "")) for figure in (shown, real))
+    return ours == pytest.approx(theirs, abs=1.01 * last_digit, rel=1e-4)
 
 
 def run_page(page, tmp_path):
@@ -53,7 +72,8 @@ def test_a_click_model_and_a_conversion_model_run_side_by_side(tmp_path):
 def test_the_tutorial(tmp_path):
     output = run_page("tutorial.md", tmp_path)
     for shown in blocks("text"):
-        assert words(shown) in words(output)
+        wrong = [pair for pair in figures_shown(shown, output) if not agree(*pair)]
+        assert not wrong, f"the tutorial's figures and the real ones are {wrong}, in:\n{shown}"
     days, both = [tmp_path / "monday.csv", tmp_path / "tuesday.csv"], tmp_path / "both.model"
     results("train", *days, "-r", 10, "--out", both)
     served, trained = (
