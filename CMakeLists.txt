@@ -5,6 +5,7 @@ project(clickodds VERSION 2.1.0 LANGUAGES CXX
 option(CLICKODDS_KAFKA "Read events from Kafka and replicate the model through it" ON)
 option(CLICKODDS_PARQUET "Read Parquet files, with Apache Arrow" OFF)
 set(CLICKODDS_PYARROW "" CACHE PATH "The pyarrow folder of a wheel, to use in place of a system's Arrow")
+set(CLICKODDS_SOURCES "" CACHE PATH "A folder with the sources of fmt, Highway and simdjson, for libclickodds")
 option(CLICKODDS_TESTS "Build the tests" ON)
 option(CLICKODDS_WERROR "Treat compiler warnings as errors" OFF)
 set(CLICKODDS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
@@ -73,7 +74,7 @@ add_layer(core Boost::headers fmt::fmt hwy::hwy PkgConfig::utf8proc PkgConfig::x
 add_layer(proto core ICU::i18n ICU::uc nlohmann_json::nlohmann_json simdjson::simdjson)
 add_library(follow STATIC server/follow/feed_reader.cpp)
 target_link_libraries(follow PUBLIC proto PRIVATE CURL::libcurl)
-add_layer(server follow CLI11::CLI11 CURL::libcurl OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
+add_layer(server follow CLI11::CLI11 OpenSSL::SSL PkgConfig::zstd prometheus-cpp::core
           spdlog::spdlog tomlplusplus::tomlplusplus ZLIB::ZLIB)
 target_compile_definitions(server PUBLIC CLICKODDS_VERSION="${PROJECT_VERSION}"
                            CLICKODDS_KAFKA=$<BOOL:${CLICKODDS_KAFKA}>
@@ -123,6 +124,19 @@ target_link_libraries(clickodds PRIVATE server)
 # libclickodds is linked from the same objects as the program, and takes only those that it needs. A
 # unity build keeps the folders of `proto` apart, so that those for reading logs stay out of it.
 add_library(library SHARED server/library/clickodds.cpp server/library/file_model.cpp)
+if(CLICKODDS_SOURCES)
+  # With its own copy of these, it needs only the C and C++ runtimes. They come before the shared
+  # libraries, which the linker then drops. Debian has a static archive of utf8proc alone.
+  file(GLOB built_in_sources ${CLICKODDS_SOURCES}/fmtlib-*/src/format.cc
+       ${CLICKODDS_SOURCES}/highway-*/hwy/abort.cc ${CLICKODDS_SOURCES}/highway-*/hwy/targets.cc
+       ${CLICKODDS_SOURCES}/simdjson-*/singleheader/simdjson.cpp)
+  add_library(built_in OBJECT ${built_in_sources})
+  target_link_libraries(built_in PRIVATE fmt::fmt hwy::hwy simdjson::simdjson)
+  target_compile_options(built_in PRIVATE -w)
+  set_target_properties(built_in PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+  find_library(utf8proc_archive libutf8proc.a REQUIRED)
+  target_link_libraries(library PRIVATE built_in $<LINK_LIBRARY:WHOLE_ARCHIVE,${utf8proc_archive}>)
+endif()
 target_link_libraries(library PRIVATE follow)
 target_link_options(library PRIVATE LINKER:--as-needed
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/server/library/exports.map)

@@ -11,6 +11,14 @@ write_basic_package_version_file(clickodds-config-version.cmake COMPATIBILITY Sa
 install(FILES ${PROJECT_BINARY_DIR}/clickodds-config-version.cmake DESTINATION ${cmake_files})
 file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(server/library/clickodds.pc.in clickodds.pc @ONLY)
+# pkg-config prefers this one, so that PKG_CONFIG_PATH=build finds the library before it is installed.
+file(CONFIGURE OUTPUT clickodds-uninstalled.pc @ONLY CONTENT [[
+Name: clickodds
+Description: libclickodds in its build folder
+Version: @PROJECT_VERSION@
+Libs: -L@PROJECT_BINARY_DIR@ -lclickodds
+Cflags: -I@PROJECT_SOURCE_DIR@/server/library
+]])
 install(FILES ${PROJECT_BINARY_DIR}/clickodds.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 install(FILES docker/systemd/clickodds.service DESTINATION lib/systemd/system)
@@ -19,6 +27,14 @@ install(FILES docker/clickodds.toml docker/prometheus/alerts.yml docker/grafana/
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+if(CLICKODDS_SOURCES)
+  # The licences of what is built into the library.
+  foreach(name fmt hwy simdjson utf8proc)
+    configure_file(/usr/share/doc/lib${name}-dev/copyright licenses/${name}.copyright COPYONLY)
+  endforeach()
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/licenses DESTINATION ${CMAKE_INSTALL_DOCDIR})
+endif()
 
 if(arrow_libraries)
   # No package of the system has these, so they go along, where only this program looks.
@@ -38,6 +54,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libcurl4)  # It is loaded only to follow a learner.
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "A daemon that learns click probabilities from a stream of ad events and serves

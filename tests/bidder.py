@@ -12,8 +12,13 @@ BUILD = Path(PROGRAM).parent
 class Bidder:
     """As a context manager it checks for a clean exit, with nothing printed by the library."""
 
-    def __init__(self, source, shared, items, threads=1, pause=1000):
-        command = [BUILD / "tests" / "bidder", str(source), str(threads), str(pause)]
+    def __init__(self, source, shared, items, threads=1, pause=1000, program=None):
+        command = [
+            *(program or [BUILD / "tests" / "bidder"]),
+            str(source),
+            str(threads),
+            str(pause),
+        ]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.process = subprocess.Popen(command, text=True, **pipes)
         for features in shared, *items, {}:

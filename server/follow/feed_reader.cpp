@@ -1,12 +1,12 @@
 #include "server/follow/feed_reader.hpp"
 
-#include <curl/curl.h>
 #include <pthread.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
 
 #include "proto/replication/feed.hpp"
+#include "server/follow/curl_api.hpp"
 
 namespace clickodds {
 
@@ -50,23 +50,23 @@ class FeedReader::Transfer {
     bytes_.clear();
     set(CURLOPT_URL, (place_ ? url_ + "?after=" + place_->text() : url_).c_str());
     set(CURLOPT_XFERINFODATA, &stop);
-    const CURLcode result = curl_easy_perform(curl_.get());
+    const CURLcode result = api_.easy_perform(curl_.get());
     if (thrown_) {
       place_.reset();  // Only a snapshot is sure to put that right.
       std::rethrow_exception(std::exchange(thrown_, nullptr));
     }
     if (result != CURLE_OK)
-      throw Failure("{}", reason_[0] != 0 ? reason_.data() : curl_easy_strerror(result));
+      throw Failure("{}", reason_[0] != 0 ? reason_.data() : api_.easy_strerror(result));
     if (status() != 200) throw Failure("status {}: {}", status(), problem());
     if (!bytes_.empty() || !place_) throw Damage("the reply is not a feed of updates");
   }
 
  private:
-  void set(CURLoption option, auto value) { curl_easy_setopt(curl_.get(), option, value); }
+  void set(CURLoption option, auto value) { api_.easy_setopt(curl_.get(), option, value); }
 
   [[nodiscard]] long status() const {
     long code = 0;
-    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &code);
+    api_.easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &code);
     return code;
   }
 
@@ -114,7 +114,8 @@ class FeedReader::Transfer {
   std::string bytes_;  ///< Of the reply, that have not been used yet.
   std::exception_ptr thrown_;
   std::array<char, CURL_ERROR_SIZE> reason_{};
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl_{curl_easy_init(), curl_easy_cleanup};
+  const CurlApi& api_ = CurlApi::get();
+  std::unique_ptr<CURL, decltype(api_.easy_cleanup)> curl_{api_.easy_init(), api_.easy_cleanup};
 };
 
 FeedReader::FeedReader(const FollowOptions& options, Follower& follower, Listener listener)

@@ -140,11 +140,12 @@ void check_kafka(const Json& stats, const Pulses& pulses, Reasons& reasons) {
   const double seconds = pulses.now.time - pulses.minute_ago.time;
   const auto read = static_cast<double>(pulses.now.kafka_read - pulses.minute_ago.kafka_read);
   if (seconds >= longest_lag / 2 && lag * seconds > longest_lag * read) {
-    reasons.push_back({Trouble::kafka_lag,
-                       fmt::format("{} records wait in Kafka, and {} were read in the last minute. "
-                                   "{} before their retention ends.",
-                                   count_text(lag), count_text(read),
-                                   is_worker(stats) ? "Add workers" : "Raise r or speed up the disk")});
+    reasons.push_back(
+        {Trouble::kafka_lag,
+         fmt::format("{} records wait in Kafka, and {} were read in the last minute. "
+                     "{} before their retention ends.",
+                     count_text(lag), count_text(read),
+                     is_worker(stats) ? "Add workers" : "Raise r or speed up the disk")});
   }
   constexpr double loss_shown_for = 3600;
   if (pulses.now.kafka_lost > 0 && pulses.now.time - pulses.last_loss < loss_shown_for) {

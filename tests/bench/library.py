@@ -1,14 +1,17 @@
-"""The cost of 200 candidates in libclickodds and over HTTP, on generated traffic."""
+"""The cost of 200 generated candidates in libclickodds, from each language and over HTTP."""
 
+import functools
 import http.client
 import json
 import os
+import tempfile
 import threading
 import time
 from pathlib import Path
 from statistics import median
 
 from bidder import Bidder
+from clients import LANGUAGES, Driver, build_driver
 from figures import table
 from harness import Daemon, run, wait_for
 
@@ -70,11 +73,52 @@ def while_learning(daemon, bidder, lines):
     return report, max(stalenesses)
 
 
-def measure(lines, pause, *flags):
-    """A pause between queries leaves the caches cold, as other work in a bidder would."""
+def candidates(lines):
     events = [list(json.loads(line)["features"].items()) for line in lines[:200]]
     shared, items = dict(events[0][:30]), [dict(fields[30:]) for fields in events]
     assert len(shared) == 30 and len(items[0]) == 9
+    return shared, items
+
+
+def time_in_c(model, shared, items):
+    with Bidder(model, shared, items, pause=0) as bidder:
+        bidder.report()
+        time.sleep(0.3)
+        report = bidder.report()
+    return report["cpu_seconds"] / report["queries"]
+
+
+def languages(lines, folder):
+    """Each fills its query anew for every call, and C does not. They take turns, in 15 rounds."""
+    shared, items = candidates(lines)
+    run("train", "-", "--out", folder / "model", stdin="".join(lines[:100_000]))
+    drivers, cases = [], {"C": lambda: time_in_c(folder / "model", shared, items)}
+    for language in LANGUAGES:
+        (folder / language).mkdir()
+        command = build_driver(language, folder / language, checked=False)
+        driver = Driver(command, {"events": "127.0.0.1:7600", "url": "http://127.0.0.1:7601"})
+        drivers.append(driver)
+        driver("open", line=str(folder / "model"))
+        ways = {"a `Query`": ("time_score", 5000)} if language != "python" else {}
+        for way, (command, count) in {**ways, "maps": ("time_predict", 300)}.items():
+            job = functools.partial(driver, command, shared=shared, items=items, count=count)
+            for _ in range(4):  # Java compiles it meanwhile.
+                job()
+            cases[f"{language.capitalize()}, with {way}"] = job
+    rounds = [{name: case() for name, case in cases.items()} for _ in range(15)]
+    for driver in drivers:
+        driver.close()
+
+    def row(name):
+        ratio = median(one[name] / one["C"] for one in rounds)
+        return [name, f"{1e6 * median(one[name] for one in rounds):.0f} µs", f"{ratio:.2f} ×"]
+
+    table(["From", "CPU time", "Beside C"], map(row, cases))
+
+
+def measure(lines, pause, *flags):
+    """A pause between queries leaves the caches cold, as other work in a bidder would."""
+    shared, items = candidates(lines)
     with Daemon(*flags) as daemon:
         daemon.send("".join(lines[:100_000]).encode())
         body = json.dumps({"shared": shared, "items": items}, separators=(",", ":")).encode()
@@ -96,6 +140,8 @@ def main():
     lines = run("generate", "--shape", "criteo", "--count", 300_000, "--ctr", 0.05).stdout
     lines = lines.splitlines(keepends=True)
     print(f"Load average: {os.getloadavg()[0]:.1f}\n")
+    with tempfile.TemporaryDirectory() as folder:
+        languages(lines, Path(folder))
     headings = [
         "Model",
         "Pause",

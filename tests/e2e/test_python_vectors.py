@@ -22,6 +22,16 @@ def test_events(v):
     assert _wire.event_line(v["clicked"], v["features"], *optional) == v["bytes"].encode()
 
 
+@vectors("impressions")
+def test_impressions(v):
+    assert _wire.impression_line(v["features"], v.get("id"), v.get("labels")) == v["bytes"].encode()
+
+
+@vectors("outcomes")
+def test_outcomes(v):
+    assert _wire.outcome_line(v["outcome"], v["id"]) == v["bytes"].encode()
+
+
 @vectors("hellos")
 def test_hellos(v):
     assert _wire.hello_line(v["producer"], v["first"], v.get("token")) == v["bytes"].encode()

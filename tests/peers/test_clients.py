@@ -1,55 +1,31 @@
-"""The same tests for the Go and the Python client, against the real daemon."""
+"""The same tests for the Go, Java and Python clients, against the real daemon."""
 
+import functools
 import json
 import math
 import os
 import random
 import signal
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from clients import LANGUAGES, ClientError, Driver, build_driver, go
 from harness import ROOT, Daemon, event, free_port, run, wait_for
 
 SMALL = ["--bits", 14]
 
 
-class ClientError(Exception):
-    """Its text starts with the kind of error, which is the same in every language."""
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    return functools.cache(lambda name: build_driver(name, tmp_path_factory.mktemp(name)))
 
 
-class Driver:
-    def __init__(self, command, settings):
-        env = {**os.environ, "PYTHONPATH": str(ROOT / "proto/clients/python")}
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen(command, env=env, text=True, **pipes)
-        print(json.dumps(settings), file=self.process.stdin)
-
-    def __call__(self, do, timeout=60, **arguments):
-        command = json.dumps({"do": do, "timeout": timeout, **arguments})
-        print(command, file=self.process.stdin, flush=True)
-        answer = json.loads(self.process.stdout.readline())
-        if "error" in answer:
-            raise ClientError(f"{answer['error']}: {answer['message']}")
-        return answer["result"]
-
-
-def go(folder, verb, *flags):
-    cgo = {"CC": "gcc", **os.environ, "CGO_ENABLED": "1"}  # The race detector needs it.
-    command = ["go", verb, "-race", "-buildvcs=false", *flags]
-    subprocess.run(command, cwd=ROOT / folder, env=cgo, check=True)
-
-
-@pytest.fixture(scope="module", params=["go", "python"])
-def program(request, tmp_path_factory):
-    if request.param == "python":
-        return [sys.executable, ROOT / "tests/peers/drivers/python.py"]
-    path = tmp_path_factory.mktemp("go") / "driver"
-    go("tests/peers/drivers/go", "build", "-o", path)
-    return [path]
+@pytest.fixture(params=LANGUAGES)
+def program(request, built):
+    return built(request.param)
 
 
 @pytest.fixture
@@ -62,8 +38,7 @@ def connect(program):
 
     yield start
     for driver in drivers:
-        driver.process.communicate(timeout=60)
-        assert driver.process.returncode == 0  # Go's is not, after a data race.
+        driver.close()
 
 
 def events(count, rate=0.2):
@@ -83,7 +58,15 @@ def frozen(daemon):
 
 
 def test_the_go_client_writes_the_shared_vectors():
-    go("proto/clients/go", "test", "-count=1", "-vet=off")
+    go(ROOT / "proto/clients/go", "test", "-race", "-count=1", "-vet=off")
+
+
+@pytest.mark.parametrize("program", ["java"], indirect=True)
+def test_the_java_client_writes_the_shared_vectors(connect):
+    client = connect(*2 * [f"127.0.0.1:{free_port()}"])
+    for path in (ROOT / "proto/vectors").glob("*.json"):
+        for vector in json.loads(path.read_bytes()):
+            assert client(f"write_{path.stem}", **vector) == vector["bytes"], vector["name"]
 
 
 def test_each_event_is_learned_once_and_in_order_through_20_kills(connect, tmp_path):
@@ -243,6 +226,60 @@ def test_a_conversion_is_joined_to_its_impression(connect):
         assert wait_for(lambda: daemon.stats()["positives"]) == daemon.stats()["click_lines"] == 1
 
 
+def test_a_model_in_the_process_answers_as_the_daemon_does(connect, tmp_path):
+    shared = {"site": "s1", "hour": 14, "topic": {"cars": 0.5}}
+    items = [{}, {"site": "s2", "city": "São Paulo 🎉"}, *({"site": f"s{i}"} for i in range(300))]
+    with Daemon(*SMALL) as daemon:
+        daemon.send(event(i % 3 // 2, **shared, **{"city": items[1]["city"]}) for i in range(400))
+        daemon.send(event(int(e["clicked"]), **e["features"]) for e in events(2000))
+        (tmp_path / "model").write_bytes(daemon.model())
+        client = connect(daemon.events, daemon.http)
+        expected = client("predict", shared=shared, items=items)
+        unsure = client("uncertainty", shared=shared, items=items)
+        for how, source in ("open", str(tmp_path / "model")), ("follow", ""):
+            client(how, line=source)
+            assert client("model_skew") is None
+            assert client("model_predict", shared=shared, items=items) == expected
+            assert client("model_score", shared=shared, items=items) == expected
+            assert client("model_uncertainty", shared=shared, items=items) == unsure
+            assert client("model_predict", shared=shared)["p"] == expected["p"][:1]
+            assert client("model_race", shared=shared, items=items, count=20) == 1
+            with pytest.raises(ClientError, match="^query.*400.*topic"):
+                client("model_score", shared={"topic": {"cars": 1e30}}, items=[{}])
+            assert client("model_trouble") is None
+            client("model_close")
+            with pytest.raises(ClientError, match="closed"):
+                client("model_predict", shared={})
+
+
+def test_a_model_that_follows_answers_while_its_learner_is_dead_and_then_catches_up(
+    connect, tmp_path
+):
+    flags, port, query = [*SMALL, "--data-dir", tmp_path], free_port(), {"site": "s1"}
+    client = connect(*2 * [f"127.0.0.1:{port}"])
+    with pytest.raises(ClientError, match="No such file"):
+        client("open", line=str(tmp_path / "missing"))
+    with pytest.raises(ClientError, match="^timeout.*no model has arrived"):
+        client("follow", timeout=0.05)
+    lines = [event(int(e["clicked"]), **e["features"]) for e in events(4000)]
+    with Daemon(*flags, http=port) as daemon:
+        daemon.send(lines[:2000])
+        before = daemon.predict(**query)
+        client("follow")
+        daemon.kill()
+    assert wait_for(lambda: client("model_trouble"))
+    assert client("model_predict", shared=query)["p"] == [before]
+    with Daemon(*flags, http=port) as daemon:
+        daemon.send(lines[2000:])
+        after = daemon.predict(**query)
+        wait_for(lambda: client("model_predict", shared=query)["p"] == [after] != [before])
+        misspelled = {"shared": {}, "items": [{"site": f"site-{i}"} for i in range(400)]}
+        assert "site" in wait_for(
+            lambda: client("model_score", **misspelled) and client("model_skew")
+        )
+    client("model_close")
+
+
 def certificate(folder, name):
     key, public = folder / f"{name}.key", folder / f"{name}.pem"
     command = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
@@ -259,7 +296,9 @@ def test_tokens_and_tls(connect, tmp_path):
         client = connect(daemon.events, daemon.http, "https", ca=trusted, token=token)
         client("send", events=events(20_000))
         client("flush")
-        assert client("predict", shared={"site": "s1"})["warm"]
+        answer = client("predict", shared={"site": "s1"})
+        client("follow")
+        assert answer["warm"] and client("model_predict", shared={"site": "s1"}) == answer
 
         for ca, sent, on_flush, on_query in [
             (trusted, "a-wrong-token", "^refused", "^query.*401"),

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -50,11 +49,12 @@ def p_of(daemon):
     return daemon.call("POST", "/v1/predict/batch", {"shared": SHARED, "items": ITEMS})["p"]
 
 
-def test_the_library_exports_only_its_api_and_brings_few_others(libdir):
+def test_the_library_exports_only_its_api_and_needs_only_the_runtimes(libdir):
     symbols = shell(libdir, "nm -D --defined-only -j libclickodds.so").split()
     header = (ROOT / "server/library/clickodds.h").read_text()
     assert set(symbols) == set(re.findall(r"(clickodds_\w+)\(", header))
-    assert not re.findall("icu|kafka|arrow|spdlog", shell(libdir, "readelf -d libclickodds.so"))
+    needed = re.findall(r"NEEDED.*\[(lib[\w+]+)", shell(libdir, "readelf -d libclickodds.so"))
+    assert set(needed) == {"libc", "libm", "libgcc_s", "libstdc++"}
 
 
 def test_the_manuals_c_program_gives_the_daemons_p(libdir, learner, tmp_path):
@@ -71,33 +71,6 @@ def test_the_manuals_c_program_gives_the_daemons_p(libdir, learner, tmp_path):
         LD_LIBRARY_PATH=str(libdir),
     )
     assert list(map(float, out.split())) == pytest.approx(2 * p_of(learner), abs=1e-9)
-
-
-@pytest.fixture(scope="module")
-def site_packages(tmp_path_factory):
-    """The Python client, as pip installs it from a git URL."""
-    folder = tmp_path_factory.mktemp("python")
-    shutil.copytree(ROOT / "proto/clients/python", folder / "ads/proto/clients/python")
-    shell(
-        folder / "ads",
-        "git init -q && git add .",
-        "git -c user.name=t -c user.email=t@example.invalid commit -qm t",
-        f"{sys.executable} -m pip install -q --no-index --no-build-isolation --target {folder}/site"
-        f" 'git+file://{folder}/ads#subdirectory=proto/clients/python'",
-    )
-    return folder / "site"
-
-
-def test_python_from_a_git_url_finds_the_library(libdir, site_packages, learner, tmp_path):
-    (tmp_path / "ctr.model").write_bytes(learner.model())
-    (tmp_path / "bid.py").write_text(
-        "import clickodds\n"
-        f"models = clickodds.Model.open('ctr.model'), clickodds.Model.follow('http://{learner.http}')\n"
-        f"print([model.predict({SHARED}, {ITEMS}).p for model in models])\n"
-    )
-    env = {"PYTHONPATH": str(site_packages), "LD_LIBRARY_PATH": str(libdir)}
-    out = shell(tmp_path, "unset CLICKODDS_LIBRARY", f"{sys.executable} bid.py", **env)
-    assert json.loads(out) == 2 * [p_of(learner)]
 
 
 def test_a_model_answers_as_a_client_does(libdir, learner):
@@ -146,7 +119,10 @@ def test_a_model_says_when_its_queries_are_spelled_otherwise(libdir, learner, tm
     right = [json.loads(line)["features"] for line in lines]
     wrong = [one | {"ad": one["ad"].replace("ad", "ad-")} for one in right]
     (tmp_path / "model").write_bytes(learner.model())
-    for model in clickodds.Model.open(tmp_path / "model"), clickodds.Model.follow(f"http://{learner.http}"):
+    for model in (
+        clickodds.Model.open(tmp_path / "model"),
+        clickodds.Model.follow(f"http://{learner.http}"),
+    ):
         with model:
             assert model.skew is None
             skew = wait_for(lambda model=model: model.predict_batch({}, wrong) and model.skew)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 )
@@ -26,6 +27,7 @@ type ClientOptions struct {
 // connections open.
 type Client struct {
 	url   string
+	model string // What comes between /v1 and a route about one model.
 	token string
 	http  *http.Client
 }
@@ -86,6 +88,13 @@ func NewClient(url string, options ClientOptions) *Client {
 	}
 }
 
+// Model gives a client that asks the model with this name, over the same connections.
+func (c *Client) Model(name string) *Client {
+	named := *c
+	named.model = "/models/" + url.PathEscape(name)
+	return &named
+}
+
 // Predict scores each item, or the shared features alone if there are no items. An item's field
 // overrides a shared one.
 func (c *Client) Predict(ctx context.Context, shared Features, items ...Features) (Prediction, error) {
@@ -116,6 +125,32 @@ func (c *Client) PredictWithUncertainty(ctx context.Context, shared Features, it
 	return c.predict(ctx, body, len(items))
 }
 
+// PredictModels is like Predict, for each of these models in one query.
+func (c *Client) PredictModels(ctx context.Context, models []string, shared Features, items ...Features) (map[string]Prediction, error) {
+	if len(models) == 0 {
+		return nil, errors.New("clickodds: no model is named")
+	}
+	body, err := queryBody(shared, items)
+	if err != nil {
+		return nil, err
+	}
+	escaped := make([]string, len(models))
+	for i, name := range models {
+		escaped[i] = url.QueryEscape(name)
+	}
+	var reply struct{ Models map[string]json.RawMessage }
+	if err := c.post(ctx, "/predict/batch?models="+strings.Join(escaped, ","), body, &reply); err != nil {
+		return nil, err
+	}
+	predictions := make(map[string]Prediction, len(models))
+	for _, name := range models {
+		if predictions[name], err = readPrediction(reply.Models[name], max(len(items), 1)); err != nil {
+			return nil, fmt.Errorf("%w, for the model %s", err, name)
+		}
+	}
+	return predictions, nil
+}
+
 // Explain says what each feature adds to a prediction.
 func (c *Client) Explain(ctx context.Context, features Features) (Explanation, error) {
 	body, err := jsonLine(map[string]any{"features": features.orEmpty()})
@@ -123,16 +158,24 @@ func (c *Client) Explain(ctx context.Context, features Features) (Explanation, e
 		return Explanation{}, err
 	}
 	explanation := Explanation{Warm: true}
-	if err := c.post(ctx, "/v1/explain", body, &explanation); err != nil {
+	if err := c.post(ctx, c.model+"/explain", body, &explanation); err != nil {
 		return Explanation{}, err
 	}
 	return explanation, nil
 }
 
 func (c *Client) predict(ctx context.Context, body []byte, count int) (Prediction, error) {
-	prediction := Prediction{Warm: true}
-	if err := c.post(ctx, "/v1/predict/batch", body, &prediction); err != nil {
+	var reply json.RawMessage
+	if err := c.post(ctx, c.model+"/predict/batch", body, &reply); err != nil {
 		return Prediction{}, err
+	}
+	return readPrediction(reply, count)
+}
+
+func readPrediction(reply json.RawMessage, count int) (Prediction, error) {
+	prediction := Prediction{Warm: true}
+	if err := json.Unmarshal(reply, &prediction); err != nil {
+		return Prediction{}, fmt.Errorf("clickodds: %w", err)
 	}
 	if len(prediction.P) != count {
 		return Prediction{}, errors.New("clickodds: the answer does not have one p for each item")
@@ -141,7 +184,7 @@ func (c *Client) predict(ctx context.Context, body []byte, count int) (Predictio
 }
 
 func (c *Client) post(ctx context.Context, route string, body []byte, reply any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+route, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url+"/v1"+route, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,32 @@ func (e Event) line(upstreamR float64) ([]byte, error) {
 	return jsonLine(wire)
 }
 
+// An Impression is an ad that was shown or bid for, with the outcomes that are known so far.
+type Impression struct {
+	Features Features
+	ID       string          // By which later outcomes name it.
+	Labels   map[string]bool // Such as {"win": true, "click": false}. It may be empty.
+}
+
+func (i Impression) line() ([]byte, error) {
+	wire := struct {
+		Features Features       `json:"features"`
+		ID       string         `json:"id,omitempty"`
+		Labels   map[string]int `json:"labels,omitempty"`
+	}{i.Features.orEmpty(), i.ID, make(map[string]int, len(i.Labels))}
+	for outcome, happened := range i.Labels {
+		wire.Labels[outcome] = 0
+		if happened {
+			wire.Labels[outcome] = 1
+		}
+	}
+	return jsonLine(wire)
+}
+
+func outcomeLine(outcome, id string) ([]byte, error) {
+	return jsonLine(map[string]string{"outcome": outcome, "id": id})
+}
+
 func (f Features) orEmpty() Features {
 	if f == nil {
 		return Features{}

@@ -103,6 +103,24 @@ func (p *Producer) Send(ctx context.Context, event Event) error {
 	return p.queue(ctx, line)
 }
 
+// SendImpression is like Send, but never thins, since each model has its own negatives.
+func (p *Producer) SendImpression(ctx context.Context, impression Impression) error {
+	line, err := impression.line()
+	if err != nil {
+		return fmt.Errorf("clickodds: %w", err)
+	}
+	return p.queue(ctx, line)
+}
+
+// SendOutcome is like Send for an outcome, such as "click", of the impression that had this id.
+func (p *Producer) SendOutcome(ctx context.Context, outcome, id string) error {
+	line, err := outcomeLine(outcome, id)
+	if err != nil {
+		return fmt.Errorf("clickodds: %w", err)
+	}
+	return p.queue(ctx, line)
+}
+
 // SendConversion is like Send for the conversion or click of the impression that had this id.
 func (p *Producer) SendConversion(ctx context.Context, id string) error {
 	line, err := jsonLine(map[string]string{"conversion": id})

@@ -15,6 +15,8 @@ type vector struct {
 	Features, Shared    Features
 	Items               []Features
 	ID, Producer, Token string
+	Labels              map[string]bool
+	Outcome             string
 	Weight              float64
 	UpstreamR           float64 `json:"upstream_r"`
 	First               uint64
@@ -68,6 +70,18 @@ func checkVectors(t *testing.T, file string, encode func(vector) ([]byte, error)
 func TestEventVectors(t *testing.T) {
 	checkVectors(t, "events.json", func(v vector) ([]byte, error) {
 		return Event{v.Clicked, v.Features, v.ID, v.Weight}.line(v.UpstreamR)
+	})
+}
+
+func TestImpressionVectors(t *testing.T) {
+	checkVectors(t, "impressions.json", func(v vector) ([]byte, error) {
+		return Impression{v.Features, v.ID, v.Labels}.line()
+	})
+}
+
+func TestOutcomeVectors(t *testing.T) {
+	checkVectors(t, "outcomes.json", func(v vector) ([]byte, error) {
+		return outcomeLine(v.Outcome, v.ID)
 	})
 }
 

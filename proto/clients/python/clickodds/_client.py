@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from ._fork import PerProcess
 from ._wire import Features, batch_body, explain_body, query_body
@@ -74,6 +74,10 @@ def _seconds_until(deadline: float) -> float:
     return seconds
 
 
+def _route(model: str | None, verb: str) -> str:
+    return f"/v1/{verb}" if model is None else f"/v1/models/{quote(model, safe='')}/{verb}"
+
+
 class _DeadlineReader(io.RawIOBase):
     """Stands in for a socket. A socket's own timeout starts afresh with every byte it gets."""
 
@@ -128,35 +132,55 @@ class Client:
         shared: Features,
         items: Sequence[Features] = (),
         *,
+        model: str | None = None,
         uncertainty: bool = False,
         timeout: float | None = None,
     ) -> Prediction:
         """Scores each item, or the shared features alone if there are no items.
 
-        An item's field overrides a shared one. Raises QueryError, or an OSError such as
-        TimeoutError.
+        An item's field overrides a shared one. `model` names another than the daemon's default.
+        Raises QueryError, or an OSError such as TimeoutError.
         """
         deadline = self._deadline(timeout)
-        reply = self._post("/v1/predict/batch", query_body(shared, items, uncertainty), deadline)
-        return _from_reply(Prediction, reply)
+        body = query_body(shared, items, uncertainty)
+        return _from_reply(Prediction, self._post(_route(model, "predict/batch"), body, deadline))
 
     def predict_batch(
         self,
         shared: Features,
         items: Sequence[Features],
         *,
+        model: str | None = None,
         uncertainty: bool = False,
         timeout: float | None = None,
     ) -> Prediction:
         """Like `predict`, but with exactly one p for each item, and so none for no items."""
         deadline = self._deadline(timeout)
-        reply = self._post("/v1/predict/batch", batch_body(shared, items, uncertainty), deadline)
-        return _from_reply(Prediction, reply)
+        body = batch_body(shared, items, uncertainty)
+        return _from_reply(Prediction, self._post(_route(model, "predict/batch"), body, deadline))
 
-    def explain(self, features: Features, *, timeout: float | None = None) -> Explanation:
+    def predict_models(
+        self,
+        models: Sequence[str],
+        shared: Features,
+        items: Sequence[Features] = (),
+        *,
+        timeout: float | None = None,
+    ) -> dict[str, Prediction]:
+        """Like `predict`, for each of these models in one query."""
+        if isinstance(models, str) or not models:
+            raise ValueError(f"models must be a list of names, not {models!r}")
+        deadline = self._deadline(timeout)
+        names = ",".join(quote(name, safe="") for name in models)
+        reply = self._post(f"/v1/predict/batch?models={names}", query_body(shared, items), deadline)
+        return {name: _from_reply(Prediction, reply["models"][name]) for name in models}
+
+    def explain(
+        self, features: Features, *, model: str | None = None, timeout: float | None = None
+    ) -> Explanation:
         """Says what each feature adds to a prediction. Raises as `predict` does."""
         deadline = self._deadline(timeout)
-        reply = self._post("/v1/explain", explain_body(features), deadline)
+        reply = self._post(_route(model, "explain"), explain_body(features), deadline)
         parts = [_from_reply(Contribution, part) for part in reply["contributions"]]
         return _from_reply(Explanation, reply, contributions=parts)
 

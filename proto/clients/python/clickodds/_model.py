@@ -7,6 +7,7 @@ import weakref
 from collections import deque
 from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
+from pathlib import Path
 from typing import Any
 
 from ._client import Prediction, QueryError
@@ -28,10 +29,13 @@ class _Answer(ctypes.Structure):
 
 @functools.cache
 def _library() -> ctypes.CDLL:
+    """The file that CLICKODDS_LIBRARY names, or the one in the wheel, or the system's."""
+    packed = Path(__file__).with_name("libclickodds.so")
+    usual = str(packed) if packed.exists() else "libclickodds.so.1"
     try:
-        library = ctypes.CDLL(os.environ.get("CLICKODDS_LIBRARY", "libclickodds.so.1"))
+        library = ctypes.CDLL(os.environ.get("CLICKODDS_LIBRARY") or usual)
     except OSError as error:
-        advice = "install the clickodds package, or set CLICKODDS_LIBRARY to the library's path"
+        advice = "install the clickodds package or wheel, or set CLICKODDS_LIBRARY to the library"
         raise OSError(f"{error}: {advice}") from None
     signatures: dict[str, list[Any]] = {  # The result, and then the arguments.
         "open": [c_void_p, c_char_p, c_char_p],

@@ -1,10 +1,10 @@
 import logging
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from ._fork import PerProcess
 from ._stream import Rejection, Stream
-from ._wire import Features, conversion_line, event_line
+from ._wire import Features, conversion_line, event_line, impression_line, outcome_line
 
 _log = logging.getLogger("clickodds")
 
@@ -66,6 +66,26 @@ class Producer:
             raise ValueError(f"clicked must be true or false, not {clicked!r}")
         if clicked or self._stream.get().random.random() * self._upstream_r < 1:
             self._queue(event_line(clicked, features, event_id, weight, self._upstream_r), timeout)
+
+    def send_impression(
+        self,
+        features: Features,
+        *,
+        event_id: str | None = None,
+        labels: Mapping[str, bool] | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Like `send`, with the outcomes that are known, as in {"win": True, "click": False}.
+
+        Others may follow by its id. It is never thinned, since each model has its own negatives.
+        """
+        if any(label not in (0, 1) for label in (labels or {}).values()):
+            raise ValueError(f"each label must be true or false, unlike in {labels!r}")
+        self._queue(impression_line(features, event_id, labels), timeout)
+
+    def send_outcome(self, outcome: str, event_id: str, *, timeout: float | None = None) -> None:
+        """Like `send`, for an outcome such as "click" of the impression that had this id."""
+        self._queue(outcome_line(outcome, event_id), timeout)
 
     def send_conversion(self, event_id: str, *, timeout: float | None = None) -> None:
         """Like `send`, for the conversion or click of the impression that had this id."""

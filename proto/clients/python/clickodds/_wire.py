@@ -105,6 +105,17 @@ def event_line(
     return _line({"label": int(clicked), "features": features, **optional})
 
 
+def impression_line(
+    features: Features, event_id: str | None = None, labels: Mapping[str, bool] | None = None
+) -> bytes:
+    known = {outcome: int(label) for outcome, label in (labels or {}).items()}
+    return _line({"features": features, **_given(id=event_id, labels=known or None)})
+
+
+def outcome_line(outcome: str, event_id: str) -> bytes:
+    return _line({"outcome": outcome, "id": event_id})
+
+
 def hello_line(producer: str, first: int, token: str | None = None) -> bytes:
     return _line({"hello": _given(version=1, producer=producer, first=first, token=token)})
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"clickodds"
+	"clickodds/model"
 )
 
 type settings struct {
@@ -27,18 +28,29 @@ type command struct {
 	Line    string
 	Shared  clickodds.Features
 	Items   []clickodds.Features
+	Count   int
+	Model   string
+	Models  []string
+	Outcome string
+	clickodds.Impression
 	Timeout float64
 }
 
 type driver struct {
 	producer *clickodds.Producer
 	client   *clickodds.Client
+	model    *model.Model
 	rejected [][2]string
+	settings settings
 }
 
 func (d *driver) run(c command) (any, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(c.Timeout*1e9))
 	defer cancel()
+	client := d.client
+	if c.Model != "" {
+		client = client.Model(c.Model)
+	}
 	switch c.Do {
 	case "send":
 		for _, event := range c.Events {
@@ -51,12 +63,18 @@ func (d *driver) run(c command) (any, error) {
 		return nil, d.producer.SendLine(ctx, c.Line)
 	case "send_conversion":
 		return nil, d.producer.SendConversion(ctx, c.Line)
+	case "send_impression":
+		return nil, d.producer.SendImpression(ctx, c.Impression)
+	case "send_outcome":
+		return nil, d.producer.SendOutcome(ctx, c.Outcome, c.ID)
+	case "predict_models":
+		return client.PredictModels(ctx, c.Models, c.Shared, c.Items...)
 	case "predict_batch":
-		return d.client.PredictBatch(ctx, c.Shared, c.Items)
+		return client.PredictBatch(ctx, c.Shared, c.Items)
 	case "uncertainty":
-		return d.client.PredictWithUncertainty(ctx, c.Shared, c.Items)
+		return client.PredictWithUncertainty(ctx, c.Shared, c.Items)
 	case "explain":
-		return d.client.Explain(ctx, c.Shared)
+		return client.Explain(ctx, c.Shared)
 	case "flush":
 		if err := d.producer.Flush(ctx); err != nil {
 			return nil, err
@@ -64,8 +82,10 @@ func (d *driver) run(c command) (any, error) {
 		return d.rejected, nil
 	case "close":
 		return nil, d.producer.Close(ctx)
+	case "predict":
+		return client.Predict(ctx, c.Shared, c.Items...)
 	default:
-		return d.client.Predict(ctx, c.Shared, c.Items...)
+		return d.runModel(ctx, c)
 	}
 }
 
@@ -99,7 +119,7 @@ func main() {
 		secure = &tls.Config{RootCAs: x509.NewCertPool()}
 		secure.RootCAs.AppendCertsFromPEM(must(os.ReadFile(s.CA)))
 	}
-	d := &driver{rejected: [][2]string{}}
+	d := &driver{rejected: [][2]string{}, settings: s}
 	d.client = clickodds.NewClient(s.URL, clickodds.ClientOptions{Token: s.Token, TLS: secure, Timeout: time.Minute})
 	d.producer = must(clickodds.NewProducer(s.Events, clickodds.ProducerOptions{
 		Token: s.Token, TLS: secure, UpstreamR: s.UpstreamR, BufferBytes: s.BufferBytes,

@@ -1,0 +1,53 @@
+package model
+
+import "strconv"
+
+// A Query holds candidates to be scored together, without the cost of maps and JSON. Add the shared
+// features, and then call Item before each candidate's own.
+//
+// A field with several values is added once for each, and a nested one has its flattened name. It
+// is fastest when it is reset and used again, and when all items add the same fields in the same
+// order. The zero value is ready to use, by one goroutine at a time.
+type Query struct {
+	Uncertainty bool // Asks for LogitSD too.
+
+	text   []byte
+	terms  []term
+	starts []int // For each item, the terms before it.
+}
+
+// A term says where its field and its value are in the text.
+type term struct {
+	field, fieldSize, value, valueSize uint32
+	amount                             float32
+}
+
+// Reset forgets everything, and keeps the memory.
+func (q *Query) Reset() {
+	*q = Query{text: q.text[:0], terms: q.terms[:0], starts: q.starts[:0]}
+}
+
+// Item begins a candidate. Its fields override the shared ones.
+func (q *Query) Item() {
+	q.starts = append(q.starts, len(q.terms))
+}
+
+// Add adds a value, which is absent if it is empty. A number is given as its text in JSON.
+func (q *Query) Add(field, value string) { q.AddAmount(field, value, 1) }
+
+// AddInt adds a whole number.
+func (q *Query) AddInt(field string, value int64) {
+	q.AddAmount(field, "", 1)
+	before := len(q.text)
+	q.text = strconv.AppendInt(q.text, value, 10)
+	q.terms[len(q.terms)-1].valueSize = uint32(len(q.text) - before)
+}
+
+// AddAmount adds so much of a value.
+func (q *Query) AddAmount(field, value string, amount float32) {
+	at := uint32(len(q.text))
+	q.text = append(q.text, field...)
+	q.text = append(q.text, value...)
+	size := uint32(len(field))
+	q.terms = append(q.terms, term{at, size, at + size, uint32(len(value)), amount})
+}
