@@ -17,6 +17,7 @@ paths:
     post:
       summary: The probability of a click
       x-role: query
+      parameters: [{$ref: "#/components/parameters/Models"}]
       requestBody: {$ref: "#/components/requestBodies/Query"}
       responses:
         "200": {$ref: "#/components/responses/Prediction"}
@@ -32,6 +33,7 @@ paths:
     post:
       summary: Probabilities for many candidates, from one version of the model
       x-role: query
+      parameters: [{$ref: "#/components/parameters/Models"}]
       requestBody:
         required: true
         content:
@@ -66,6 +68,7 @@ paths:
     post:
       summary: A probability and what makes it up
       x-role: query
+      parameters: [{$ref: "#/components/parameters/Models"}]
       requestBody: {$ref: "#/components/requestBodies/Query"}
       responses:
         "200": {$ref: "#/components/responses/Explanation"}
@@ -219,15 +222,12 @@ paths:
       x-role: admin
       requestBody: {required: true, content: {application/octet-stream: {}}}
       responses:
-        "200":
-          description: It is served.
-          content:
-            application/json:
-              schema: {$ref: "#/components/schemas/NewVersion"}
+        "200": {$ref: "#/components/responses/NewVersion"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/updates:
     get:
       summary: The updates that a follower lacks, for `serve --follow` and libclickodds
+      description: They are of all models, unless the path names one.
       x-role: query
       parameters:
         - name: after
@@ -369,6 +369,71 @@ paths:
       responses:
         "200": {$ref: "#/components/responses/Checkpoint"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/models:
+    get:
+      summary: The settings of each model, by its name
+      x-role: admin
+      responses:
+        "200":
+          description: A replica knows only the features.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [models]
+                properties:
+                  models: {type: object, additionalProperties: {$ref: "#/components/schemas/ModelSettings"}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}:
+    parameters: &name [{$ref: "#/components/parameters/Name"}]
+    put:
+      summary: Add a model, or change its settings
+      description: >-
+        A key that is left out stays as it is. A new model takes it from the model that it is `from`,
+        or else from the default one. A daemon has at most 16 models.
+      x-role: admin
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ModelSettings"}
+            example: {from: default, cross: ["site:ad"]}
+      responses:
+        "200": {$ref: "#/components/responses/ModelSettings"}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      summary: A model's settings
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/ModelSettings"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      summary: Delete a model that no other needs
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/NewVersion"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/models/{name}/promote:
+    parameters: *name
+    post:
+      summary: Let a copy trade places with the model that it came from
+      description: Doing so again undoes it.
+      x-role: admin
+      responses:
+        "200": {$ref: "#/components/responses/NewVersion"}
+        default: {$ref: "#/components/responses/Problem"}
+  # Each route that is about the default model is there for the others too.
+  /v1/models/{name}/predict: {$ref: "#/paths/~1v1~1predict", parameters: *name}
+  /v1/models/{name}/predict/batch: {$ref: "#/paths/~1v1~1predict~1batch", parameters: *name}
+  /v1/models/{name}/explain: {$ref: "#/paths/~1v1~1explain", parameters: *name}
+  /v1/models/{name}/stats: {$ref: "#/paths/~1v1~1stats", parameters: *name}
+  /v1/models/{name}/history: {$ref: "#/paths/~1v1~1history", parameters: *name}
+  /v1/models/{name}/sampling: {$ref: "#/paths/~1v1~1sampling", parameters: *name}
+  /v1/models/{name}/guard/resume: {$ref: "#/paths/~1v1~1guard~1resume", parameters: *name}
+  /v1/models/{name}/model: {$ref: "#/paths/~1v1~1model", parameters: *name}
+  /v1/models/{name}/updates: {$ref: "#/paths/~1v1~1updates", parameters: *name}
+  /v1/models/{name}/features: {$ref: "#/paths/~1v1~1features", parameters: *name}
+  /v1/models/{name}/coefficients: {$ref: "#/paths/~1v1~1coefficients", parameters: *name}
+  /v1/models/{name}/rollback: {$ref: "#/paths/~1v1~1rollback", parameters: *name}
   /healthz:
     get:
       summary: Whether the daemon answers
@@ -399,6 +464,19 @@ components:
   securitySchemes:
     bearer: {type: http, scheme: bearer}
   parameters:
+    Name:
+      name: name
+      in: path
+      required: true
+      description: The model that the flags describe is `default`.
+      schema: {type: string, pattern: "^[A-Za-z0-9_-]{1,64}$"}
+    Models:
+      name: models
+      in: query
+      description: >-
+        Asks these models, as in `models=a,b`. The reply is then `{"models":{"a":...,"b":...}}`, with
+        the usual reply under each name.
+      schema: {type: string}
     Features:
       name: features
       in: query
@@ -422,6 +500,16 @@ components:
               uncertainty: {$ref: "#/components/schemas/Uncertainty"}
           example: {features: {site: news.example, hour: 14, tags: [a, b], topic: {cars: 0.7}}}
   responses:
+    ModelSettings:
+      description: The settings in force.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/ModelSettings"}
+    NewVersion:
+      description: It is done.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/NewVersion"}
     Prediction:
       description: The probability.
       content:
@@ -522,6 +610,16 @@ components:
         exact: {description: Left out of a reply while it is empty., type: array, items: {type: string}}
         interactions: {type: boolean}
         bits: {description: It cannot fall., type: integer, minimum: 4, maximum: 30}
+    ModelSettings:
+      description: >-
+        Each other key is a flag for a model, with `_` for `-`, such as `cross`, `r` or `join_window`.
+        The reply to PUT also has the keys of NewVersion.
+      type: object
+      additionalProperties: {type: [string, number, boolean, array]}
+      properties:
+        outcome: {description: What it predicts., type: string, default: click}
+        given: {description: It learns only from impressions that had this outcome., type: string}
+        from: {description: "It starts as a copy of that model, and is compared with it.", type: string}
     NewVersion:
       description: It has checkpoints with a data directory, unless nothing has changed.
       type: object
@@ -553,9 +651,9 @@ components:
         absent: {description: The share that lacks the field., type: number}
         unknown: {description: The share whose value has no weight., type: number}
     Stats:
-      description: received = learned + sampled_out + rejected + pending + click_lines + held.
+      description: received = learned + sampled_out + rejected + pending + click_lines + held + passed_over.
       type: object
-      required: [role, ready, version, start_time]
+      required: [role, ready]
       properties:
         role: {enum: [learner, replica]}
         ready: {type: boolean}
@@ -573,6 +671,7 @@ components:
                 properties:
                   kind: {type: string}
                   level: {enum: [warning, critical]}
+                  model: {description: The named model that it is about., type: string}
                   message: {type: string}
         health_by_kind: {type: object, additionalProperties: {type: boolean}}
         refused_senders: {description: On either port., type: integer}
@@ -586,7 +685,24 @@ components:
         upstream_r: {description: For events that do not give their own., type: number}
         rejected: {type: integer}
         pending: {description: Impressions waiting for their clicks., type: integer}
-        click_lines: {type: integer}
+        click_lines: {description: The late outcomes that it has taken., type: integer}
+        passed_over: {description: "Lines for other models, and impressions without the given outcome.", type: integer}
+        outcome: {type: string}
+        given: {type: string}
+        from: {type: string}
+        comparison:
+          description: Of a copy with the model that it is `from`, as served, on the same events.
+          type: object
+          properties:
+            normalized_entropy_difference: {$ref: "#/components/schemas/Figure"}
+            low: {$ref: "#/components/schemas/Figure"}
+            high: {$ref: "#/components/schemas/Figure"}
+            verdict: {enum: [better, worse, undecided]}
+            clicks: {type: number}
+        models:
+          description: The stats of each named model, with the keys that are about a model.
+          type: object
+          additionalProperties: {type: object}
         held: {description: Set aside or dropped by the guard., type: integer}
         positives: {description: Among those learned., type: integer}
         r: {type: number}

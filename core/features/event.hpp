@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -41,8 +42,26 @@ enum class EventKind : std::uint8_t {
   negative,
   positive,
   impression,  ///< It has no label, or not yet.
-  click,       ///< The click for the impression with the same id.
+  click,       ///< A late outcome, such as the click, of the impression with the same id.
+  // Only a model that is `given` an outcome reads a line as one of these:
+  conditional,  ///< An impression that counts only if the given outcome comes.
+  condition,    ///< That outcome.
 };
+
+/// Whether it is a line without features, which names an impression by its id.
+constexpr bool is_late_outcome(EventKind kind) {
+  return kind == EventKind::click || kind == EventKind::condition;
+}
+
+/// What an event says of one outcome, beside its `label`.
+struct Label {
+  enum class Value : std::uint8_t { no, yes, unreadable };
+  std::string_view outcome;
+  Value value = Value::no;
+};
+
+inline constexpr std::string_view click_outcome = "click";
+inline constexpr std::string_view conversion_outcome = "conversion";
 
 /// What every input format decodes to. Its views expire when the decoder is next used.
 struct Event {
@@ -55,8 +74,18 @@ struct Event {
   std::string_view id;
   std::span<const Term> terms;
   Layout layout = Layout::unknown;
+  std::span<const Label> labels;
+  /// The name of a late outcome. Empty for `{"conversion":ID}`, whose meaning the models decide.
+  std::string_view outcome = click_outcome;
+  std::uint64_t serial = 0;  ///< Set by a Batcher, which counts its lines from 1.
 
   [[nodiscard]] bool labelled() const { return kind <= EventKind::positive; }
+
+  /// Null unless `labels` has it.
+  [[nodiscard]] const Label* find_label(std::string_view name) const {
+    const auto found = std::ranges::find(labels, name, &Label::outcome);
+    return found == labels.end() ? nullptr : &*found;
+  }
 
   /// Member by member: GCC zeroes a whole event with a string instruction, which is slow to start.
   void clear() {
@@ -69,6 +98,8 @@ struct Event {
     id = {};
     terms = {};
     layout = Layout::unknown;
+    labels = {};
+    outcome = click_outcome;
   }
 };
 

@@ -9,7 +9,7 @@ bool ExampleList::consistent() const {
   const auto is_multiplier = [](float x, float low) { return x >= low && x <= max_multiplier; };
   Cursor end;
   for (const Example& e : examples) {
-    if (e.kind > EventKind::click || e.singles > e.size || !is_multiplier(e.weight, 1e-10F) ||
+    if (e.kind > EventKind::condition || e.singles > e.size || !is_multiplier(e.weight, 1e-10F) ||
         !is_multiplier(e.upstream_r, 1e-20F) || !std::isfinite(e.r) || (e.r != 0 && e.r < 1) ||
         !(e.served_p >= 0 && e.served_p < 1) || !(e.labelled() || e.has(Example::stamp))) {
       return false;

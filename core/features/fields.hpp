@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -30,10 +31,11 @@ struct Field {
   std::map<std::string_view, std::string_view> parts;
 
   Field* next = nullptr;        ///< The field that followed it last time.
-  NameGroup* named = nullptr;   ///< The Namer's record of it, once that has looked it up.
   bool trained = false;         ///< Set once a query has found that the model knows it.
   std::uint64_t missed_by = 0;  ///< The number of the last query to find that it does not.
   bool marked = false;          ///< Scratch for finding repeats; false between uses.
+  /// The record of it in each model's Namer, once that has looked it up.
+  std::array<NameGroup*, max_models> named{};
 };
 
 /// Finds fields by name. Senders write fields in a steady order, so the usual look-up is one

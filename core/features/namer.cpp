@@ -14,7 +14,7 @@ constexpr std::size_t reserve_bytes = Namer::max_bytes / 8;
 
 }  // namespace
 
-Namer::Namer(const NameList& known) {
+Namer::Namer(const NameList& known, std::size_t number) : number_(number) {
   known.for_each([&](const NameList::Name& name) {
     remember(name, name.is_cross ? crosses_ : group_of(hash_text(name.field)));
   });
@@ -36,9 +36,9 @@ void Namer::add_new(Encoder& encoder, bool click, std::uint64_t serial, NameList
   if (!names_all() && !always_looks_at(click, serial)) return;
   const bool sampled = is_one_in(sample_for_values, serial);
   for (const Single& single : encoder.singles()) {
-    Field& field = *single.field;
-    if (field.named == nullptr) field.named = &group_of(field.seed);
-    if ((sampled || !is_full(*field.named)) && !field.named->keys.contains(single.key))
+    NameGroup*& group = single.field->named[number_];
+    if (group == nullptr) group = &group_of(single.field->seed);
+    if ((sampled || !is_full(*group)) && !group->keys.contains(single.key))
       add_single(single, names);
   }
   if (encoder.settings().crossed())
@@ -47,10 +47,11 @@ void Namer::add_new(Encoder& encoder, bool click, std::uint64_t serial, NameList
 
 void Namer::add_single(const Single& single, NameList& names) {
   const Field& field = *single.field;
-  if (field.named == &no_room_) return;
-  if (!add({single.key, field.name, single.value, false}, *field.named, names)) return;
+  NameGroup& group = *field.named[number_];
+  if (&group == &no_room_) return;
+  if (!add({single.key, field.name, single.value, false}, group, names)) return;
   const bool fraction = single.value.find('.') != single.value.npos && parse_number(single.value);
-  if (fraction && ++field.named->fractions == continuous_after) continuous_.push_back(field.name);
+  if (fraction && ++group.fractions == continuous_after) continuous_.push_back(field.name);
 }
 
 void Namer::add_crosses(const Encoder& encoder, bool may_replace, NameList& names) {

@@ -41,7 +41,8 @@ class Namer {
   /// A field with fewer values has them all named even so, since each comes often.
   static constexpr std::size_t few = 1000;
 
-  explicit Namer(const NameList& known);
+  /// Namers that are served by one encoder must each have another `number`.
+  explicit Namer(const NameList& known, std::size_t number = 0);
 
   /// Whether it still looks at every event.
   [[nodiscard]] bool names_all() const { return bytes_ <= complete_bytes; }
@@ -49,8 +50,7 @@ class Namer {
     return click || is_one_in(sample_for_values, serial);
   }
 
-  /// Adds the new names among the features that `encoder` last hashed. That must serve no other
-  /// namer. `serial` counts the events.
+  /// Adds the new names among the features that `encoder` last hashed. `serial` counts the events.
   void add_new(Encoder& encoder, bool click, std::uint64_t serial, NameList& names);
 
   /// Undeclared fields whose values look continuous. Each is returned once.
@@ -69,6 +69,7 @@ class Namer {
   bool add(const NameList::Name& name, NameGroup& group, NameList& names);
   void remember(const NameList::Name& name, NameGroup& group);
 
+  std::size_t number_;
   std::unordered_map<std::uint64_t, NameGroup> fields_;
   NameGroup no_room_{0};
   NameGroup crosses_{max_crosses};

@@ -26,13 +26,14 @@ enum class Warning : std::uint8_t {
   two_spellings,
   wrong_key,
   unmatched_click,
+  model_rejects,
 };
 
 inline constexpr auto warning_names = std::to_array<std::string_view>(
     {"continuous_field", "upstream_r_mismatch", "unknown_field", "crowded_table", "late_clicks",
      "guard_hold", "unmatched_flag", "id_amounts", "sorted_labels", "unusable_served_p", "outlier",
      "heavy_weight", "model_restart", "wrong_clock", "two_spellings", "wrong_key",
-     "unmatched_click"});
+     "unmatched_click", "model_rejects"});
 
 /// The message names the remedy.
 struct Notice {

@@ -22,6 +22,7 @@ class EventPacker {
   Stamp stamp_;
   std::string note_;
   std::vector<Term> terms_;
+  std::vector<Label> labels_;
 };
 
 }  // namespace clickodds

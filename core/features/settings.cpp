@@ -4,6 +4,15 @@
 
 namespace clickodds {
 
+bool FeatureSettings::hashes_like(const FeatureSettings& other) const {
+  FeatureSettings alike = other;
+  alike.bits = bits;
+  alike.interactions = interactions;
+  alike.training_only = training_only;
+  alike.cross_auto = cross_auto;
+  return alike == *this;
+}
+
 void FeatureSettings::validate() const {
   if (bits < min_bits || bits > max_bits) {
     throw UsageError("--bits must be from {} to {}, not {}", min_bits, max_bits, bits);

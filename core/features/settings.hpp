@@ -5,11 +5,16 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace clickodds {
 
 using NameSet = std::set<std::string, std::less<>>;
+
+inline constexpr std::string_view default_model = "default";
+/// The most models that can learn from one stream, with the default one.
+inline constexpr std::size_t max_models = 16;
 
 /// The values of a field that a fitted model knows. Any other value scores as `other`, in crosses
 /// too, and has besides a weight of its own, so that online learning can tell it from the rest.
@@ -53,6 +58,9 @@ struct FeatureSettings {
     return (std::size_t{chooses_crosses() ? 3U : 2U} << bits) / 2;
   }
   [[nodiscard]] bool crossed() const { return cross_all || !crosses.empty(); }
+
+  /// Whether an event has the same features under both.
+  [[nodiscard]] bool hashes_like(const FeatureSettings& other) const;
 
   /// Throws UsageError for settings that are out of range or contradict each other.
   void validate() const;

@@ -37,7 +37,14 @@ Joiner Joiner::with(Spools spools) {
   joiner.waiting.spool = std::move(spools.waiting);
   for (std::size_t i = 0; i < spools.maturing.size(); ++i)
     joiner.maturing[i].spool = std::move(spools.maturing[i]);
+  joiner.number = spools.number;
   return joiner;
+}
+
+Spools Joiner::spools(std::uint32_t for_number) const {
+  const Spools own{waiting.spool->another(),
+                   {maturing[0].spool->another(), maturing[1].spool->another()}};
+  return own.numbered(for_number);
 }
 
 bool Joiner::changes_looks(double next_window, const AttributionSettings& next) const {
@@ -60,10 +67,19 @@ void Joiner::add_impression(ExampleView impression, bool anything_waits) {
   waiting.spill();
 }
 
+/// Among timed impressions, an outcome without a time of its own happened where it stands.
+void Joiner::place_in_time(Stamp& outcome) {
+  horizon.see(outcome.ts, false, true);
+  if (std::isnan(outcome.ts) && horizon.latest > 0) outcome.ts = horizon.latest;
+}
+
+void Joiner::add_condition(Stamp stamp) {
+  place_in_time(stamp);
+  conditions.add({stamp, waiting.arrived});
+}
+
 void Joiner::add_click(Stamp stamp) {
-  horizon.see(stamp.ts, false, true);
-  // Among timed impressions, a click without a time of its own happened where it stands.
-  if (std::isnan(stamp.ts) && horizon.latest > 0) stamp.ts = horizon.latest;
+  place_in_time(stamp);
   const std::uint32_t entry = finished_entry(stamp.id);
   if (entry == fingerprint(stamp.id, false)) {
     ++counts.late;
@@ -101,14 +117,26 @@ bool Joiner::is_repeat(std::uint64_t id) {
   return false;
 }
 
+bool Joiner::is_dropped(const ExampleView& impression) {
+  const Stamp& stamp = *impression.stamp;
+  if (is_repeat(stamp.id)) {
+    ++repeated;
+    return true;
+  }
+  if (impression.example.kind != EventKind::conditional) return false;
+  const std::optional<Stamp> condition = conditions.take(stamp.id);
+  if (condition && elapsed(stamp, *condition) <= window) return false;
+  ++unconditioned;
+  return true;
+}
+
 std::optional<ExampleView> Joiner::release(bool close_all) {
   maturing.front().spill();  // Here no impression is between one count and the next.
   const auto is_due = [&](const Example& example, const Stamp& stamp) {
     return close_all || has_ended(example, stamp, window);
   };
   std::optional<ExampleView> impression = waiting.pop_if(is_due);
-  for (; impression && is_repeat(impression->stamp->id); ++repeated)
-    impression = waiting.pop_if(is_due);
+  while (impression && is_dropped(*impression)) impression = waiting.pop_if(is_due);
   if (!impression) return impression;
   constexpr std::size_t lead = 8;  // Nearly every entry of `finished` is a cache miss.
   if (const std::size_t later = waiting.cursor.stamp + lead; later < waiting.front.stamps.size())
@@ -171,6 +199,10 @@ bool Joiner::take_click(const Stamp& impression, Attribution::Look look) {
 
 void Joiner::expire_clicks() {
   while (oldest_click_has_expired()) drop_oldest_click();
+  const std::deque<Conditions::Arrival>& order = conditions.order;
+  while (!order.empty() && order.front().arrived_after <= waiting.released &&
+         age(order.front().stamp) > 2 * window)
+    conditions.drop_oldest();
 }
 
 bool Joiner::oldest_click_has_expired() const {

@@ -10,6 +10,7 @@
 
 #include "core/features/examples.hpp"
 #include "core/join/attribution.hpp"
+#include "core/join/conditions.hpp"
 #include "core/join/horizon.hpp"
 #include "core/join/impression_queue.hpp"
 
@@ -60,7 +61,13 @@ struct Joiner {
   std::vector<std::uint32_t> finished;
   std::size_t finished_slots = finished_size;  ///< A power of two. Files hold only the default.
 
+  Conditions conditions;
+  std::uint64_t unconditioned = 0;  ///< Conditional impressions whose outcome never came.
+  std::uint32_t number = 0;         ///< That of its spools.
+
   static Joiner with(Spools spools);
+  /// Empty spools of the kind that it has.
+  [[nodiscard]] Spools spools(std::uint32_t for_number) const;
 
   /// The impressions whose label is not final.
   [[nodiscard]] std::uint64_t pending() const { return waiting.size() + undecided; }
@@ -79,6 +86,8 @@ struct Joiner {
   /// Unless `anything_waits`, an impression from far behind moves the horizon back at once.
   void add_impression(ExampleView impression, bool anything_waits);
   void add_click(Stamp stamp);
+  /// The outcome that a conditional impression waits for. It must come within the join window.
+  void add_condition(Stamp stamp);
 
   // Each gives the oldest impression, labelled, if the look at it is due. The view expires at the
   // next call. `close_all` ends every window.
@@ -95,7 +104,9 @@ struct Joiner {
   [[nodiscard]] double age(const Stamp& stamp) const;
   [[nodiscard]] bool has_ended(const Example& example, const Stamp& stamp, double length) const;
   std::uint32_t& finished_entry(std::uint64_t id);
+  void place_in_time(Stamp& outcome);
   bool is_repeat(std::uint64_t id);
+  bool is_dropped(const ExampleView& impression);
   bool take_click(const Stamp& impression, Attribution::Look look);
   void keep_for_next_look(ExampleView& impression, const Stamp& stamp, Attribution::Look look);
 };

@@ -33,6 +33,11 @@ class Spool {
   /// An empty one of the same kind.
   [[nodiscard]] virtual std::unique_ptr<Spool> another() const = 0;
 
+  /// The same, for another queue. Spools with lasting files tell them apart by that number.
+  [[nodiscard]] virtual std::unique_ptr<Spool> for_queue(std::size_t /*queue*/) const {
+    return another();
+  }
+
   // For a spool whose files outlast the process, so that a checkpoint need only refer to them.
 
   /// Makes every chunk durable. Empty for any other spool. Throws Failure.
@@ -82,10 +87,25 @@ class DiscardingSpool final : public Spool {
 template <class T>
 using Maturing = std::array<T, 2>;
 
+/// Tells a maturing queue from all others of its state.
+constexpr std::size_t queue_number(std::uint32_t joiner, std::size_t look) {
+  return std::size_t{2} * joiner + look;
+}
+
 /// Where a joiner's impressions wait for each look.
 struct Spools {
   std::unique_ptr<Spool> waiting = std::make_unique<MemorySpool>();
   Maturing<std::unique_ptr<Spool>> maturing{waiting->another(), waiting->another()};
+
+  std::uint32_t number = 0;  ///< Each joiner of one state has another.
+
+  /// Empty ones of the same kind.
+  [[nodiscard]] Spools numbered(std::uint32_t joiner) const {
+    return {waiting->another(),
+            {maturing[0]->for_queue(queue_number(joiner, 0)),
+             maturing[1]->for_queue(queue_number(joiner, 1))},
+            joiner};
+  }
 
   static Spools discarding() { return {std::make_unique<DiscardingSpool>()}; }
 };

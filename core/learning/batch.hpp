@@ -41,15 +41,25 @@ struct Origin {
   std::optional<KeyedRequest> request;
 };
 
+/// A labelled example of a batch by which the model is compared with another.
+struct Probe {
+  std::uint64_t example = 0;
+  std::uint64_t key = 0;  ///< As in Judged, and so is `r`.
+  float r = 1;
+  bool sampled_out = false;  ///< It is in the batch only for that.
+};
+
 /// One step from an Intake to a Learner, and one record of the write-ahead log. It holds all that
 /// the step changes, so the learner's state depends on its batches and on nothing else.
 struct Batch {
   Origin origin;
   ExampleList examples;
   std::uint64_t sampled_out = 0;
+  std::uint64_t passed_over = 0;
   CountsByCause rejected{};
   NameList names;
   std::vector<DelayChange> delay_changes;
+  std::vector<Probe> probes;
   double clock = 0;                ///< The join clock.
   std::optional<Sampler> sampler;  ///< As the intake left it, when the intake does the sampling.
 
@@ -57,19 +67,38 @@ struct Batch {
   std::optional<SamplingSettings> new_sampling;
   bool end_hold = false;
 
+  std::vector<Batch> named;  ///< What the same lines are to each of `State::named`.
+
+  /// Itself for 0, and then the named ones.
+  [[nodiscard]] Batch& of_model(std::size_t number) {
+    return number == 0 ? *this : named[number - 1];
+  }
+  [[nodiscard]] const Batch& of_model(std::size_t number) const {
+    return number == 0 ? *this : named[number - 1];
+  }
+
+  /// Of the examples and the names of all models.
+  [[nodiscard]] std::size_t bytes() const {
+    std::size_t all = examples.bytes() + names.text.size();
+    for (const Batch& other : named) all += other.examples.bytes() + other.names.text.size();
+    return all;
+  }
+
   void count(const Rejection& rejection) { ++rejected[static_cast<std::size_t>(rejection.cause)]; }
 
   /// Keeps the memory.
   void clear() {
     origin = {};
     examples.clear();
-    sampled_out = 0;
+    sampled_out = passed_over = 0;
     rejected = {};
     names.clear();
     delay_changes.clear();
+    probes.clear();
     sampler.reset();
     new_sampling.reset();
     end_hold = false;
+    for (Batch& other : named) other.clear();
   }
 };
 

@@ -1,15 +1,15 @@
 #pragma once
 
-#include <cstddef>
+#include <deque>
 #include <functional>
-#include <utility>
 
 #include "core/learning/intake.hpp"
 
 namespace clickodds {
 
 /// Gathers the events of every source into batches, for the daemon and for the offline commands.
-/// For one thread. There is one open batch, so it must be flushed before another stream adds to it.
+/// It decodes a line once, and gives it to the Intake of each model. For one thread. There is one
+/// open batch, so it must be flushed before another stream adds to it.
 class Batcher {
  public:
   struct Outlet {
@@ -18,45 +18,81 @@ class Batcher {
     std::function<void(const Notice&)> warn;
   };
 
-  Batcher(const State& state, Outlet outlet) : intake_(state), outlet_(std::move(outlet)) {}
-  /// One that works beside the `leader`: see Intake. Only one of them may `flush` at a time.
-  Batcher(const State& state, Outlet outlet, const Batcher& leader, std::uint64_t number)
-      : intake_(state, leader.intake_, number), outlet_(std::move(outlet)) {}
+  /// With a `leader` it is the `number`th beside that, from 1: see Intake. Only one of them may
+  /// `flush` at a time.
+  Batcher(const State& state, Outlet outlet, const Batcher* leader = nullptr,
+          std::uint64_t number = 0);
 
   /// Adds the event that `decode(event, skim_negative)` gives, or counts its rejection. With
-  /// `skim_negative`, a negative may be left without its terms.
+  /// `skim_negative`, a negative may be left without its terms. A line that any model takes is
+  /// accepted.
   Verdict add(Source& source, const auto& decode) {
-    Verdict verdict = decode(event_, intake_.ignores_next_negative());
-    if (!verdict) verdict = intake_.add(event_, source, batch_);
+    ++serial_;
+    Verdict verdict = decode(event_, ignores_next_negative());
+    event_.serial = serial_;
+    if (!verdict) [[likely]] {
+      if (!is_plain_ || !event_.labelled()) return distribute(source);
+      verdict = first_.add(event_, source, batch_);
+    }
     if (verdict) [[unlikely]]
-      batch_.count(*verdict);
+      count(*verdict);
     return verdict;
   }
 
-  [[nodiscard]] bool full() const { return batch_.examples.bytes() >= outlet_.batch_bytes; }
+  /// For a line that could not be decoded.
+  void count(const Rejection& rejection);
+
+  [[nodiscard]] bool full() const {
+    return (is_plain_ ? batch_.examples.bytes() : batch_.bytes()) >= outlet_.batch_bytes;
+  }
 
   /// Call wherever the stream could be resumed, with the position that it would resume from.
   void flush_if_full(const Origin& origin) {
     if (full()) flush(origin);
   }
 
-  void flush(const Origin& origin) {
-    for (const Notice& notice : intake_.take_notices()) outlet_.warn(notice);
-    batch_.origin = origin;
-    intake_.seal(batch_);
-    outlet_.deliver(batch_);
-    batch_.clear();
-  }
+  void flush(const Origin& origin);
 
-  /// The open batch, to which an order may be added.
-  [[nodiscard]] Batch& batch() { return batch_; }
-  [[nodiscard]] Intake& intake() { return intake_; }
+  /// What the open batch has for that model, to which an order may be added.
+  [[nodiscard]] Batch& batch(std::string_view model = default_model);
+
+  // Each calls the member of that name for every model's Intake.
+  void begin();
+  void draw_at(std::uint64_t place);
+  void set_time(double clock, double unix_time);
+  /// It hands the notices to the outlet.
+  void take_notices(bool ended);
 
  private:
-  Intake intake_;
+  struct Member {
+    Member(const State& state, Intake::Setup setup)
+        : role(state.role), intake(state, std::move(setup)) {}
+
+    ModelRole role;
+    Intake intake;
+    /// What a Source notices is about the default model's label, so the others get one of no use.
+    Source unheeded{.warned = true};
+    Verdict own_rejection;  ///< The first in this batch of a line that another model took.
+  };
+
+  static std::deque<Member> members_for(const State& state, const Batcher* leader,
+                                        std::uint64_t number);
+
+  [[nodiscard]] bool ignores_next_negative() const {
+    return is_plain_ ? first_.ignores_next_negative() : all_ignore_next_negative();
+  }
+  [[nodiscard]] bool all_ignore_next_negative() const;
+  Verdict distribute(Source& source);
+
+  std::deque<Member> members_;
+  Intake& first_ = members_.front().intake;
+  Outcomes outcomes_;
+  bool is_plain_;  ///< It has one model, which takes every labelled event as it is.
   Outlet outlet_;
+  std::uint64_t serial_ = 0;
   Event event_;
   Batch batch_;
+  std::vector<Verdict> verdicts_;  ///< Each model's, of the line in hand.
 };
 
 }  // namespace clickodds

@@ -14,7 +14,7 @@ Figures::OfJoin figures_of(const Joiner& joiner) {
           .undecided = joiner.undecided,
           .released = joiner.waiting.released,
           .repeated = joiner.repeated,
-          .has_waiting_clicks = !joiner.click_order.empty(),
+          .has_waiting_clicks = !joiner.click_order.empty() || !joiner.conditions.order.empty(),
           .slowest_source = slowest == sources.end() ? "" : slowest->first,
           .counts = joiner.counts,
           .attribution = joiner.attribution};
@@ -34,8 +34,11 @@ void Figures::take(const State& state) {
   join = figures_of(state.joiner);
   sampler = state.sampler;
   upstream_r = state.upstream_r;
-  counts = state.counts;
-  counts.sampled_out += state.joiner.repeated;
+  counts = state.all_counts();
+  role = state.role;
+  contest = state.contest;
+  settings = state.settings();
+  optimizer = from.optimizer();
   label_delay = state.label_delay;
   quality = state.quality;
   as_served = state.as_served;

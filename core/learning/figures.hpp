@@ -29,6 +29,10 @@ struct Figures {
     Attribution attribution;
   };
 
+  ModelRole role;
+  Contest contest;
+  RunSettings settings;
+  OptimizerSettings optimizer;
   OfModel model;
   OfJoin join;
   Sampler sampler;

@@ -8,17 +8,23 @@
 
 namespace clickodds {
 
-Intake::Intake(const State& state, std::shared_ptr<IntakeCommons> commons, std::uint64_t number)
-    : encoder_(state.model.features(), state.names.fields()),
-      commons_(std::move(commons)),
-      number_(number),
+Intake::Intake(const State& state)
+    : Intake(state, {std::make_shared<SharedEncoder>(state.model.features(), state.names.fields()),
+                     std::make_shared<IntakeCommons>(state, 0)}) {}
+
+Intake::Intake(const State& state, Setup setup)
+    : hasher_(std::move(setup.encoder)),
+      commons_(std::move(setup.commons)),
+      number_(setup.number),
       check_(state.model.features(), state.names, state.settings().monitor),
       samples_(state.samples_at_intake()),
+      in_contest_(setup.in_contest),
       joins_(state.joiner.window > 0),
+      outcome_(state.role.outcome),
       stamps_labelled_(state.label_delay.in_seconds && state.label_delay.length > 0),
       monitored_(state.settings().monitor),
       clock_(state.joiner.clock),
-      accepted_(state.counts.received - state.counts.total_rejected()) {
+      accepted_(state.counts.received - state.counts.total_rejected() - state.counts.passed_over) {
   begin();
 }
 
@@ -42,40 +48,42 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
     return reject(Cause::join, "with a label delay in time, an event in a replay needs its ts");
   }
   const bool dropped = event.kind == EventKind::negative && drops_next_negative_;
-  const bool known = encoder_.knows(event.terms, event.layout);
-  const bool sure_to_pass =
-      known || (dropped && encoder_.takes_any_value() && event.terms.size() <= max_features);
-  if (!sure_to_pass) {
-    if (auto rejection = encoder_.resolve(event.terms, event.layout)) return rejection;
-  }
+  const bool label = event.kind == EventKind::positive;
+  const bool probed = in_contest_ && event.labelled() && (label || probes_negative(event.serial));
+  if (auto rejection = hasher_->check(event, !dropped || probed)) return rejection;
   if (number_ == 0) check_.observe(event);
   ++accepted_;
 
-  const bool label = event.kind == EventKind::positive;
   const double upstream_r = event.upstream_r.value_or(source.upstream_r);
   if (event.labelled() && !source.upstream_by_label[label ? 1 : 0].settled_on(upstream_r))
     compare_upstream_r(label, upstream_r, source);
   const double thinned_by = source.upstream_r_of(event);
+  if (event.labelled()) source.note_upstream_r(event);
   const double r = samples_ ? loan_.sampler.r : 0;
   if (samples_) {
     loan_.sampler.pass(label);
     ++(label ? loan_.clicks : loan_.negatives);
     look_ahead();
   }
+  ExampleList& list = batch.examples;
+  if (in_contest_ && event.labelled()) [[unlikely]] {
+    const float probe_r = label ? 1 : static_cast<float>(probe_r_);
+    if (probed) batch.probes.push_back({list.examples.size(), event.serial, probe_r, dropped});
+    ++labels_[label ? 1 : 0];
+    if (label) choose_probe_r();
+  }
   if (dropped) {
     ++batch.sampled_out;
-    return {};
+    if (!probed) return {};
   }
 
-  ExampleList& list = batch.examples;
-  const bool click = event.kind == EventKind::click;
-  const auto hash = [&] { return known ? encoder_.hash_known(event.terms) : encoder_.hash(); };
-  const Features features = click ? Features{} : hash();
-  Example& example = list.add(features);
+  const bool click = is_late_outcome(event.kind);
+  Example& example = list.add(click ? Features{} : hasher_->hash(event));
   example.weight = static_cast<float>(event.weight);
   example.upstream_r = static_cast<float>(thinned_by);
   example.r = static_cast<float>(r);
   example.kind = event.kind;
+  if (dropped) return {};
   example.served_p = event.served_p > 0 ? event.served_p : 0;
   if (std::isnan(event.served_p) && !std::exchange(source.warned_of_served_p, true)) {
     notices_.push_back(
@@ -96,13 +104,23 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   return {};
 }
 
+/// 12 non-clicks for each click say nearly as much as all of them. It takes no more than the model
+/// learns, so that a contest does not undo what sampling saves.
+void Intake::choose_probe_r() {
+  constexpr std::uint64_t negatives_per_click = 12;
+  const std::uint64_t enough = labels_[0] / (negatives_per_click * (labels_[1] + 1));
+  probe_r_ = static_cast<std::uint32_t>(
+      std::min(std::max(static_cast<double>(enough), loan_.sampler.r), max_multiplier));
+}
+
 Verdict Intake::check_join(const Event& event) const {
-  const bool click = event.kind == EventKind::click;
+  const bool click = is_late_outcome(event.kind);
   if (!click && (!joins_ || event.id.empty())) {
-    return reject(Cause::label, "the event has no label, and {}",
+    return reject(Cause::label, "the event has no label{}, and {}",
+                  event.labels.empty() && outcome_ == click_outcome ? "" : " for " + outcome_,
                   joins_ ? "no id for a click to name" : "--join-window is not set");
   }
-  if (!joins_) return reject(Cause::join, "a click line needs --join-window");
+  if (!joins_) return reject(Cause::join, "a {} line needs --join-window", outcome_);
   if (!click && !event.ts && !unix_time_) {
     return reject(Cause::join, "an impression in a replay needs its ts");
   }

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/features/encoder.hpp"
 #include "core/features/feed_check.hpp"
+#include "core/features/shared_encoder.hpp"
 #include "core/learning/batch.hpp"
 #include "core/learning/intake_commons.hpp"
 #include "core/learning/state.hpp"
@@ -40,19 +40,22 @@ struct Source {
 
   /// A click that gives none borrows that of the non-clicks, while only they give one and all do.
   /// Otherwise the source may be a mix of senders, of which the click's own does not thin.
-  double upstream_r_of(const Event& event) {
+  [[nodiscard]] double upstream_r_of(const Event& event) const {
+    const bool borrows =
+        event.kind == EventKind::positive && upstream_r == 1 && negatives_until_lending == 0;
+    return event.upstream_r.value_or(borrows ? upstream_r_of_negatives : upstream_r);
+  }
+
+  /// Call for each labelled event that is accepted.
+  void note_upstream_r(const Event& event) {
     constexpr std::uint32_t enough = 1000;
-    if (!event.labelled()) return event.upstream_r.value_or(upstream_r);
     const bool negative = event.kind == EventKind::negative;
     if (negative != event.upstream_r.has_value()) {
       negatives_until_lending = enough;
     } else if (negative) {
       upstream_r_of_negatives = *event.upstream_r;
       negatives_until_lending -= negatives_until_lending > 0 ? 1 : 0;
-    } else if (upstream_r == 1 && negatives_until_lending == 0) {
-      return upstream_r_of_negatives;
     }
-    return event.upstream_r.value_or(upstream_r);
   }
 };
 
@@ -64,10 +67,16 @@ struct Source {
 /// gives the same batches however many others there are.
 class Intake {
  public:
-  explicit Intake(const State& state) : Intake(state, std::make_shared<IntakeCommons>(state), 0) {}
-  /// The `number`th beside the `leader`, from 1.
-  Intake(const State& state, const Intake& leader, std::uint64_t number)
-      : Intake(state, leader.commons_, number) {}
+  struct Setup {
+    std::shared_ptr<SharedEncoder> encoder;
+    std::shared_ptr<IntakeCommons> commons;
+    std::uint64_t number = 0;  ///< 0 for the leader.
+    bool in_contest = false;
+  };
+
+  Intake(const State& state, Setup setup);
+  /// For a model that has the stream and the thread to itself.
+  explicit Intake(const State& state);
 
   /// Call before the first event of a batch, if another intake may have sealed one since its last.
   void begin();
@@ -76,9 +85,12 @@ class Intake {
 
   /// True when the next negative will be dropped, and its terms are sure to be accepted if they
   /// are well formed and at most `max_features`. A decoder may then leave them out.
-  [[nodiscard]] bool ignores_next_negative() const {
-    return drops_next_negative_ && encoder_.takes_any_value();
+  [[nodiscard]] bool ignores_next_negative(std::uint64_t serial = 0) const {
+    return drops_next_negative_ && encoder_.takes_any_value() && !probes_negative(serial);
   }
+
+  [[nodiscard]] bool joins() const { return joins_; }
+  [[nodiscard]] const std::shared_ptr<IntakeCommons>& commons() const { return commons_; }
 
   /// Adds the event to the batch. A rejected event changes nothing: the caller counts it.
   Verdict add(const Event& event, Source& source, Batch& batch);
@@ -94,7 +106,10 @@ class Intake {
   std::vector<Notice> take_notices(bool ended = false);
 
  private:
-  Intake(const State& state, std::shared_ptr<IntakeCommons> commons, std::uint64_t number);
+  [[nodiscard]] bool probes_negative(std::uint64_t serial) const {
+    return in_contest_ && is_one_in(probe_r_, serial);
+  }
+  void choose_probe_r();
 
   void look_ahead() {
     drops_next_negative_ = samples_ && !loan_.sampler.will_keep(loan_.sampler.r);
@@ -103,7 +118,8 @@ class Intake {
   void compare_upstream_r(bool label, double upstream_r, Source& source);
   void note_monitored(ExampleList& list);
 
-  Encoder encoder_;
+  std::shared_ptr<SharedEncoder> hasher_;
+  Encoder& encoder_ = hasher_->encoder();
   std::shared_ptr<IntakeCommons> commons_;
   std::uint64_t number_;
   FeedCheck check_;
@@ -111,7 +127,11 @@ class Intake {
   bool has_own_draws_ = false;
   bool samples_;
   bool drops_next_negative_ = false;
+  bool in_contest_;
+  std::uint32_t probe_r_ = 1;             ///< 1 in so many non-clicks is a Probe.
+  std::array<std::uint64_t, 2> labels_{};  ///< How many of each have come, in a contest.
   bool joins_;
+  std::string outcome_;
   bool stamps_labelled_;  ///< Labels are late by a time, so every event needs its own.
   DeclaredDelay declared_delay_;
   std::vector<std::string> monitored_;

@@ -15,8 +15,9 @@ namespace clickodds {
 /// may call it from its own thread.
 class IntakeCommons {
  public:
-  explicit IntakeCommons(const State& state)
-      : namer_(state.names), names_all_(namer_.names_all()), sampler_(state.sampler) {}
+  /// `number` is the model's, as in `Batch::of_model`.
+  IntakeCommons(const State& state, std::size_t number)
+      : namer_(state.names, number), names_all_(namer_.names_all()), sampler_(state.sampler) {}
 
   /// An intake's own copy of the sampler, for one batch.
   struct Loan {

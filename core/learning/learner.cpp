@@ -23,7 +23,8 @@ bool was_joined(const ExampleView& view) {
 void Learner::apply(const Batch& batch) {
   Counts& counts = state_.counts;
   counts.sampled_out += batch.sampled_out;
-  counts.received += batch.sampled_out;
+  counts.passed_over += batch.passed_over;
+  counts.received += batch.sampled_out + batch.passed_over;
   for (std::size_t cause = 0; cause < counts.rejected.size(); ++cause) {
     counts.rejected[cause] += batch.rejected[cause];
     counts.received += batch.rejected[cause];
@@ -37,7 +38,7 @@ void Learner::apply(const Batch& batch) {
     const bool expected = batch.origin.kind == Origin::Kind::partition;  // It has a past to read.
     joiner.horizon.listen(batch.origin.name, expected, joiner.clock, joiner.window);
   }
-  take_examples(batch.examples, batch.delay_changes);
+  take_examples(batch);
   if (joiner.window > 0) {
     joiner.horizon.finish(batch.origin.ended);
     release_impressions();
@@ -58,10 +59,18 @@ void Learner::take_names(const NameList& names) {
     state_.names = state_.names.without_replaced();
 }
 
-void Learner::take_examples(const ExampleList& list, std::span<const DelayChange> delay_changes) {
+void Learner::take_examples(const Batch& batch) {
+  const ExampleList& list = batch.examples;
+  std::span delay_changes = batch.delay_changes;
+  auto probe = batch.probes.begin();
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     follow_delay_changes(delay_changes, cursor.example, state_.label_delay);
+    const bool probed = probe != batch.probes.end() && probe->example == cursor.example;
     ExampleView view = list.next(cursor);
+    if (probed) [[unlikely]] {
+      take_probe(view, *probe);
+      if ((probe++)->sampled_out) continue;
+    }
     if (view.example.labelled()) {
       view.features = state_.monitor.leaks.screen(view.features, view.example.label(),
                                                   state_.model.fields, state_.names);
@@ -75,11 +84,32 @@ void Learner::take_examples(const ExampleList& list, std::span<const DelayChange
     if (view.example.kind == EventKind::click) {
       ++state_.counts.click_lines;
       state_.joiner.add_click(*view.stamp);
+    } else if (view.example.kind == EventKind::condition) {
+      ++state_.counts.click_lines;
+      state_.joiner.add_condition(*view.stamp);
     } else {
       take_impression(view);
     }
     release_impressions();  // After each line, so that where batches end does not matter.
   }
+}
+
+/// It is scored by the weights of a label delay ago, whether the model learns it or not.
+void Learner::take_probe(const ExampleView& view, const Probe& probe) {
+  const Model& model = state_.model;
+  const Past& past = model.past;
+  const bool is_late = state_.label_delay.length > 0;
+  if (is_late ? !past.copy || past.known() == nullptr || !past.has_met_the_feed() : !model.trained())
+    return;
+  const Weights served = is_late ? past.known()->weights() : model.weights();
+  note_judged(view.example, probe.key, served.forecast(view.features, *bid_work_).z, probe.r);
+}
+
+/// Neither a broken feed nor a repeated one says which of two models serves better.
+void Learner::note_judged(const Example& example, std::uint64_t key, float z, float r) {
+  if (state_.repeats.repeating || state_.guard.hold != Guard::Hold::none) return;
+  const bool label = example.label();
+  judged_.push_back({key, z, example.weight * (label ? 1 : example.upstream_r), r, label});
 }
 
 /// It is scored as it arrives, which is as it was served.
@@ -95,6 +125,13 @@ void Learner::release_impressions(bool close_all) {
   Joiner& joiner = state_.joiner;
   while (auto impression = joiner.release(close_all)) {
     follow_delays();
+    if (in_contest_ && impression->forecast != nullptr) [[unlikely]] {
+      Example example = impression->example;
+      // To the first look it is as if the non-conversions had been sampled: see Attribution.
+      if (joiner.attribution.on())
+        example.upstream_r *= static_cast<float>(joiner.attribution.early_share());
+      note_judged(example, impression->stamp->id, impression->forecast->z, 1);
+    }
     take_labelled(*impression);
   }
   for (const Attribution::Look look : {Attribution::middle, Attribution::last}) {

@@ -10,9 +10,10 @@
 namespace clickodds {
 
 /// The second half of an event's path: join, score, guard, learn. The one writer of a State.
-class Learner {
+/// It is aligned to keep off the cache lines that other threads write.
+class alignas(128) Learner {
  public:
-  explicit Learner(State& state) : state_(state) {}
+  explicit Learner(State& state, bool in_contest = false) : state_(state), in_contest_(in_contest) {}
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 
@@ -23,9 +24,14 @@ class Learner {
   /// Labels every waiting impression now, for a log that is known to hold all of its clicks.
   void close_windows();
 
+  /// In a contest, the events that it has judged since this was last emptied.
+  [[nodiscard]] std::vector<Judged>& judged() { return judged_; }
+
  private:
   void take_names(const NameList& names);
-  void take_examples(const ExampleList& list, std::span<const DelayChange> delay_changes);
+  void take_examples(const Batch& batch);
+  void take_probe(const ExampleView& view, const Probe& probe);
+  void note_judged(const Example& example, std::uint64_t key, float z, float r);
   void release_impressions(bool close_all = false);
   void follow_delays();
   void take_impression(ExampleView view);
@@ -40,6 +46,8 @@ class Learner {
   void learn(const ExampleView& view, const Score& score, const Target& target);
 
   State& state_;
+  bool in_contest_;
+  std::vector<Judged> judged_;
   Guard::Doubt doubt_ = [this] { return state_.model.shared_doubt(state_.set_aside.some(256)); };
   Forecast forecast_;
   ValueExamples value_examples_;

@@ -73,7 +73,8 @@ NameList names_of_both(const NameList& first, const NameList& more) {
 
 }  // namespace
 
-void Revision::swap_events(State& state) {
+void Revision::swap_with(State& state) {
+  std::swap(model, state.model);
   std::swap(names, state.names);
   std::swap(set_aside, state.set_aside.list);
   std::swap(parked, state.parked.list);

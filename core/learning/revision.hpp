@@ -16,8 +16,8 @@ struct Revision {
   ImpressionQueue waiting;
   std::optional<Maturing<ImpressionQueue>> maturing;  ///< Large, and mostly in no need of change.
 
-  /// Swaps all but the model with the state's. A second call undoes the first.
-  void swap_events(State& state);
+  /// A second call undoes the first.
+  void swap_with(State& state);
 };
 
 /// The state's model under other settings. What is added starts from no weight, and so moves no p.

@@ -25,6 +25,48 @@ std::uint64_t Positions::lines_of(std::string_view producer) const {
   return found == producers.end() ? 0 : found->second.lines;
 }
 
+std::vector<State*> State::models() {
+  std::vector all{this};
+  for (State& other : named) all.push_back(&other);
+  return all;
+}
+
+std::vector<const State*> State::models() const {
+  std::vector all{this};
+  for (const State& other : named) all.push_back(&other);
+  return all;
+}
+
+const State* State::find(std::string_view name) const {
+  if (name == role.name) return this;
+  const auto found =
+      std::ranges::find_if(named, [&](const State& other) { return other.role.name == name; });
+  return found == named.end() ? nullptr : &*found;
+}
+
+State* State::find(std::string_view name) {
+  return const_cast<State*>(std::as_const(*this).find(name));
+}
+
+Outcomes State::outcomes() const {
+  Outcomes all = Outcomes::of(role);
+  for (const State& other : named) all.add(other.role);
+  return all;
+}
+
+bool State::is_in_contest(std::string_view name) const {
+  return std::ranges::any_of(named, [&](const State& other) {
+    return other.role.from == name || (other.role.name == name && !other.role.from.empty());
+  });
+}
+
+Counts State::all_counts() const {
+  Counts all = counts;
+  all.sampled_out += joiner.repeated;
+  all.passed_over += joiner.unconditioned;
+  return all;
+}
+
 RunSettings State::settings() const {
   RunSettings current{
       sampler.settings, guard.settings, joiner.window, {}, label_delay, joiner.attribution.settings,

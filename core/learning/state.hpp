@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <map>
 #include <numeric>
 #include <string>
@@ -13,8 +14,10 @@
 #include "core/learning/batch.hpp"
 #include "core/learning/pool.hpp"
 #include "core/learning/repeats.hpp"
+#include "core/learning/role.hpp"
 #include "core/learning/weigher.hpp"
 #include "core/model/model.hpp"
+#include "core/quality/contest.hpp"
 #include "core/quality/guard.hpp"
 #include "core/quality/quality.hpp"
 #include "core/quality/slices.hpp"
@@ -23,7 +26,7 @@
 namespace clickodds {
 
 /// Each line received is counted under exactly one outcome, or is waiting in the joiner, or is an
-/// impression that the joiner has counted as `repeated`.
+/// impression that the joiner has counted as `repeated` or `unconditioned`.
 struct Counts {
   std::uint64_t received = 0;
   std::uint64_t learned = 0;
@@ -33,6 +36,7 @@ struct Counts {
   std::uint64_t set_aside = 0;
   std::uint64_t dropped_in_hold = 0;
   CountsByCause rejected{};
+  std::uint64_t passed_over = 0;  ///< They were for other models.
 
   [[nodiscard]] std::uint64_t held() const { return set_aside + dropped_in_hold; }
   [[nodiscard]] std::uint64_t total_rejected() const {
@@ -77,6 +81,7 @@ struct RunSettings {
 };
 
 /// All that learning has produced and needs in order to go on. It is what a model file holds.
+/// That of the default model also has the stream's positions, and the states of the other models.
 struct State {
   Model model;
   NameList names;
@@ -95,6 +100,21 @@ struct State {
   Pool parked;     ///< From holds that ended without their missing events.
   Joiner joiner;
   Positions positions;
+  ModelRole role;
+  Contest contest;         ///< With the model that it is `from`.
+  std::list<State> named;  ///< In the order in which they were added.
+
+  /// Itself, and then the named ones.
+  [[nodiscard]] std::vector<State*> models();
+  [[nodiscard]] std::vector<const State*> models() const;
+  /// One of those, or null.
+  [[nodiscard]] State* find(std::string_view name);
+  [[nodiscard]] const State* find(std::string_view name) const;
+  [[nodiscard]] Outcomes outcomes() const;
+  /// Whether the model of that name is a copy, or has one.
+  [[nodiscard]] bool is_in_contest(std::string_view name) const;
+  /// Its counts, with the impressions that the joiner has dropped.
+  [[nodiscard]] Counts all_counts() const;
 
   [[nodiscard]] RunSettings settings() const;
   /// Throws UsageError for bad settings, or ones that would strand waiting impressions.

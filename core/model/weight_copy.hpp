@@ -28,6 +28,10 @@ struct WeightUpdate {
   std::vector<Slot> slots;
   std::vector<Range> ranges;  ///< One for each of those that has amounts.
   std::optional<InteractionsUpdate> interactions;
+  /// For a follower of all models: an update for each of the others. One that is missing has been
+  /// deleted. They all start from nothing if this one does.
+  std::vector<WeightUpdate> named;
+  std::string name;  ///< Of one of those.
 
   /// Adds the mix, the fields, and these slots as they are in `from`.
   void fill(const Weights& from, std::vector<std::uint32_t> changed);

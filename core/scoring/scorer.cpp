@@ -56,6 +56,7 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
     Verdict verdict = encoder_ ? encode_query() : Verdict{};
 
     const auto version = model_.current_with_table();
+    if (!version->features) return reject(Cause::value, "the model has been deleted");
     const bool was_warm = std::exchange(answer_.head, version->head).warm;
     if (settings_ == version->features && field_count_ == version->fields->size() &&
         was_warm == answer_.head.warm) {

@@ -51,7 +51,7 @@ class Scorer {
   /// The most bytes of names in an explanation.
   static constexpr std::size_t max_explained_bytes = 8 << 20;
 
-  /// The model must outlive the scorer, and have feature settings by the first query.
+  /// The model must outlive the scorer.
   explicit Scorer(const ServedModel& model) : model_(model) {}
 
   // Each sets the answer, unless it rejects the query.

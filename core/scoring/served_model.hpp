@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "core/base/published.hpp"
 #include "core/features/settings.hpp"
@@ -17,7 +19,7 @@ struct Version {
     bool warm = false;
   };
 
-  /// Null, and the rest meaningless, until a replica has caught up.
+  /// Null, and the rest meaningless, until a replica has caught up and once a model is deleted.
   std::shared_ptr<const FeatureSettings> features;
   std::shared_ptr<const NameSet> fields;  ///< Those that training has seen.
   Weights weights{};
@@ -60,6 +62,23 @@ class ServedModel {
   Published<Version> versions_;
   std::atomic<std::uint32_t> count_ = 0;
   mutable std::atomic<bool> queried_ = false;
+};
+
+/// A default model and the named ones beside it. Any thread may call it.
+class ServedModels {
+ public:
+  virtual ~ServedModels() = default;
+
+  [[nodiscard]] virtual const ServedModel& first() const = 0;
+  /// Null if there is none. One that is deleted stays safe to ask, and has no features.
+  [[nodiscard]] virtual std::shared_ptr<const ServedModel> named(std::string_view name) const = 0;
+  [[nodiscard]] virtual std::vector<std::string> names() const = 0;
+
+  /// The same as `named`, but it also finds the default model.
+  [[nodiscard]] std::shared_ptr<const ServedModel> find(std::string_view name) const {
+    if (name != default_model) return named(name);
+    return {std::shared_ptr<void>(), &first()};
+  }
 };
 
 }  // namespace clickodds

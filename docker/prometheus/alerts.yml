@@ -1,6 +1,7 @@
 # The daemon judges itself, and these rules only say how long each trouble may last. Its status page
 # has the figures, and docs/deployment.md says what to do. alerts_test.yml tests each rule.
 # Where a rule reads other series too, they give it the labels of the slice or client in trouble.
+# An alert about a named model has the label `model`.
 groups:
   - name: clickodds-model
     rules:
@@ -44,8 +45,8 @@ groups:
         expr: |
           abs(clickodds_slice_calibration - 1) > 0.2
             and (clickodds_slice_clicks >= 500 or clickodds_slice_clicks * clickodds_slice_calibration >= 500)
-            and on (job, instance) clickodds_health{kind=~"miscalibrated|slice_miscalibrated"} == 1
-          or on (job, instance) clickodds_health{kind="slice_miscalibrated"} == 1
+            and on (job, instance, model) clickodds_health{kind=~"miscalibrated|slice_miscalibrated"} == 1
+          or on (job, instance, model) clickodds_health{kind="slice_miscalibrated"} == 1
         for: 30m
         labels: {severity: warning}
         annotations:

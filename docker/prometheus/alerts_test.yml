@@ -103,6 +103,18 @@ tests:
           - {labels: '{instance="slice", field="device", value="car"}', value: 1}
           - {labels: '{instance="whole", field="device", value="tv"}', value: 1}
 
+  - name: the model that is in trouble is named, and not the others
+    interval: 1m
+    input_series:
+      - {series: 'clickodds_health{instance="a", model="win", kind="miscalibrated"}', values: 1x30}
+      - {series: 'clickodds_health{instance="a", kind="miscalibrated"}', values: 0x30}
+      - {series: 'clickodds_slice_calibration{instance="a", field="device", value="tv"}', values: 0.7x30}
+      - {series: 'clickodds_slice_clicks{instance="a", field="device", value="tv"}', values: 600x30}
+    promql_expr_test:
+      - expr: count by (alertname, model) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{alertname="ClickoddsMiscalibrated", model="win"}', value: 1}]
+
   - name: the Kafka client that fails is named
     interval: 1m
     input_series:

@@ -17,6 +17,7 @@ LineReader::LineReader(LineSource lines, Syntax syntax, Schema& schema, const Re
       libsvm_weighted_(syntax == Syntax::libsvm &&
                        (!schema.options().labels_unused || head_is_weighted())) {
   events_.set_flatten(schema.expected().flatten);
+  events_.json().set_outcomes(schema.expected().outcomes.known);
 }
 
 bool LineReader::head_is_weighted() {

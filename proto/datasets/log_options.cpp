@@ -15,4 +15,11 @@ ExpectedFields ExpectedFields::of(const FeatureSettings& settings, const NameLis
   return fields;
 }
 
+void ExpectedFields::widen(const ExpectedFields& other) {
+  used.insert(other.used.begin(), other.used.end());
+  bucket.insert(other.bucket.begin(), other.bucket.end());
+  numeric.insert(other.numeric.begin(), other.numeric.end());
+  std::erase_if(ignored, [&](const std::string& field) { return !other.ignored.contains(field); });
+}
+
 }  // namespace clickodds

@@ -10,6 +10,7 @@
 
 #include "core/features/names.hpp"
 #include "core/features/settings.hpp"
+#include "core/learning/role.hpp"
 
 namespace clickodds {
 
@@ -43,6 +44,11 @@ struct ExpectedFields {
   NameSet bucket;
   NameSet numeric;
   bool flatten = false;
+  /// A column that is named as one of these outcomes holds labels, and is no feature.
+  Outcomes outcomes;
+
+  /// Adds the fields of another model. One is ignored only if both ignore it.
+  void widen(const ExpectedFields& other);
 
   static ExpectedFields of(const FeatureSettings& settings, const NameList& names = {});
 };

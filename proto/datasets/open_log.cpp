@@ -29,7 +29,11 @@ bool is_event_line(const Line& line, std::span<const std::string_view> keys, Sch
   if (std::ranges::count(keys, "features") == 0) {
     constexpr std::array<std::string_view, 4> click_keys = {"click", "conversion", "ts",
                                                             "upstream_r"};
-    return std::ranges::all_of(keys, [&](auto key) { return is_among(key, click_keys); });
+    constexpr std::array<std::string_view, 3> outcome_keys = {"outcome", "id", "ts"};
+    const auto has_only = [&](std::span<const std::string_view> allowed) {
+      return std::ranges::all_of(keys, [&](auto key) { return is_among(key, allowed); });
+    };
+    return has_only(click_keys) || (is_among("outcome", keys) && has_only(outcome_keys));
   }
   // It may have a label that only a file is allowed, such as "yes".
   Event event;

@@ -14,6 +14,9 @@
 namespace clickodds {
 namespace {
 
+constexpr std::array<std::string_view, 4> yes_words = {"yes", "true", "y", "t"};
+constexpr std::array<std::string_view, 4> no_words = {"no", "false", "n", "f"};
+
 const std::string* find_spelling(const NameSet& names, std::string_view name) {
   if (const auto exact = names.find(name); exact != names.end()) return &*exact;
   const auto found = std::ranges::find_if(names, [&](auto& n) { return same_word(n, name); });
@@ -93,6 +96,8 @@ void Schema::require_columns(std::span<const std::string_view> names) const {
 void Schema::open(std::span<const std::string_view> names, bool complete, const Remark& remark) {
   earlier_.merge(described_);
   label_ = options_.label;
+  const std::string& outcome = expected_.outcomes.of_label;
+  if (label_.empty() && outcome != click_outcome) label_ = is_among(outcome, names) ? outcome : "label";
   for (const std::string_view usual : usual_labels) {
     if (label_.empty() && is_among(usual, names) && find_field(usual) == nullptr) label_ = usual;
   }
@@ -104,7 +109,8 @@ void Schema::open(std::span<const std::string_view> names, bool complete, const 
     has_ids_ = true;
   }
   has_envelope_ = names.size() == 2 && names[0] == "schema" && names[1] == "payload";
-  if (complete) require_columns(names);
+  const bool of_late_outcomes = is_among("outcome", names) && names.size() <= 3 && has_ids_;
+  if (complete && !of_late_outcomes) require_columns(names);
   for (const std::string_view name : names) {
     if (is_former_index(name) && find_field(name) == nullptr)
       remark(fmt::format("{} is an index, and is left out", name));
@@ -135,6 +141,9 @@ Column Schema::describe(std::string_view name) {
   if (name.empty()) return as(Role::unnamed);  // Such as the index that pandas writes.
   if (same_word(name, label_)) return as(Role::label);
   if (same_word(name, options_.weight)) return as(Role::weight);
+  if (const std::string* const outcome = find_spelling(expected_.outcomes.known, name);
+      outcome != nullptr && has_several_outcomes())
+    return {*outcome, Role::outcome};
   if (const std::string* const field = find_field(name)) {
     name = *field;
     if (expected_.ignored.contains(name)) return as(Role::ignored);
@@ -154,13 +163,14 @@ Column Schema::describe(std::string_view name) {
   return as(Role::category);
 }
 
-Verdict Schema::read(const Column& column, std::string_view text, Event& event) const {
+Verdict Schema::read(const Column& column, std::string_view text, Event& event) {
   using Role = Column::Role;
   text = trimmed(text);
   if (text.empty()) return {};
   if (column.role == Role::id) event.id = category_name(text);
   if (options_.labels_unused) return {};
   switch (column.role) {
+    case Role::outcome: add_label(column.name, text, event); return {};
     case Role::weight: return read_weight(text, event);
     case Role::upstream_r: return read_upstream_r(text, event);
     case Role::served_p: read_served_p(text, event); return {};
@@ -171,6 +181,35 @@ Verdict Schema::read(const Column& column, std::string_view text, Event& event) 
       return {};
     default: return {};
   }
+}
+
+void Schema::add_label(const std::string& outcome, std::string_view text, Event& event) {
+  if (event.labels.empty()) labels_.clear();
+  last_label_text_ = text;
+  if (is_among(text, yes_words)) text = "1";
+  if (is_among(text, no_words)) text = "0";
+  labels_.push_back(clickodds::read_named_label(*expected_.outcomes.known.find(outcome), text));
+  event.labels = labels_;
+}
+
+/// For a row without a label that has nothing but an `outcome` and an `id`, or nothing but an id in
+/// the column of an outcome.
+bool Schema::take_late_outcome(Event& event) const {
+  const auto present = [](const Term& term) { return term.x != 0; };
+  const auto count = std::ranges::count_if(event.terms, present);
+  const auto only = std::ranges::find_if(event.terms, present);
+  if (count == 1 && !event.id.empty() && same_word(only->field, "outcome")) {
+    event.outcome = only->value;
+  } else if (count == 0 && has_ids_ && event.id.empty() && event.labels.size() == 1) {
+    event.outcome = event.labels[0].outcome;
+    event.id = category_name(last_label_text_);
+  } else {
+    return false;
+  }
+  event.kind = EventKind::click;
+  event.terms = {};
+  event.labels = {};
+  return true;
 }
 
 void Schema::split_lists(std::vector<Term>& terms) {
@@ -194,14 +233,18 @@ void Schema::split_lists(std::vector<Term>& terms) {
 Verdict Schema::finish(std::string_view label, std::vector<Term>& terms, Event& event) {
   if (expected_.flatten) {
     if (label.empty()) label = take_nested(terms, label_);
+    if (event.labels.empty()) labels_.clear();
+    take_flattened_labels(terms, expected_.outcomes.known, labels_);
+    event.labels = labels_;
     const std::string_view weight = take_nested(terms, options_.weight);
     if (auto rejection = read({.role = Column::Role::weight}, weight, event)) return rejection;
   }
   if (!options_.split.empty()) split_lists(terms);
   event.terms = terms;
   if (options_.labels_unused) return {};
-  const auto is_click_for = [&](std::string_view id) {
+  const auto is_click_for = [&](std::string_view id, std::string_view column) {
     event.kind = EventKind::click;
+    if (same_word(column, conversion_outcome)) event.outcome = {};
     event.id = category_name(id);
     event.terms = {};
     return Verdict{};
@@ -210,27 +253,26 @@ Verdict Schema::finish(std::string_view label, std::vector<Term>& terms, Event& 
   const bool may_be_click = has_ids_ && event.id.empty();
   label = trimmed(label);
   if (label.empty()) {
+    if (take_late_outcome(event)) return {};
     has_impressions_ |= !event.id.empty();
     if (!may_be_click || std::ranges::count_if(event.terms, present) != 1) return {};
     const Term& only = *std::ranges::find_if(event.terms, present);
-    return is_among(only.field, click_spellings) ? is_click_for(only.value) : Verdict{};
+    return is_among(only.field, click_spellings) ? is_click_for(only.value, only.field) : Verdict{};
   }
   if (!may_be_click || !is_among(label_, click_spellings) ||
       std::ranges::any_of(event.terms, present)) {
     return read_label_word(label, event);
   }
   // Among impressions even 1 is an id.
-  return has_impressions_ || read_label_word(label, event) ? is_click_for(label) : Verdict{};
+  return has_impressions_ || read_label_word(label, event) ? is_click_for(label, label_) : Verdict{};
 }
 
 Verdict Schema::read_label_word(std::string_view text, Event& event) {
   if (options_.labels_unused) return {};
   if (!options_.positive.empty()) return read_named_label(text, event);
   if (text == "0" || text == "1") return read_label(text, event);
-  constexpr std::array<std::string_view, 4> yes = {"yes", "true", "y", "t"};
-  constexpr std::array<std::string_view, 4> no = {"no", "false", "n", "f"};
-  if (is_among(text, yes)) return read_label("1", event);
-  if (is_among(text, no)) return read_label("0", event);
+  if (is_among(text, yes_words)) return read_label("1", event);
+  if (is_among(text, no_words)) return read_label("0", event);
   if (!read_label(text, event)) return {};
   return reject(Cause::label,
                 "the label must be 1, 0, -1, yes, no, true or false, not {}; --positive names "

@@ -21,6 +21,7 @@ struct Column {
     category,
     bucket,
     numeric,
+    outcome,  ///< The label for one of several outcomes.
     // A row has one of each at most:
     label,
     weight,
@@ -38,7 +39,7 @@ struct Column {
 
   [[nodiscard]] bool is_feature() const { return role <= Role::numeric; }
   [[nodiscard]] bool is_unread() const { return role >= Role::ignored; }
-  [[nodiscard]] bool is_unique() const { return !is_feature() && !is_unread(); }
+  [[nodiscard]] bool is_unique() const { return role >= Role::label && !is_unread(); }
 
   /// Stands for an ignored cell, to show that the flag which names its field has matched one.
   [[nodiscard]] Term absent_term() const { return Term::category(name, {}); }
@@ -72,7 +73,7 @@ class Schema {
   [[nodiscard]] const std::string& label() const { return label_; }
 
   /// Reads a cell that is neither a feature nor the label.
-  Verdict read(const Column& column, std::string_view text, Event& event) const;
+  Verdict read(const Column& column, std::string_view text, Event& event);
   /// Completes an event that has all else, and gives it the terms, which it may change. A row with
   /// nothing but an impression's id under `click` is the click for it.
   Verdict finish(std::string_view label, std::vector<Term>& terms, Event& event);
@@ -83,6 +84,9 @@ class Schema {
   [[nodiscard]] bool has_column(std::span<const std::string_view> names,
                                 std::string_view wanted) const;
   void require_columns(std::span<const std::string_view> names) const;
+  [[nodiscard]] bool has_several_outcomes() const { return expected_.outcomes.known.size() > 1; }
+  void add_label(const std::string& outcome, std::string_view text, Event& event);
+  bool take_late_outcome(Event& event) const;
   void split_lists(std::vector<Term>& terms);
   Verdict read_named_label(std::string_view text, Event& event);
 
@@ -92,6 +96,8 @@ class Schema {
   NameSet described_;  ///< Those of this file.
   std::string label_;  ///< In this file.
   std::vector<Term> unsplit_;
+  std::vector<Label> labels_;   ///< Of the row in hand.
+  std::string last_label_text_;  ///< It may be the id of an impression.
   bool has_envelope_ = false;  ///< Kafka Connect's, whose `schema` only describes its `payload`.
   bool has_ids_ = false;
   bool has_impressions_ = false;

@@ -25,6 +25,17 @@ void append_field(std::string& out, std::span<const Term> terms) {
   if (wrapped) out += plain ? ']' : '}';
 }
 
+void append_labels(std::string& out, std::span<const Label> labels) {
+  constexpr std::array values = {":0,", ":1,", R"(:"unreadable",)"};
+  out += R"("labels":{)";
+  for (const auto& [outcome, value] : labels) {
+    append_json_string(out, outcome);
+    out += values[static_cast<std::size_t>(value)];
+  }
+  out.back() = '}';
+  out += ',';
+}
+
 }  // namespace
 
 void append_json_string(std::string& out, std::string_view text) {
@@ -51,8 +62,15 @@ void append_json_line(std::string& out, const Event& event) {
   if (event.ts) append_number("ts", *event.ts);
   if (event.served_p > 0) append_number("served_p", event.served_p);
   if (event.label_delay > 0) append_number("label_delay", event.label_delay);
+  if (!event.labels.empty()) append_labels(out, event.labels);
   if (event.kind == EventKind::click) {
-    append_json_string(out += "\"click\":", event.id);
+    if (event.outcome.empty() || event.outcome == click_outcome) {
+      out += event.outcome.empty() ? R"("conversion":)" : R"("click":)";
+    } else {
+      append_json_string(out += R"("outcome":)", event.outcome);
+      out += R"(,"id":)";
+    }
+    append_json_string(out, event.id);
     out += "}\n";
     return;
   }

@@ -24,7 +24,8 @@ enum class EventKey : std::uint8_t {
   served_p,
   conversion,
   label_delay,
-  other
+  other,
+  in_labels,  ///< A member of `labels`.
 };
 
 namespace {
@@ -128,6 +129,7 @@ bool JsonDecoder::flattens() const {
 
 Verdict JsonDecoder::decode_event(Padded json, Event& event) {
   ignored_keys_.clear();
+  labels_.clear();
   // A template's fields are views of its line, which a flattened name is not.
   if (walk_->flattens()) return parse_event(json, event);
   if (read_by_template(json, event)) return {};
@@ -140,10 +142,14 @@ Verdict JsonDecoder::decode_event(Padded json, Event& event) {
 bool JsonDecoder::read_by_template(Padded json, Event& event) {
   if (!template_.read(json, find_marks(json, ends_plain_string, marks_), event)) return false;
   for (const EventKey key : template_keys_) {
-    const std::string_view text = event.terms.back().value;
+    const auto [name, text, x] = event.terms.back();
     event.terms = event.terms.first(event.terms.size() - 1);
-    if (read_event_key(key, text, event)) {
+    if (key == EventKey::in_labels) {
+      if (!text.empty()) labels_.push_back(read_named_label(name, text));
+      event.labels = labels_;
+    } else if (read_event_key(key, text, event)) {
       event.clear();  // Parsing finds the first of the faults.
+      labels_.clear();
       return false;
     }
   }
@@ -159,18 +165,36 @@ void JsonDecoder::learn_template(std::string_view json) {
   std::erase_if(terms, [](const Term& term) { return term.x == 0; });
   terms.insert(terms.end(), scalars_.rbegin(), scalars_.rend());
   template_.learn(json, terms, measure_bare_value);
-  template_keys_.clear();
-  for (const Term& scalar : scalars_) template_keys_.push_back(find_event_key(scalar.field));
+  template_keys_ = scalar_keys_;
 }
 
 Verdict JsonDecoder::parse_event(Padded json, Event& event) {
   std::bitset<event_keys.size()> seen;
-  std::string_view clicked;
+  LateOutcome late;
   terms_.clear();
   outer_terms_.clear();
   scalars_.clear();
+  scalar_keys_.clear();
+  const auto note_scalar = [this](EventKey key, std::string_view name, std::string_view text) {
+    scalars_.push_back({name, text});
+    scalar_keys_.push_back(key);
+  };
+  const auto add_label = [&](std::string_view outcome, JsonWalk::Value value) {
+    if (JsonWalk::is_nested(value)) {
+      labels_.push_back({outcome, Label::Value::unreadable});
+      return walk_->skip(value);
+    }
+    std::string_view text;
+    Verdict verdict = walk_->scalar(outcome, value, text);
+    if (verdict || text.empty()) return verdict;
+    note_scalar(EventKey::in_labels, outcome, text);
+    labels_.push_back(read_named_label(outcome, text));
+    return verdict;
+  };
   Verdict verdict = walk_->parse(json, [&](std::string_view name, JsonWalk::Value value) {
     const EventKey key = find_event_key(name);
+    if (name == "labels" && !walk_->flattens() && value.raw_json_token().starts_with('{'))
+      return walk_->members(name, value, add_label);
     if (key == EventKey::other) {
       ignored_keys_.push_back(name);
       if (walk_->flattens()) return walk_->field(name, value, outer_terms_);
@@ -188,19 +212,36 @@ Verdict JsonDecoder::parse_event(Padded json, Event& event) {
     std::string_view text;
     if (auto rejection = walk_->scalar(name, value, text)) return rejection;
     if (text.empty()) return Verdict{};
-    if (key == EventKey::click || (key == EventKey::conversion && clicked.empty())) clicked = text;
-    scalars_.push_back({name, text});
+    if (key == EventKey::click) late.click = text;
+    if (key == EventKey::conversion && late.conversion.empty()) late.conversion = text;
+    if (name == "outcome") late.outcome = text;
+    note_scalar(key, name, text);
     return read_event_key(key, text, event);
   });
+  if (walk_->flattens()) take_flattened_labels(outer_terms_, outcomes_, labels_);
+  event.labels = labels_;
   event.terms = terms_;
   if (verdict || seen[static_cast<std::size_t>(EventKey::features)]) return verdict;
+  if (outer_terms_.size() == 1 && outer_terms_[0].field == "outcome")
+    late.outcome = outer_terms_[0].value;
+  return finish_without_features(late, event);
+}
+
+Verdict JsonDecoder::finish_without_features(const LateOutcome& late, Event& event) {
   ignored_keys_.clear();
-  if (clicked.empty() || event.labelled()) {
+  const std::string_view id = late.click.empty() ? late.conversion : late.click;
+  if (event.labelled() || (id.empty() && late.outcome.empty())) {
     event.terms = outer_terms_;
     return outer_terms_.empty() ? missing_key("features") : Verdict{};
   }
   event.kind = EventKind::click;
-  event.id = category_name(clicked);
+  if (id.empty()) {
+    event.outcome = late.outcome;
+    return event.id.empty() ? reject(Cause::join, "an outcome needs its impression's id")
+                            : Verdict{};
+  }
+  event.id = category_name(id);
+  if (late.click.empty()) event.outcome = {};
   return {};
 }
 

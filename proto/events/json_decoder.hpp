@@ -8,6 +8,7 @@
 
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
+#include "core/features/settings.hpp"
 #include "core/scoring/batch_query.hpp"
 #include "proto/events/line_template.hpp"
 #include "proto/events/padded.hpp"
@@ -28,6 +29,9 @@ class JsonDecoder {
   void set_flatten(bool flatten);
   [[nodiscard]] bool flattens() const;
 
+  /// The outcomes that the models have, by which it tells a flattened `labels` from features.
+  void set_outcomes(NameSet outcomes) { outcomes_ = std::move(outcomes); }
+
   /// Into a cleared event. Terms that are absent, with an x of 0, may be left out.
   Verdict decode_event(Padded json, Event& event);
   Verdict decode_query(Padded json, std::vector<Term>& terms);
@@ -42,7 +46,15 @@ class JsonDecoder {
   [[nodiscard]] std::span<const std::string_view> ignored_keys() const { return ignored_keys_; }
 
  private:
+  /// What a line has under the keys that may make it a late outcome.
+  struct LateOutcome {
+    std::string_view click;
+    std::string_view conversion;
+    std::string_view outcome;
+  };
+
   Verdict parse_event(Padded json, Event& event);
+  Verdict finish_without_features(const LateOutcome& late, Event& event);
   bool read_by_template(Padded json, Event& event);
   void learn_template(std::string_view json);
 
@@ -52,6 +64,9 @@ class JsonDecoder {
   std::vector<Term> outer_terms_;  ///< Of the unknown keys, when flattening.
   std::vector<std::string_view> ignored_keys_;
   std::vector<Term> scalars_;  ///< The last parsed event's members that hold a single value.
+  std::vector<EventKey> scalar_keys_;  ///< One for each of those.
+  NameSet outcomes_{std::string(click_outcome)};
+  std::vector<Label> labels_;
   std::vector<std::uint64_t> marks_;
   LineTemplate template_;
   std::vector<EventKey> template_keys_;  ///< For its terms that are such members, from the end.

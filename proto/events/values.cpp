@@ -56,6 +56,28 @@ double parse_time(std::string_view text, TimeZone zone) {
   return reject(Cause::label, "label must be 1, 0 or -1, not {}", excerpt(text));
 }
 
+Label read_named_label(std::string_view outcome, std::string_view text) {
+  Event event;
+  if (read_label(text, event)) return {outcome, Label::Value::unreadable};
+  return {outcome, event.kind == EventKind::positive ? Label::Value::yes : Label::Value::no};
+}
+
+void take_flattened_labels(std::vector<Term>& terms, const NameSet& outcomes,
+                           std::vector<Label>& labels) {
+  constexpr std::string_view start = "labels.";
+  const auto is_label = [&](const Term& term) { return term.field.starts_with(start); };
+  const auto outcome_of = [&](const Term& term) { return term.field.substr(start.size()); };
+  const auto is_known = [&](const Term& term) {
+    return is_label(term) && outcomes.contains(outcome_of(term));
+  };
+  if (std::ranges::none_of(terms, is_known)) return;
+  for (const Term& term : terms) {
+    if (is_label(term) && !term.value.empty())
+      labels.push_back(read_named_label(outcome_of(term), term.value));
+  }
+  std::erase_if(terms, is_label);
+}
+
 Verdict read_weight(std::string_view text, Event& event) {
   event.weight = parse_number(text).value_or(NAN);
   if (event.weight >= 1 / max_multiplier && event.weight <= max_multiplier) return {};

@@ -59,18 +59,32 @@ void append_record(std::string& out, std::uint64_t sequence, std::uint64_t synce
   const std::size_t start = out.size();
   out.resize(start + sizeof(RecordHeader));
   Writer writer(out);
-  write_sections(writer, [&](SectionWriter& section) { list_sections(section, batch); });
+  write_sections(writer, [&](SectionWriter& section) {
+    list_sections(section, batch);
+    for (const Batch& other : batch.named) {
+      section.nest(named_model_section, Need::required,
+                   [&](SectionWriter& inner) { list_sections(inner, other); });
+    }
+  });
   seal_record(out, start, {.sequence = sequence, .synced = synced});
 }
 
 void read_batch(std::string_view payload, std::uint32_t version, Batch& batch) {
   Reader in(payload);
   in.version = version;
+  batch.named.clear();
   batch.clear();
   if (version == 1) {
     v1::read_batch(in, batch);
   } else {
-    read_sections(in, [&](SectionReader& section) { list_sections(section, batch); });
+    read_sections(in, [&](SectionReader& section) {
+      list_sections(section, batch);
+      Reader* const nested = section.open(named_model_section);
+      if (nested == nullptr) return;
+      in.require(batch.named.size() + 1 < max_models, "too many models");
+      Batch& other = batch.named.emplace_back();
+      read_sections(*nested, [&](SectionReader& inner) { list_sections(inner, other); });
+    });
   }
   in.expect_end();
 }

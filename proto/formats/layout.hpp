@@ -208,6 +208,18 @@ void transfer(auto& io, Is<Counts> auto& c) {
      c.dropped_in_hold, Counted{c.rejected});
 }
 
+void transfer(auto& io, Is<ModelRole> auto& r) {
+  io(r.name, r.outcome, r.given, r.from, r.before_promotion);
+}
+
+void transfer(auto& io, Is<Contest::Block> auto& b) {
+  io(b.difference, b.events, b.clicks, b.click_rows);
+}
+
+void transfer(auto& io, Is<Contest> auto& c) {
+  io(c.open, c.closed, c.blocks, c.squares);
+}
+
 // Streams and joining.
 
 void transfer(auto& io, Is<Positions::Producer> auto& p) {
@@ -258,7 +270,24 @@ void transfer(auto& io, Is<Joiner::Click> auto& c) {
   io(c.stamp, c.arrived_after);
 }
 
+void transfer(auto& io, Is<Conditions::Arrival> auto& a) {
+  io(a.stamp, a.arrived_after);
+}
+
+inline void transfer(Writer& out, const Conditions& c) {
+  out(c.order, std::map(c.by_id.begin(), c.by_id.end()));  // Sorted: equal states, equal files.
+}
+
+inline void transfer(Reader& in, Conditions& c) {
+  in(c.order, c.by_id);
+}
+
 // A batch.
+
+void transfer(auto& io, Is<Probe> auto& p) {
+  io(p.example, p.key, p.r, p.sampled_out);
+  io.require(p.r >= 1 && p.r <= max_multiplier, "an impossible sample of events to compare by");
+}
 
 void transfer(auto& io, Is<DelayChange> auto& c) {
   io(c.example, c.seconds);
@@ -272,6 +301,8 @@ void list_sections(auto& section, Is<Batch> auto& b) {
   section.when(b.origin.landmark.has_value(), "landmark", optional, b.origin.landmark);
   section.when(b.origin.request.has_value(), "request", optional, b.origin.request);
   section("events", required, b.examples, b.sampled_out, Counted{b.rejected});
+  section.when(b.passed_over > 0, "passed over", required, b.passed_over);
+  section.when(!b.probes.empty(), "probes", required, b.probes);
   section.when(!b.names.entries.empty(), "names", optional, b.names);
   section.when(!b.delay_changes.empty(), "label delays", optional, b.delay_changes);
   section.when(b.sampler.has_value(), "sampler", required, b.sampler);

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "core/learning/model_set.hpp"
 #include "proto/formats/layout.hpp"
 #include "proto/formats/model_layout.hpp"
 #include "proto/formats/v1.hpp"
@@ -122,6 +123,9 @@ void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner)
   section.when(positions.first_model.has_value(), "first model", Need::optional,
                positions.first_model);
   section("join", Need::required, joiner);
+  section.when(counts.passed_over + joiner.unconditioned > 0, "passed over", Need::optional,
+               counts.passed_over, joiner.unconditioned);
+  section.when(!joiner.conditions.order.empty(), "conditions", Need::required, joiner.conditions);
   section.when(joiner.repeated > 0, "repeated impressions", Need::optional, joiner.repeated);
 }
 
@@ -139,8 +143,44 @@ void list_maturing(SectionWriter& section, const Joiner& joiner, Contents conten
   }
 }
 
+void list_state(SectionWriter& section, const State& state, Contents contents) {
+  const bool alone = contents == Contents::one_model;
+  const ModelRole role = alone ? ModelRole{.outcome = state.role.outcome, .given = state.role.given} : state.role;
+  const std::uint32_t number = alone ? 0 : state.joiner.number;
+  section("settings", Need::required, state.model.features(), state.model.optimizer());
+  section.when(role != ModelRole{} || number != 0, "role", Need::required, role, number);
+  section.when(!role.from.empty(), "contest", Need::optional, state.contest);
+  list_sections(section, state.model);
+  list_learned(section, state);
+  section.when(contents == Contents::checkpoint, "rates", Need::optional, state.monitor.rates);
+  if (contents == Contents::everything || contents == Contents::checkpoint) {
+    list_streams(section, state.counts, state.positions, state.joiner);
+    list_maturing(section, state.joiner, contents);
+  } else {
+    Counts counts = state.all_counts();
+    counts.received -= state.joiner.pending();
+    list_streams(section, counts, Positions{},
+                 Joiner{.window = state.joiner.window, .counts = state.joiner.counts});
+  }
+  if (alone) return;
+  for (const State& other : state.named) {
+    section.nest(named_model_section, Need::required,
+                 [&](SectionWriter& inner) { list_state(inner, other, contents); });
+  }
+}
+
+/// It comes before all that is in the joiner, whose spools it chooses.
+void read_role(Reader& in, State& state, Contents contents) {
+  in(state.role);
+  const auto number = in.take<std::uint32_t>();
+  in.require(number < max_models, "an impossible number of a joiner");
+  if (contents != Contents::one_model) state.joiner = Joiner::with(state.joiner.spools(number));
+}
+
+/// `read_named` is empty within a named model, which can have no others.
 State read_sections_of_state(Reader& in, Spools spools, Contents contents,
-                             four_lanes::Table& old_weights) {
+                             four_lanes::Table& old_weights,
+                             const std::function<void(Reader&, State&)>& read_named = {}) {
   std::optional<State> state;
   bool left_behind = false;
   Maturing<Shelf> shelves;
@@ -151,6 +191,10 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
       } else {
         list_sections(section, state->model);
       }
+      if (Reader* const role = section.open("role")) read_role(*role, *state, contents);
+      section("contest", Need::optional, state->contest);
+      if (Reader* const nested = read_named ? section.open(named_model_section) : nullptr)
+        read_named(*nested, *state);
       list_learned(section, *state);
       if (contents == Contents::checkpoint) section("rates", Need::optional, state->monitor.rates);
       list_streams(section, state->counts, state->positions, state->joiner);
@@ -175,25 +219,29 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
   return std::move(*state);
 }
 
+void check_read_state(Reader& in, const State& state) {
+  in.require(std::isfinite(state.model.weights().bias()), "a bias that is not finite");
+  check_role(state.role);
+  state.check(state.settings());
+}
+
+void read_named_model(Reader& in, State& state, Contents contents) {
+  if (contents == Contents::one_model) return in.skip_to_end();
+  four_lanes::Table unused;
+  State other = read_sections_of_state(in, state.joiner.spools(0), contents, unused);
+  check_read_state(in, other);
+  check_new_role(state, other.role);
+  for (const State* earlier : std::as_const(state).models())
+    in.require(earlier->joiner.number != other.joiner.number, "two joiners with one number");
+  state.named.push_back(std::move(other));
+}
+
 }  // namespace
 
-void write_state(const State& state, const Model& model, const ByteSink& sink, Contents contents) {
-  const auto list = [&](SectionWriter& section) {
-    section("settings", Need::required, model.features(), model.optimizer());
-    list_sections(section, model);
-    list_learned(section, state);
-    section.when(contents == Contents::checkpoint, "rates", Need::optional, state.monitor.rates);
-    if (contents != Contents::model_only) {
-      list_streams(section, state.counts, state.positions, state.joiner);
-      return list_maturing(section, state.joiner, contents);
-    }
-    Counts counts = state.counts;
-    counts.received -= state.joiner.pending();
-    counts.sampled_out += state.joiner.repeated;
-    list_streams(section, counts, Positions{},
-                 Joiner{.window = state.joiner.window, .counts = state.joiner.counts});
-  };
-  write_framed(model_format, sink, [&](Writer& out) { write_sections(out, list); });
+void write_state(const State& state, const ByteSink& sink, Contents contents) {
+  write_framed(model_format, sink, [&](Writer& out) {
+    write_sections(out, [&](SectionWriter& section) { list_state(section, state, contents); });
+  });
 }
 
 State read_state(const ByteSource& source, Spools spools, Contents contents) {
@@ -201,16 +249,19 @@ State read_state(const ByteSource& source, Spools spools, Contents contents) {
   try {
     read_framed(model_format, source, [&](Reader& in, std::uint32_t version) {
       four_lanes::Table old_weights;
+      const auto read_named = [&](Reader& nested, State& first) {
+        read_named_model(nested, first, contents);
+      };
       state = version == 1 ? v1::read_state(in, std::move(spools), old_weights)
-                           : read_sections_of_state(in, std::move(spools), contents, old_weights);
+                           : read_sections_of_state(in, std::move(spools), contents, old_weights, read_named);
       if (version <= 2) {
         NameSet fields;
         state->names.add_fields_to(fields);
         four_lanes::fold(old_weights, fields.size(), state->model);
       }
-      in.require(std::isfinite(state->model.weights().bias()), "a bias that is not finite");
+      in.require(state->role.is_default() && state->role.from.empty(), "no default model");
+      check_read_state(in, *state);
     });
-    state->check(state->settings());
   } catch (const UsageError& error) {
     throw Damage("it has impossible settings: {}", error.what());
   }

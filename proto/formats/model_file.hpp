@@ -19,19 +19,16 @@ enum class Contents : std::uint8_t {
   /// Without what belongs to one daemon's streams: resume points, and impressions and clicks that
   /// are still waiting. Those count as never received.
   model_only,
+  /// The same, and also without the named models. Whatever its name, it becomes a default model.
+  one_model,
 };
 
-/// With `model` in place of the state's own.
-void write_state(const State& state, const Model& model, const ByteSink& sink,
+void write_state(const State& state, const ByteSink& sink,
                  Contents contents = Contents::everything);
 
-inline void write_state(const State& state, const ByteSink& sink,
-                        Contents contents = Contents::everything) {
-  write_state(state, state.model, sink, contents);
-}
-
 /// Waiting impressions go into `spools`. Those that a checkpoint refers to are left behind, and
-/// count as never received, unless it is read as a `checkpoint`. Throws Damage.
+/// count as never received, unless it is read as a `checkpoint`. As `one_model`, the named models
+/// are skipped, and the joiner keeps the number of the `spools`. Throws Damage.
 State read_state(const ByteSource& source, Spools spools = {},
                  Contents contents = Contents::everything);
 

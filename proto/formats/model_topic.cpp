@@ -16,6 +16,7 @@ void transfer(auto& io, Is<Piece> auto& p) {
 
 void list_sections(auto& section, Is<WeightUpdate> auto& u) {
   using enum Need;
+  section.when(!u.name.empty(), "name", required, u.name);
   section.when(u.features.has_value(), "settings", required, u.features);
   section.when(u.fields.has_value(), "fields", optional, u.fields);
   section("head", required, u.time, u.version, u.r, u.warm, u.mix, u.restarts, u.bounded,
@@ -30,6 +31,32 @@ std::string piece_header(const Piece& piece) {
   std::string header = topic_format.header();
   Writer{header}(piece);
   return header;
+}
+
+void read_update_sections(Reader& in, WeightUpdate& update) {
+  read_sections(in, [&](SectionReader& section) {
+    list_sections(section, update);
+    Reader* const nested = section.open(named_model_section);
+    if (nested == nullptr) return;
+    WeightUpdate other;
+    read_sections(*nested, [&](SectionReader& inner) { list_sections(inner, other); });
+    in.require(update.named.size() + 1 < max_models &&
+                   std::ranges::count(update.named, other.name, &WeightUpdate::name) == 0,
+               "an impossible set of models");
+    update.named.push_back(std::move(other));
+  });
+}
+
+void check_settings(const WeightUpdate& update) try {
+  if (!(update.r >= 1)) throw Damage("it has an impossible r");
+  if (update.features) update.features->validate();
+} catch (const UsageError& error) {
+  throw Damage("it has impossible settings: {}", error.what());
+}
+
+void check_snapshot(const WeightUpdate& update) {
+  if (update.features && !update.fits(*update.features))
+    throw Damage("it has weights that do not fit its settings");
 }
 
 }  // namespace
@@ -64,7 +91,13 @@ Piece read_piece(std::string_view record) {
 
 void write_update(const WeightUpdate& update, const ByteSink& sink) {
   write_framed(weights_format, sink, [&](Writer& out) {
-    write_sections(out, [&](SectionWriter& section) { list_sections(section, update); });
+    write_sections(out, [&](SectionWriter& section) {
+      list_sections(section, update);
+      for (const WeightUpdate& other : update.named) {
+        section.nest(named_model_section, Need::optional,
+                     [&](SectionWriter& inner) { list_sections(inner, other); });
+      }
+    });
   });
 }
 
@@ -76,22 +109,20 @@ WeightUpdate UpdateReader::read(std::string_view bytes) {
       update =
           version == 1 ? v1::read_update(in, old.emplace()) : v2::read_update(in, old.emplace());
     } else {
-      read_sections(in, [&](SectionReader& section) { list_sections(section, update); });
+      read_update_sections(in, update);
     }
-    in.require(update.r >= 1, "an impossible r");
   });
+  check_settings(update);
   if (update.features) {
-    try {
-      update.features->validate();
-    } catch (const UsageError& error) {
-      throw Damage("it has impossible settings: {}", error.what());
-    }
     old_weights_ = {};
     old_settings_ = old ? update.features : std::nullopt;
   }
   if (old) fold(*old, update);
-  if (update.features && !update.fits(*update.features))
-    throw Damage("it has weights that do not fit its settings");
+  check_snapshot(update);
+  for (const WeightUpdate& other : update.named) {
+    check_settings(other);
+    check_snapshot(other);
+  }
   return update;
 }
 

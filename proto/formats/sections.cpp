@@ -17,6 +17,11 @@ void SectionWriter::write(std::string_view name, Need need,
   out_(std::string_view());
 }
 
+void SectionWriter::nest(std::string_view name, Need need,
+                         const std::function<void(SectionWriter&)>& list) {
+  write(name, need, [&](Writer& out) { write_sections(out, list); });
+}
+
 void write_sections(Writer& out, const std::function<void(SectionWriter&)>& list) {
   SectionWriter sections(out);
   list(sections);

@@ -37,6 +37,9 @@ class SectionWriter {
     if (present) (*this)(name, need, values...);
   }
 
+  /// For a section that is a list of sections itself. There may be several of one name.
+  void nest(std::string_view name, Need need, const std::function<void(SectionWriter&)>& list);
+
  private:
   void write(std::string_view name, Need need, const std::function<void(Writer&)>& fill);
 
@@ -59,6 +62,12 @@ class SectionReader {
     (*this)(name, need, values...);
   }
 
+  /// The bytes of the section if it has this name, and else null. The caller must read them all.
+  Reader* open(std::string_view name) {
+    known_ |= name == name_;
+    return name == name_ ? &in_ : nullptr;
+  }
+
   [[nodiscard]] bool known() const { return known_; }
 
  private:
@@ -66,6 +75,9 @@ class SectionReader {
   Reader& in_;
   bool known_ = false;
 };
+
+/// The name of the section that a document has for each model beside the default one.
+inline constexpr std::string_view named_model_section = "named model";
 
 void write_sections(Writer& out, const std::function<void(SectionWriter&)>& list);
 

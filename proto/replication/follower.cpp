@@ -11,7 +11,7 @@ Follower::Outcome Follower::take(const Piece& piece) {
   gathered_ = piece;
   if (!piece.last) return Outcome::gathered;
 
-  WeightUpdate update = reader_.read(std::exchange(document_, {}));
+  const WeightUpdate update = reader_.read(std::exchange(document_, {}));
   if (piece.kind == Piece::Kind::snapshot && !update.features) {
     throw Damage("a snapshot lacks its settings");
   }
@@ -21,10 +21,10 @@ Follower::Outcome Follower::take(const Piece& piece) {
     return Outcome::declined;
   }
   if (declining_ && !update.features) return Outcome::ignored;
-  if (!update.features && !spare_->takes(update))
-    throw Damage("it has weights that do not fit the model");
+  check_fit(update);
   const bool older = update.version < head().version;
-  apply(std::move(update));
+  apply_named(update, piece.publisher);
+  first_.apply(update);
   declining_ = false;
   applied_ = piece;
   return older ? Outcome::went_back : Outcome::applied;
@@ -41,26 +41,43 @@ bool Follower::follows(const Piece& piece) const {
   return piece.kind == Piece::Kind::snapshot || after(applied_, 1);
 }
 
-void Follower::apply(WeightUpdate update) {
-  const auto update_spare = [&] {
-    if (!spare_) spare_ = std::make_unique<WeightCopy>(*update.features);
-    spare_->apply(update);
+void Follower::check_fit(const WeightUpdate& update) const {
+  const auto fits = [this](const WeightUpdate& other) {
+    const auto known = others_.find(other.name);
+    if (known == others_.end()) return other.features.has_value();
+    return known->second.declining || known->second.model->takes(other);
   };
-  update_spare();
-  std::swap(served_, spare_);
-  if (update.features && (!latest_.features || *latest_.features != *update.features))
-    latest_.features = std::make_shared<FeatureSettings>(*update.features);
-  if (update.fields) latest_.fields = std::make_shared<NameSet>(std::move(*update.fields));
-  latest_.weights = served_->weights();
-  latest_.head = {update.version, update.r, update.warm};
-  latest_.time = update.time;
-  if (serving_) publish(latest_);
-  update_spare();
+  if (!first_.takes(update) || !std::ranges::all_of(update.named, fits))
+    throw Damage("it has weights that do not fit the model");
+}
+
+void Follower::apply_named(const WeightUpdate& update, std::uint64_t publisher) {
+  for (const WeightUpdate& other : update.named) {
+    auto& [model, source, declining] = others_[other.name];
+    // Within one run of a learner, a model turns cold only because it was deleted and added again.
+    const bool went_cold = model->head().warm && !other.warm && source != publisher;
+    declining = went_cold || (declining && !other.features);
+    if (declining) continue;
+    source = publisher;
+    model->apply(other);
+    if (serving_) model->begin_serving();
+  }
+  std::vector<Roster<const ServedModel>::Entry> entries;
+  for (const WeightUpdate& other : update.named)
+    entries.push_back({other.name, others_[other.name].model});
+  roster_.replace(entries);
+  std::erase_if(others_, [&](const auto& known) {
+    if (std::ranges::count(update.named, known.first, &WeightUpdate::name) > 0) return false;
+    known.second.model->close();
+    return true;
+  });
+  declining_named_ = std::ranges::any_of(others_, [](auto& known) { return known.second.declining; });
 }
 
 bool Follower::begin_serving() {
-  if (!serving_ && latest_.features) publish(latest_);
-  return serving_ = latest_.features != nullptr;
+  // The default model says that a replica is ready, so the others must be by then.
+  for (const auto& [name, other] : others_) other.model->begin_serving();
+  return serving_ = first_.begin_serving();
 }
 
 }  // namespace clickodds

@@ -2,20 +2,20 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "core/scoring/served_model.hpp"
+#include "core/scoring/roster.hpp"
 #include "proto/formats/model_topic.hpp"
+#include "proto/replication/followed_model.hpp"
 
 namespace clickodds {
 
-/// Builds each version of a learner's weights from its updates, however they come. It does no I/O.
-/// One thread feeds it, and any thread may query it. It has two copies of the weights: an update
-/// goes into the one that is not in use, which is then swapped in, so queries see whole versions
-/// and wait for none.
-class Follower final : public ServedModel {
+/// Builds a learner's models from its updates, however they come. It does no I/O. One thread feeds
+/// it, and any thread may query the models.
+class Follower final : public ServedModels {
  public:
   enum class Outcome : std::uint8_t {
     ignored,    ///< The piece is not for followers, or does not follow the last: await a snapshot.
@@ -36,25 +36,39 @@ class Follower final : public ServedModel {
   /// or a follower that has restarted would serve older versions than it did before.
   bool begin_serving();
 
-  /// Whether it has declined the learner's model. To go on, it takes a snapshot of a warm one.
-  [[nodiscard]] bool declining() const { return declining_; }
+  /// Whether it has declined one of the learner's models. To go on, it takes a snapshot of a warm one.
+  [[nodiscard]] bool declining() const { return declining_ || declining_named_; }
 
   /// Of the last update, served or not. Only for the thread that feeds it.
-  [[nodiscard]] const Version::Head& head() const { return latest_.head; }
+  [[nodiscard]] const Version::Head& head() const { return first_.head(); }
+
+  [[nodiscard]] const ServedModel& first() const override { return first_; }
+  [[nodiscard]] std::shared_ptr<const ServedModel> named(std::string_view name) const override {
+    return roster_.find(name);
+  }
+  [[nodiscard]] std::vector<std::string> names() const override { return roster_.names(); }
 
  private:
-  [[nodiscard]] bool follows(const Piece& piece) const;
-  void apply(WeightUpdate update);
+  struct Named {
+    std::shared_ptr<FollowedModel> model = std::make_shared<FollowedModel>();
+    std::uint64_t publisher = 0;  ///< Of the last update that it took.
+    bool declining = false;
+  };
 
-  Version latest_{.fields = std::make_shared<NameSet>()};
+  [[nodiscard]] bool follows(const Piece& piece) const;
+  void check_fit(const WeightUpdate& update) const;
+  void apply_named(const WeightUpdate& update, std::uint64_t publisher);
+
+  FollowedModel first_;
+  std::map<std::string, Named> others_;
+  Roster<const ServedModel> roster_;  ///< The same, for other threads.
   bool serving_ = false;
-  std::unique_ptr<WeightCopy> served_;
-  std::unique_ptr<WeightCopy> spare_;
   UpdateReader reader_;
   std::optional<Piece> applied_;   ///< The last piece of the last update.
   std::optional<Piece> gathered_;  ///< The last piece of `document_`.
   std::string document_;
   std::atomic<bool> declining_ = false;
+  std::atomic<bool> declining_named_ = false;
 };
 
 }  // namespace clickodds

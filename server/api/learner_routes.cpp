@@ -5,17 +5,13 @@
 #include "core/base/text.hpp"
 #include "proto/events/query_string.hpp"
 #include "proto/formats/model_file.hpp"
-#include "server/engine/engine.hpp"
+#include "server/api/replies.hpp"
 #include "server/health/watch.hpp"
 #include "server/reports/coefficients.hpp"
 #include "server/reports/stats.hpp"
 
 namespace clickodds {
 namespace {
-
-void respond_with(Exchange& exchange, const Json& json) {
-  exchange.response.body = json_text(json) + '\n';
-}
 
 using Keys = std::initializer_list<std::string_view>;
 
@@ -34,25 +30,13 @@ Json object_in(const Request& request, Keys keys, Keys lists = {}) {
   return json;
 }
 
-/// Puts the response off until the engine has finished. `reply` makes it from the outcome.
-template <class T>
-Done<T> reply_later(const Engine& engine, Exchange& exchange, std::function<Json(const T&)> reply) {
-  const std::string error = engine.journal_error();
-  if (!error.empty()) throw HttpError(503, "nothing is taken while the log is failing: {}", error);
-  return [&exchange, reply = std::move(reply), done = exchange.defer()](std::future<T> outcome) {
-    try {
-      respond_with(exchange, reply(outcome.get()));
-    } catch (const UsageError& wrong) {
-      exchange.response.problem(400, wrong.what());
-    } catch (const KeyReused& reused) {
-      exchange.response.problem(422, reused.what());
-    } catch (const NoSuchCheckpoint& missing) {
-      exchange.response.problem(404, fmt::format("{}: see /v1/checkpoints", missing.what()));
-    } catch (const Failure& failure) {
-      exchange.response.problem(503, failure.what());
-    }
-    done();
-  };
+std::shared_ptr<const ServedModel> model_of(const Engine& engine, const Request& request) {
+  return found(engine.models().find(request.model()), request.model());
+}
+
+Json sampling_of(const Engine& engine, const Request& request) {
+  const auto model = found(engine.live(request.model()), request.model());
+  return sampling_json(model->figures()->sampler);
 }
 
 Json receipt_json(const Receipt& receipt) {
@@ -72,14 +56,14 @@ void post_events(Engine& engine, Exchange& exchange) {
 }
 
 void get_sampling(Engine& engine, Exchange& exchange) {
-  respond_with(exchange, sampling_json(engine.sampler()));
+  respond_with(exchange, sampling_of(engine, exchange.request));
 }
 
 /// It takes all that `get_sampling` gives. There, an automatic r is the number of the moment.
 void put_sampling(Engine& engine, Exchange& exchange) {
   const Json body =
       object_in(exchange.request, {"r", "auto", "negatives_per_click", "sampling", "correction"});
-  const Json now = sampling_json(engine.sampler());
+  const Json now = sampling_of(engine, exchange.request);
   for (const char* key : {"sampling", "correction"}) {
     if (!body.contains(key) || body[key] == now[key]) continue;
     throw HttpError(400, "{0} is {1}, and only --{0} changes it", key, json_text(now[key]));
@@ -99,7 +83,7 @@ void put_sampling(Engine& engine, Exchange& exchange) {
     }
     change.negatives_per_click = target->get<double>();
   }
-  engine.change_sampling(change, reply_later<Sampler>(engine, exchange, sampling_json));
+  engine.change_sampling(std::string(exchange.request.model()), change, reply_later<Sampler>(engine, exchange, sampling_json));
 }
 
 Json resumed_json(const bool& resumed) {
@@ -107,7 +91,7 @@ Json resumed_json(const bool& resumed) {
 }
 
 void resume_guard(Engine& engine, Exchange& exchange) {
-  engine.end_hold(reply_later<bool>(engine, exchange, resumed_json));
+  engine.end_hold(std::string(exchange.request.model()), reply_later<bool>(engine, exchange, resumed_json));
 }
 
 void get_history(const Watch& watch, Exchange& exchange) {
@@ -122,7 +106,8 @@ void get_history(const Watch& watch, Exchange& exchange) {
     seconds = parse_number(value).value_or(0);
     if (!(seconds > 0)) throw HttpError(400, "seconds must be over 0, not {}", excerpt(value));
   }
-  respond_with(exchange, watch.history(seconds));
+  const std::string_view name = exchange.request.model();
+  respond_with(exchange, found(watch.of(name), name)->history(seconds));
 }
 
 /// Replies with what `write` makes of a state that stands still.
@@ -130,7 +115,8 @@ void download(Engine& engine, Exchange& exchange,
               std::function<void(const State&, const ByteSink&)> write) {
   const auto look = [&exchange, write = std::move(write)](const State& state) {
     const ByteSink sink = std::bind_front(&Exchange::add_to_download, &exchange);
-    exchange.attempt([&] { write(state, sink); });
+    const std::string_view name = exchange.request.model();
+    exchange.attempt([&] { write(*found(state.find(name), name), sink); });
   };
   engine.inspect(look, exchange.defer());
 }
@@ -138,7 +124,7 @@ void download(Engine& engine, Exchange& exchange,
 void get_model(Engine& engine, Exchange& exchange) {
   exchange.response.content_type = "application/octet-stream";
   download(engine, exchange, [](const State& state, const ByteSink& sink) {
-    write_state(state, sink, Contents::model_only);
+    write_state(state, sink, Contents::one_model);
   });
 }
 
@@ -149,9 +135,14 @@ void get_updates(Engine& engine, Exchange& exchange) {
       query.starts_with(key) ? FeedPlace::parse(query.substr(key.size())) : std::nullopt;
   if (!query.empty() && !place) throw HttpError(400, "the one parameter is after=PUBLISHER.SERIAL");
   exchange.response.content_type = "application/octet-stream";
-  engine.fetch_updates(place, [&exchange, done = exchange.defer()](auto updates) {
+  const std::string name(exchange.request.named_model());
+  engine.fetch_updates(name, place, [&exchange, done = exchange.defer()](auto updates) {
     exchange.attempt([&] {
-      for (const UpdateFeed::Bytes& update : updates.get()) exchange.share_in_download(update);
+      try {
+        for (const UpdateFeed::Bytes& update : updates.get()) exchange.share_in_download(update);
+      } catch (const NoSuchModel& missing) {
+        throw HttpError(404, "{}", missing.what());
+      }
     });
     done();
   });
@@ -204,15 +195,6 @@ void list_checkpoints(Engine& engine, Exchange& exchange) {
   engine.list_checkpoints(reply_later<Catalog::Files>(engine, exchange, checkpoints_json));
 }
 
-Json saved_json(const Saved& saved) {
-  Json json = Json::object();
-  if (saved.checkpoint) json["checkpoint"] = *saved.checkpoint;
-  json["model_version"] = saved.version;
-  if (saved.restored) json["restored"] = *saved.restored;
-  if (saved.undo) json["undo"] = *saved.undo;
-  return json;
-}
-
 void take_checkpoint(Engine& engine, Exchange& exchange) {
   require_checkpoints(engine);
   engine.take_checkpoint(reply_later<Saved>(engine, exchange, saved_json));
@@ -224,29 +206,14 @@ void roll_back(Engine& engine, Exchange& exchange) {
   if (!named.is_null() && !named.is_number_unsigned()) {
     throw HttpError(400, "checkpoint must be a number from /v1/checkpoints");
   }
-  engine.roll_back(named.is_null() ? std::nullopt : std::optional(named.get<std::uint64_t>()),
-                   reply_later<Saved>(engine, exchange, saved_json));
-}
-
-Json features_json(const Engine& engine) {
-  const auto version = engine.model().current();
-  const FeatureSettings& settings = *version->features;
-  Json json = {{"cross", cross_names(settings)},        {"bucket", settings.bucket},
-               {"numeric", settings.numeric},           {"ignore", settings.ignore},
-               {"interactions", settings.interactions}, {"bits", settings.bits}};
-  if (settings.chooses_crosses()) {
-    const std::vector<std::string> names = version->weights.fields->names(*version->fields);
-    NameSet chosen;
-    for (const FieldNumber n : version->weights.fields->chosen()) chosen.insert(names[n]);
-    json["chosen_crosses"] = chosen;
-  }
-  if (!settings.training_only.empty()) json["training_only"] = settings.training_only;
-  if (!settings.spelling.exact.empty()) json["exact"] = settings.spelling.exact;
-  return json;
+  const auto checkpoint = named.is_null() ? std::nullopt : std::optional(named.get<std::uint64_t>());
+  engine.amend(
+      [&exchange, checkpoint](Amendments& to) { return to.roll_back(exchange.request.model(), checkpoint); },
+      reply_later<Saved>(engine, exchange, saved_json));
 }
 
 void get_features(Engine& engine, Exchange& exchange) {
-  respond_with(exchange, features_json(engine));
+  respond_with(exchange, features_json(*model_of(engine, exchange.request)));
 }
 
 /// As `FeatureOptions` has a list.
@@ -282,32 +249,22 @@ void put_features(Engine& engine, Exchange& exchange) {
       throw HttpError(400, "bits must be a whole number of at most {}", FeatureSettings::max_bits);
     change.bits = bits->get<std::uint32_t>();
   }
-  const auto reply = [&engine](const Saved& saved) {
-    Json json = features_json(engine);
+  const auto reply = [model = model_of(engine, exchange.request)](const Saved& saved) {
+    Json json = features_json(*model);
     json.update(saved_json(saved));
     return json;
   };
-  engine.change_features(std::move(change), reply_later<Saved>(engine, exchange, reply));
+  const auto order = [&exchange, change](Amendments& to) {
+    return to.change_settings(exchange.request.model(), {.features = change});
+  };
+  engine.amend(order, reply_later<Saved>(engine, exchange, reply));
 }
 
 void put_model(Engine& engine, Exchange& exchange) {
-  Done<Saved> done = reply_later<Saved>(engine, exchange, saved_json);
-  engine.replace_model(std::move(exchange.request.body), std::move(done));
-}
-
-/// An order that ignored a parameter would be carried out, but not as it was meant.
-Route::Handler without_parameters(Route::Handler handle) {
-  return [handle = std::move(handle)](Exchange& exchange) {
-    if (const std::string_view query = exchange.request.query(); !query.empty()) {
-      throw HttpError(400, "this route reads only its body, and takes no parameter such as {}",
-                      excerpt(query));
-    }
-    handle(exchange);
+  const auto order = [&request = exchange.request](Amendments& to) {
+    return to.replace_model(request.model(), std::exchange(request.body, {}));
   };
-}
-
-Route::Handler refusal(const std::string& reason) {
-  return [reason](Exchange&) { throw HttpError(409, "{}", reason); };
+  engine.amend(order, reply_later<Saved>(engine, exchange, saved_json));
 }
 
 }  // namespace
@@ -315,14 +272,9 @@ Route::Handler refusal(const std::string& reason) {
 std::vector<Route> learner_routes(Engine* engine, const Watch& watch, const std::string& no_events,
                                   std::size_t request_memory) {
   const auto history = [&watch](Engine&, Exchange& exchange) { get_history(watch, exchange); };
-  const auto to = [&](auto handler) -> Route::Handler {
-    if (engine == nullptr) return refusal("this is a replica: ask the learner");
-    return std::bind_front(handler, std::ref(*engine));
-  };
+  const auto to = std::bind_front(with_engine, engine);
   const auto order = [&](auto handler) { return without_parameters(to(handler)); };
-  return {
-      {"POST", "/v1/events", Role::send, no_events.empty() ? to(post_events) : refusal(no_events),
-       16 << 20},
+  std::vector<Route> routes = for_every_model({
       {"GET", "/v1/sampling", Role::admin, to(get_sampling)},
       {"PUT", "/v1/sampling", Role::admin, order(put_sampling), 4096},
       {"POST", "/v1/guard/resume", Role::admin, order(resume_guard)},
@@ -333,10 +285,13 @@ std::vector<Route> learner_routes(Engine* engine, const Watch& watch, const std:
       {"GET", "/v1/features", Role::admin, to(get_features)},
       {"PUT", "/v1/features", Role::admin, order(put_features)},
       {"GET", "/v1/coefficients", Role::admin, to(get_coefficients)},
-      {"GET", "/v1/checkpoints", Role::admin, to(list_checkpoints)},
-      {"POST", "/v1/checkpoint", Role::admin, order(take_checkpoint)},
       {"POST", "/v1/rollback", Role::admin, order(roll_back), 4096},
-  };
+  });
+  routes.push_back({"POST", "/v1/events", Role::send,
+                    no_events.empty() ? to(post_events) : refusal(no_events), 16 << 20});
+  routes.push_back({"GET", "/v1/checkpoints", Role::admin, to(list_checkpoints)});
+  routes.push_back({"POST", "/v1/checkpoint", Role::admin, order(take_checkpoint)});
+  return routes;
 }
 
 }  // namespace clickodds

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <charconv>
+#include <list>
+#include <ranges>
 #include <cmath>
 
 #include "core/base/logistic.hpp"
@@ -8,6 +10,7 @@
 #include "proto/events/event_writer.hpp"
 #include "proto/events/json_decoder.hpp"
 #include "proto/events/query_string.hpp"
+#include "server/api/replies.hpp"
 #include "server/api/routes.hpp"
 #include "server/net/loop.hpp"
 
@@ -35,7 +38,32 @@ void append_list(std::string& out, const std::vector<double>& numbers, auto conv
 
 void end_answer(std::string& out, const Version::Head& head) {
   append_exactly(out += R"(,"model_version":)", head.version);
-  out += head.warm ? "}\n" : ",\"warm\":false}\n";
+  out += head.warm ? "}" : R"(,"warm":false})";
+}
+
+void append_explanation(std::string& out, const Answer& answer) {
+  const Version::Head& head = answer.head;
+  const double z = answer.logits[0];
+  std::vector<Contribution> parts = answer.contributions;
+  std::ranges::stable_sort(parts, std::greater{},
+                           [](const auto& part) { return std::abs(part.weight * part.x); });
+  out += fmt::format(R"({{"p":{},"q":{},"r":{},"bias":{},"contributions":[)", sigmoid(z),
+                     sigmoid(z + std::log(head.r)), head.r, answer.bias);
+  for (const auto& [name, x, weight, unknown] : parts) {
+    append_json_string(out += R"({"field":)", name.field);
+    append_json_string(out += R"(,"value":)", name.value);
+    out += fmt::format(R"(,"x":{},"weight":{},"contribution":{})", x, weight, weight * x);
+    if (unknown != Unknown::nothing)
+      out += unknown == Unknown::field ? R"(,"unknown":"field")" : R"(,"unknown":"value")";
+    out += "},";
+  }
+  if (!parts.empty()) out.pop_back();
+  out += ']';
+  if (!answer.logit_sds.empty()) append_exactly(out += R"(,"logit_sd":)", answer.logit_sds[0]);
+}
+
+bool is_post(const Request& request) {
+  return std::string_view(request.method) == "POST";
 }
 
 void require_accepted(const Verdict& rejection) {
@@ -43,108 +71,152 @@ void require_accepted(const Verdict& rejection) {
   throw HttpError(rejection->cause == Cause::limit ? 413 : 400, "{}", rejection->message);
 }
 
+/// What one thread keeps for asking one model.
+struct Asked {
+  Asked(std::string_view model_name, std::shared_ptr<const ServedModel> served, Telemetry& all)
+      : name(model_name), model(std::move(served)), telemetry(all.of(name, model)), scorer(*model) {}
+
+  std::string name;
+  std::shared_ptr<const ServedModel> model;
+  std::shared_ptr<ModelTelemetry> telemetry;
+  Scorer scorer;
+  std::size_t to_skip = 0;  ///< Before the next query for the sample.
+};
+
 class Queries {
  public:
-  Queries(const ServedModel& model, Telemetry& telemetry)
-      : model_(model), scorer_(model), telemetry_(telemetry) {}
+  Queries(const ServedModels& models, Telemetry& telemetry)
+      : models_(models), telemetry_(telemetry), first_(default_model, models.find(default_model), telemetry) {}
 
   void predict(Exchange& exchange) {
-    const Answer& answer = ask([&] { return decode(exchange.request); },
-                               [&] { return scorer_.score(terms_, with_sd_); });
-    telemetry_.queries.offer(terms_, to_skip_);
-    std::string& out = exchange.response.body;
-    append_exactly(out += R"({"p":)", sigmoid(answer.logits[0]));
-    if (with_sd_) append_exactly(out += R"(,"logit_sd":)", answer.logit_sds[0]);
-    end_answer(out, answer.head);
+    ask(exchange.request, [&] { return decode(exchange.request); },
+        [&](Scorer& scorer) { return scorer.score(terms_, with_sd_); });
+    reply(exchange, [&](Asked& asked, std::string& out) {
+      const Answer& answer = asked.scorer.answer();
+      asked.telemetry->queries.offer(terms_, asked.to_skip);
+      append_exactly(out += R"({"p":)", sigmoid(answer.logits[0]));
+      if (with_sd_) append_exactly(out += R"(,"logit_sd":)", answer.logit_sds[0]);
+    });
   }
 
   void predict_batch(Exchange& exchange) {
-    const Answer& answer =
-        ask([&] { return json_.decode_batch(Padded::of(exchange.request.body), batch_); },
-            [&] { return scorer_.score(batch_, json_.asked_for_uncertainty()); });
-    const auto item_at = [this](std::size_t i) { return batch_.item(i); };
-    telemetry_.queries.offer({batch_.shared, batch_.ends.size(), item_at}, to_skip_);
-    std::string& out = exchange.response.body;
-    append_list(out += R"({"p":)", answer.logits, [](double z) { return sigmoid(z); });
-    if (json_.asked_for_uncertainty())
-      append_list(out += R"(,"logit_sd":)", answer.logit_sds, std::identity());
-    end_answer(out, answer.head);
+    ask(exchange.request, [&] { return json_.decode_batch(Padded::of(exchange.request.body), batch_); },
+        [&](Scorer& scorer) { return scorer.score(batch_, json_.asked_for_uncertainty()); });
+    reply(exchange, [&](Asked& asked, std::string& out) {
+      const Answer& answer = asked.scorer.answer();
+      const auto item_at = [this](std::size_t i) { return batch_.item(i); };
+      asked.telemetry->queries.offer({batch_.shared, batch_.ends.size(), item_at}, asked.to_skip);
+      append_list(out += R"({"p":)", answer.logits, [](double z) { return sigmoid(z); });
+      if (json_.asked_for_uncertainty())
+        append_list(out += R"(,"logit_sd":)", answer.logit_sds, std::identity());
+    });
   }
 
   void explain(Exchange& exchange) {
-    const Answer& answer = ask([&] { return decode(exchange.request); },
-                               [&] { return scorer_.explain(terms_, with_sd_); });
-    const Version::Head& head = answer.head;
-    const double z = answer.logits[0];
-    std::vector<Contribution> parts = answer.contributions;
-    std::ranges::stable_sort(parts, std::greater{},
-                             [](const auto& part) { return std::abs(part.weight * part.x); });
-    std::string& out = exchange.response.body;
-    out = fmt::format(R"({{"p":{},"q":{},"r":{},"bias":{},"contributions":[)", sigmoid(z),
-                      sigmoid(z + std::log(head.r)), head.r, answer.bias);
-    for (const auto& [name, x, weight, unknown] : parts) {
-      append_json_string(out += R"({"field":)", name.field);
-      append_json_string(out += R"(,"value":)", name.value);
-      out += fmt::format(R"(,"x":{},"weight":{},"contribution":{})", x, weight, weight * x);
-      if (unknown != Unknown::nothing)
-        out += unknown == Unknown::field ? R"(,"unknown":"field")" : R"(,"unknown":"value")";
-      out += "},";
-    }
-    if (!parts.empty()) out.pop_back();
-    out += ']';
-    if (with_sd_) append_exactly(out += R"(,"logit_sd":)", answer.logit_sds[0]);
-    end_answer(out, head);
+    ask(exchange.request, [&] { return decode(exchange.request); },
+        [&](Scorer& scorer) { return scorer.explain(terms_, with_sd_); });
+    reply(exchange, [&](Asked& asked, std::string& out) { append_explanation(out, asked.scorer.answer()); });
   }
 
  private:
-  /// Whether JSON is flattened is a setting of the model, and scoring shows the settings at no
-  /// cost. So a query is read as the last one was, and again if the model turns out to differ.
-  const Answer& ask(const auto& read, const auto& score) {
-    if (!has_model_) json_.set_flatten(current_settings()->flatten);
+  /// Sets `asked_` to the model in the path, or to those in the `models` of a POST.
+  void choose_models(const Request& request) {
+    asked_.clear();
+    parameters_.clear();
+    if (!request.query().empty() && is_post(request))
+      require_accepted(decode_query_string(request.query(), text_, parameters_));
+    for (const Term& parameter : parameters_) {
+      if (parameter.field != "models") continue;
+      if (!request.named_model().empty())
+        throw HttpError(400, "the path names a model, so the parameter models cannot");
+      if (parameter.value.empty()) throw HttpError(400, "models needs names, as in models=a,b");
+      for (const auto name : std::views::split(parameter.value, ',')) choose({name.begin(), name.end()});
+    }
+    by_name_ = !asked_.empty();
+    if (!by_name_) choose(request.model());
+  }
+
+  void choose(std::string_view name) {
+    Asked* const asked = name == default_model ? &first_ : &named(name);
+    if (std::ranges::count(asked_, asked) == 0) asked_.push_back(asked);
+  }
+
+  Asked& named(std::string_view name) {
+    std::shared_ptr model = found(models_.named(name), name);
+    const auto is_it = [&](const Asked& asked) { return asked.model == model; };
+    if (const auto known = std::ranges::find_if(named_, is_it); known != named_.end()) return *known;
+    named_.remove_if([this](const Asked& asked) {
+      return !asked.model->current()->features && std::ranges::count(asked_, &asked) == 0;
+    });
+    return named_.emplace_back(name, std::move(model), telemetry_);
+  }
+
+  /// Whether JSON is flattened is a setting of the models, and scoring shows the settings at no
+  /// cost. So a query is read as the last one was, and again if a model turns out to differ.
+  void ask(const Request& request, const auto& read, const auto& score) {
+    if (!has_model_) json_.set_flatten(current_settings(first_)->flatten);
+    has_model_ = true;  // The default model never goes.
+    choose_models(request);
     for (;;) {
-      const Verdict unreadable = read();
-      const Verdict verdict = unreadable ? unreadable : score();
-      const bool flatten = unreadable ? current_settings()->flatten : scorer_.settings().flatten;
-      if (flatten == json_.flattens()) return counted(verdict);
+      Verdict verdict = read();
+      Asked* last = asked_.front();
+      for (auto next = asked_.begin(); !verdict && next != asked_.end(); ++next)
+        verdict = score((last = *next)->scorer);
+      const bool flatten = verdict ? current_settings(*last)->flatten : last->scorer.settings().flatten;
+      if (flatten == json_.flattens()) return require_accepted(verdict);
       json_.set_flatten(flatten);
     }
   }
 
-  /// A model that has once had its settings never loses them.
-  std::shared_ptr<const FeatureSettings> current_settings() {
-    std::shared_ptr settings = model_.current()->features;
-    has_model_ = settings != nullptr;
-    if (!has_model_) throw HttpError(503, "this replica has not caught up with a model yet");
-    return settings;
+  std::shared_ptr<const FeatureSettings> current_settings(const Asked& asked) const {
+    std::shared_ptr settings = asked.model->current()->features;
+    if (!settings && !has_model_) throw HttpError(503, "this replica has not caught up with a model yet");
+    return found(std::move(settings), asked.name);
   }
 
-  const Answer& counted(const Verdict& verdict) {
-    require_accepted(verdict);
-    const Answer& answer = scorer_.answer();
-    telemetry_.predictions.fetch_add(answer.logits.size(), std::memory_order_relaxed);
-    if (answer.bounded_amounts > 0) telemetry_.bounded_amounts += answer.bounded_amounts;
-    if (answer.unknown_features > 0) telemetry_.unknown_fields += answer.unknown_features;
+  /// `begin_answer(asked, out)` writes one model's object, but for its end.
+  void reply(Exchange& exchange, const auto& begin_answer) {
+    std::string& out = exchange.response.body;
+    if (by_name_) out += R"({"models":{)";
+    for (Asked* asked : asked_) {
+      if (by_name_) ((out += asked == asked_.front() ? "\"" : ",\"") += asked->name) += "\":";
+      count(*asked);
+      begin_answer(*asked, out);
+      end_answer(out, asked->scorer.answer().head);
+    }
+    out += by_name_ ? "}}\n" : "\n";
+  }
+
+  void count(const Asked& asked) {
+    const Answer& answer = asked.scorer.answer();
+    ModelTelemetry& own = *asked.telemetry;
+    own.predictions.fetch_add(answer.logits.size(), std::memory_order_relaxed);
+    if (answer.bounded_amounts > 0) own.bounded_amounts += answer.bounded_amounts;
+    if (answer.unknown_features > 0) own.unknown_fields += answer.unknown_features;
     for (const std::string& field : answer.unknown_fields) {
       telemetry_.warn_once(
           Warning::unknown_field,
-          fmt::format("queries have the field {}, which training has never seen", excerpt(field)));
+          fmt::format("queries have the field {}, which {} has never seen", excerpt(field),
+                      &asked == &first_ ? "training" : "the model " + asked.name));
     }
-    return answer;
   }
 
   Verdict decode(Request& request) {
-    const bool is_json = std::string_view(request.method) == "POST";
+    const bool is_json = is_post(request);
     Verdict verdict = is_json ? json_.decode_query(Padded::of(request.body), terms_)
                               : decode_query_string(request.query(), text_, terms_);
     with_sd_ = is_json && json_.asked_for_uncertainty();
     return verdict;
   }
 
-  const ServedModel& model_;
-  bool has_model_ = false;
-  Scorer scorer_;
+  const ServedModels& models_;
   Telemetry& telemetry_;
-  std::size_t to_skip_ = 0;  ///< Before the next query for the sample.
+  bool has_model_ = false;
+  Asked first_;
+  std::list<Asked> named_;
+  std::vector<Asked*> asked_;  ///< By the query in hand.
+  bool by_name_ = false;       ///< Its reply has each answer under the model's name.
+  std::vector<Term> parameters_;
   JsonDecoder json_;
   std::vector<Term> terms_;
   bool with_sd_ = false;  ///< For those.
@@ -154,34 +226,34 @@ class Queries {
 
 }  // namespace
 
-std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry, Loop& bulk) {
+std::vector<Route> query_routes(const ServedModels& models, Telemetry& telemetry, Loop& bulk) {
   using Member = void (Queries::*)(Exchange&);
   const auto in_bulk = [&](Member member) {
     return [&, member](Exchange& exchange) {
       bulk.post([&, member, done = exchange.defer()] {
         // The scratch memory of a large query is not kept.
         exchange.attempt([&] {
-          std::invoke(member, Queries(model, telemetry), exchange);
+          std::invoke(member, Queries(models, telemetry), exchange);
           exchange.memory.cover(exchange.response.body.capacity());
         });
         done();
       });
     };
   };
-  const auto queries = std::make_shared<Queries>(model, telemetry);
+  const auto queries = std::make_shared<Queries>(models, telemetry);
   const auto by_size = [&](Member member) {
     return [queries, member, large = in_bulk(member)](Exchange& exchange) {
       if (exchange.request.body.size() > large_query_bytes) return large(exchange);
       std::invoke(member, *queries, exchange);
     };
   };
-  return {
+  return for_every_model({
       {"POST", "/v1/predict", Role::query, by_size(&Queries::predict)},
       {"GET", "/v1/predict", Role::query, by_size(&Queries::predict)},
       {"POST", "/v1/predict/batch", Role::query, by_size(&Queries::predict_batch), 16 << 20},
       {"POST", "/v1/explain", Role::query, in_bulk(&Queries::explain)},
       {"GET", "/v1/explain", Role::query, in_bulk(&Queries::explain)},
-  };
+  });
 }
 
 }  // namespace clickodds

@@ -15,13 +15,14 @@
 namespace clickodds {
 
 class Engine;
+struct ModelOptions;
 class Loop;
 class RunCounters;
 class Watch;
 
 /// Explanations and large queries take turns on `bulk`, where they hold up no other query, and only
 /// one at a time needs memory to be worked on.
-std::vector<Route> query_routes(const ServedModel& model, Telemetry& telemetry, Loop& bulk);
+std::vector<Route> query_routes(const ServedModels& models, Telemetry& telemetry, Loop& bulk);
 
 /// It needs nothing, so it can answer while the daemon starts.
 Route health_route();
@@ -32,12 +33,19 @@ std::vector<Route> stats_routes(const std::function<Json()>& stats, const Reques
                                 const RunCounters* counters);
 
 /// Those, and the routes that tell of a daemon with a model.
-std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
+std::vector<Route> status_routes(const ServedModel& model, const Watch& watch,
                                  const RequestMetrics& requests, const RunCounters* counters);
 
 /// Without an engine, as on a replica, they all refuse. So does `/v1/events`, with those words,
 /// unless `no_events` is empty. A model that is sent may be as large as `request_memory`.
 std::vector<Route> learner_routes(Engine* engine, const Watch& watch, const std::string& no_events,
                                   std::size_t request_memory);
+
+/// Reads a JSON object whose keys are the flags for a model. Throws UsageError.
+using ReadModelOptions = std::function<ModelOptions(const Json&)>;
+
+/// Those that list, add, change, delete and promote models. Without an engine they only list.
+std::vector<Route> model_routes(const ServedModels& models, Engine* engine,
+                                const ReadModelOptions& read_options);
 
 }  // namespace clickodds

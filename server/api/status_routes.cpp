@@ -1,4 +1,6 @@
 #include "server/api/routes.hpp"
+#include "server/api/replies.hpp"
+#include "server/health/watch.hpp"
 #include "server/metrics/exposition.hpp"
 #include "server/metrics/run_counters.hpp"
 #include "server/reports/stats.hpp"
@@ -40,13 +42,18 @@ std::vector<Route> stats_routes(const std::function<Json()>& stats, const Reques
           {"GET", "/metrics", Role::anyone, answer_metrics}};
 }
 
-std::vector<Route> status_routes(const ServedModel& model, const std::function<Json()>& stats,
+std::vector<Route> status_routes(const ServedModel& model, const Watch& watch,
                                  const RequestMetrics& requests, const RunCounters* counters) {
   const auto answer_openapi = [](Exchange& exchange) {
     exchange.response.content_type = "application/yaml";
     exchange.response.body = openapi_text;
   };
-  std::vector<Route> routes = stats_routes(stats, requests, counters);
+  const auto answer_model_stats = [&watch](Exchange& exchange) {
+    const std::string_view name = exchange.request.model();
+    respond_with(exchange, name == default_model ? watch.stats() : found(watch.of(name), name)->stats());
+  };
+  std::vector<Route> routes = stats_routes([&watch] { return watch.stats(); }, requests, counters);
+  routes.push_back({"GET", "/v1/models/{name}/stats", Role::admin, answer_model_stats});
   routes.push_back(
       {"GET", "/readyz", Role::anyone, std::bind_front(answer_readiness, std::cref(model))});
   routes.push_back({"GET", "/openapi.yaml", Role::anyone, answer_openapi});

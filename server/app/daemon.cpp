@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "server/api/routes.hpp"
 #include "server/http/http_protocol.hpp"
 #include "server/tcp/events_protocol.hpp"
 
@@ -53,9 +52,7 @@ void Daemon::start_engine() {
   run_counters_ = std::make_unique<RunCounters>();
   // The records since the snapshot were counted by the last learner, so `figures` waits for those.
   if (from_kafka && !options_.kafka.events_topic.empty()) return;
-  Json stats = Json::object();
-  engine_->report(stats);
-  run_counters_->begin(stats);
+  run_counters_->begin([this] { return engine_->saved_stats(); });
 }
 
 void Daemon::check_options() {
@@ -102,7 +99,7 @@ void Daemon::report_following(Json& stats) const {
   if (!error.empty()) json["error"] = error;
   if (!staleness) return;
   json["staleness_seconds"] = *staleness;
-  const Version::Head head = follower_.current()->head;
+  const Version::Head head = follower_.first().current()->head;
   stats["model_version"] = head.version;
   stats["r"] = head.r;
 }
@@ -135,31 +132,31 @@ void Daemon::open_events_port() {
 void Daemon::open_routes() {
   bulk_loop_.start();
   for (std::size_t i = 0; i < routers_.size(); ++i) {
-    std::vector<Route> routes = query_routes(model(), telemetry_, bulk_loop_);
+    Engine* const engine = engine_ ? &*engine_ : nullptr;
+    std::vector<Route> routes = query_routes(models(), telemetry_, bulk_loop_);
     for (const auto& more :
-         {status_routes(
-              model(), [this] { return watch_->stats(); }, requests_, run_counters_.get()),
-          learner_routes(engine_ ? &*engine_ : nullptr, *watch_, why_no_events(),
-                         request_memory_.limit())}) {
+         {status_routes(models().first(), *watch_, requests_, run_counters_.get()),
+          learner_routes(engine, *watch_, why_no_events(), request_memory_.limit()),
+          model_routes(models(), engine, options_.read_model_options)}) {
       routes.insert(routes.end(), more.begin(), more.end());
     }
     http_loops_[i].call([&] { routers_[i].open(std::move(routes)); });
   }
 }
 
-const ServedModel& Daemon::model() const {
-  if (engine_) return engine_->model();
+const ServedModels& Daemon::models() const {
+  if (engine_) return engine_->models();
   return kafka_ ? *kafka_->replica() : follower_;
 }
 
 Json Daemon::figures() const {
   Json stats = Json::object();
-  const bool caught_up = kafka_ && kafka_->caught_up();  // Before the counts that it vouches for.
+  if (run_counters_ && kafka_ && kafka_->caught_up())
+    run_counters_->begin([this] { return engine_->saved_stats(); });
   if (engine_) engine_->report(stats);
   if (kafka_) kafka_->report(stats);
-  if (run_counters_ && caught_up) run_counters_->begin(stats);
   if (feed_reader_) report_following(stats);
-  stats["ready"] = model().current()->head.warm;
+  stats["ready"] = models().first().current()->head.warm;
   stats["events_address"] = events_address_;
   stats["role"] = engine_ ? "learner" : "replica";
   stats["version"] = CLICKODDS_VERSION;
@@ -179,7 +176,7 @@ void Daemon::run(const Job& started) {
   const sigset_t stops = stop_signals();
   ::pthread_sigmask(SIG_BLOCK, &stops, nullptr);
   if (engine_) engine_->start();
-  watch_.emplace(model(), engine_ ? &*engine_ : nullptr, telemetry_, [this] { return figures(); });
+  watch_.emplace(models(), engine_ ? &*engine_ : nullptr, telemetry_, [this] { return figures(); });
   open_routes();
   fmt::print("ready events={} http={}\n", events_port_->address(), http_port_->address());
   std::fflush(stdout);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "server/api/routes.hpp"
 #include "server/engine/engine.hpp"
 #include "server/follow/feed_reader.hpp"
 #include "server/health/watch.hpp"
@@ -27,6 +28,7 @@ struct ServeOptions {
   std::string token_file;
   std::vector<std::string> allowed_hosts;
   bool allow_unauthenticated = false;
+  ReadModelOptions read_model_options;
 
   [[nodiscard]] bool replica() const { return kafka.replica || !follow.url.empty(); }
 };
@@ -45,7 +47,7 @@ class Daemon {
   [[nodiscard]] std::string url() const;
 
  private:
-  [[nodiscard]] const ServedModel& model() const;
+  [[nodiscard]] const ServedModels& models() const;
   [[nodiscard]] Json figures() const;
   [[nodiscard]] std::string why_no_events() const;
   void check_options();

@@ -46,7 +46,8 @@ std::vector<Route> worker_routes(const JoinWorker& worker, const Watch& watch,
                                  const RequestMetrics& requests) {
   const auto stats = [&watch] {
     Json json = watch.stats();
-    json.erase("fields");
+    for (const char* key : {"fields", "predictions", "unknown_query_fields", "out_of_range_amounts"})
+      json.erase(key);
     return json;
   };
   const auto answer_readiness = [&worker](Exchange& exchange) {
@@ -97,8 +98,6 @@ void run_join_service(const JoinSettings& settings, const ServeOptions& serving)
     stats["version"] = CLICKODDS_VERSION;
     stats["start_time"] = start_time;
     telemetry.report(stats);
-    for (const char* key : {"predictions", "unknown_query_fields", "out_of_range_amounts"})
-      stats.erase(key);
     return stats;
   });
   RequestMetrics requests;

@@ -38,16 +38,13 @@ Baseline::Baseline(const std::string& path) : name_(InputFile::name_of(path)) {
 
 void Baseline::widen(ExpectedFields& fields) const {
   if (!model_) return;
-  ExpectedFields own = model_->expected_fields();
+  const ExpectedFields& own = model_->expected_fields();
   if (own.flatten != fields.flatten) {
     throw UsageError(
         "only one of the models has --flatten, so they cannot share a reading of the "
         "logs: give --baseline what predict writes for it");
   }
-  std::erase_if(fields.ignored, [&](const std::string& f) { return !own.ignored.contains(f); });
-  fields.used.merge(own.used);
-  fields.bucket.merge(own.bucket);
-  fields.numeric.merge(own.numeric);
+  fields.widen(own);
 }
 
 std::string_view Baseline::look() {
@@ -66,7 +63,7 @@ std::string Baseline::take_line() {
 }
 
 Verdict Baseline::score(const Event& event, std::uint64_t row, double& z) {
-  const bool click = event.kind == EventKind::click;
+  const bool click = is_late_outcome(event.kind);
   if (model_) return click ? Verdict{} : model_->score(event, z);
   while (rows_ + 1 < row) take_line();
   if (click) {

@@ -36,15 +36,13 @@ std::string_view word_at(std::string_view text, const toml::source_position& pla
   return text.substr(0, text.find_first_of(" \t\r\n,]}#"));
 }
 
-}  // namespace
-
-std::vector<ConfigEntry> read_config_file(const std::string& path) {
+std::vector<ConfigEntry> entries_of(const toml::table& table, const std::string& text,
+                                    const std::string& path) {
   std::vector<ConfigEntry> entries;
-  const std::string text = read_text_file(path);
-  for (const toml::table table = parse_config(text, path); const auto& [name, node] : table) {
+  for (const auto& [name, node] : table) {
     ConfigEntry& entry = entries.emplace_back(ConfigEntry{std::string(name.str())});
     if (node.is_table()) {
-      throw UsageError("{}:{}: flags go at the top level, and not in a table such as [{}]", path,
+      throw UsageError("{}:{}: flags go at the top level or in [models.NAME], and not in a table such as [{}]", path,
                        node.source().begin.line, entry.key);
     }
     const auto add = [&](const toml::node& one) {
@@ -60,6 +58,26 @@ std::vector<ConfigEntry> read_config_file(const std::string& path) {
     }
   }
   return entries;
+}
+
+}  // namespace
+
+ConfigFile read_config_file(const std::string& path) {
+  const std::string text = read_text_file(path);
+  toml::table table = parse_config(text, path);
+  ConfigFile file;
+  if (const toml::table* const models = table["models"].as_table()) {
+    for (const auto& [name, node] : *models) {
+      if (!node.is_table()) {
+        throw UsageError("{}:{}: each model needs a table of its own, such as [models.NAME]", path,
+                         node.source().begin.line);
+      }
+      file.models[std::string(name.str())] = entries_of(*node.as_table(), text, path);
+    }
+    table.erase("models");
+  }
+  file.flags = entries_of(table, text, path);
+  return file;
 }
 
 }  // namespace clickodds

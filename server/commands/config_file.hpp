@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,12 @@ struct ConfigEntry {
   std::string respelled;  ///< A number as it was written, such as `1.10`, if its value is not.
 };
 
-/// Reads a TOML file without tables. Throws UsageError, naming the line, for anything else.
-std::vector<ConfigEntry> read_config_file(const std::string& path);
+struct ConfigFile {
+  std::vector<ConfigEntry> flags;
+  std::map<std::string, std::vector<ConfigEntry>> models;  ///< The tables `[models.NAME]`.
+};
+
+/// Reads a TOML file that has no other tables. Throws UsageError, naming the line, if it is not.
+ConfigFile read_config_file(const std::string& path);
 
 }  // namespace clickodds

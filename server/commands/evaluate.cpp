@@ -43,7 +43,7 @@ void evaluate_rows(LogReader& reader, const EvaluateOptions& options, SavedModel
     if (auto rejection =
             baseline ? baseline->score(event, reader.row_count(), baseline_z) : Verdict{})
       return rejection;
-    if (event.kind == EventKind::click) return {};
+    if (is_late_outcome(event.kind)) return {};
     if (auto rejection = model.score(event, z)) return rejection;
     if (options.join.window == 0) return {};
     waiting = {{.x = static_cast<float>(z)}, {.x = static_cast<float>(baseline_z)}};
@@ -53,14 +53,15 @@ void evaluate_rows(LogReader& reader, const EvaluateOptions& options, SavedModel
     event.terms = waiting;
     return {};
   };
-  read_labelled(reader, options.join, score, [&](const Event& event) {
+  const auto take = [&](const Event& event) {
     if (options.join.window > 0) {
       z = event.terms[0].x;
       baseline_z = event.terms[1].x;
     }
     evaluation.add(event, z, baseline ? std::optional(baseline_z) : std::nullopt);
     return Verdict{};
-  });
+  };
+  read_labelled(reader, options.join, score, take, model.role());
   if (baseline) baseline->finish(reader.row_count());
 }
 

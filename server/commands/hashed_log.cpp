@@ -31,7 +31,7 @@ Verdict HashedLog::add(const Event& event) {
 
 void HashedLog::close() {
   batcher_.flush({});
-  for (const Notice& notice : batcher_.intake().take_notices(/*ended=*/true)) warn_(notice);
+  batcher_.take_notices(/*ended=*/true);
 }
 
 void HashedLog::keep(const Batch& batch) {

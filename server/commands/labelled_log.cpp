@@ -11,7 +11,7 @@ namespace clickodds {
 namespace {
 
 Verdict check_joinable(const Event& event, const JoinOptions& options) {
-  const bool click = event.kind == EventKind::click;
+  const bool click = is_late_outcome(event.kind);
   if (options.window == 0) {
     return click ? reject(Cause::join, "a click line needs --join-window")
                  : reject(Cause::label, "the event has no label, and --join-window is not set");
@@ -44,7 +44,7 @@ void add_join_flags(CLI::App& command, JoinOptions& options) {
 
 void read_labelled(LogReader& reader, const JoinOptions& options,
                    const std::function<Verdict(Event&)>& prepare,
-                   const std::function<Verdict(const Event&)>& take) {
+                   const std::function<Verdict(const Event&)>& take, const ModelRole& role) {
   Joiner joiner;
   joiner.window = options.window;
   EventPacker packer;
@@ -59,15 +59,27 @@ void read_labelled(LogReader& reader, const JoinOptions& options,
   const auto join = [&](const Event& event) -> Verdict {
     ExampleView packed;
     if (auto rejection = packer.pack(event, packed)) return rejection;
-    event.kind == EventKind::click ? joiner.add_click(*packed.stamp)
-                                   : joiner.add_impression(packed);
+    if (event.kind == EventKind::click) {
+      joiner.add_click(*packed.stamp);
+    } else if (event.kind == EventKind::condition) {
+      joiner.add_condition(*packed.stamp);
+    } else {
+      joiner.add_impression(packed);
+    }
     release(false);
     return {};
   };
 
   if (options.window > 0) reader.merge_by_time(options.window / 4);
   joiner.horizon.listen("the input", /*expected=*/false, joiner.clock, joiner.window);
+  const Outcomes outcomes = Outcomes::of(role);
   reader.for_each([&](Event& event) -> Verdict {
+    // A late outcome of another name is for another model.
+    bool passed_over = event.kind == EventKind::click && !event.outcome.empty() &&
+                       !outcomes.known.contains(event.outcome);
+    if (auto rejection = passed_over ? Verdict{} : outcomes.read_as(role, joiner.window > 0, 1, event, passed_over))
+      return rejection;
+    if (passed_over) return {};
     if (auto rejection = event.labelled() ? Verdict{} : check_joinable(event, options))
       return rejection;
     if (auto rejection = prepare(event)) return rejection;

@@ -19,6 +19,6 @@ void add_join_flags(CLI::App& command, JoinOptions& options);
 /// has a label, and may refuse only one that came with it. Throws Failure, also for no events.
 void read_labelled(LogReader& reader, const JoinOptions& options,
                    const std::function<Verdict(Event&)>& prepare,
-                   const std::function<Verdict(const Event&)>& take);
+                   const std::function<Verdict(const Event&)>& take, const ModelRole& role = {});
 
 }  // namespace clickodds

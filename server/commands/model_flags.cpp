@@ -160,6 +160,11 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
   const std::string group = command.option_defaults()->get_group();
   command.option_defaults()->group("Model");
   command.add_option("--model", options.model, "Start from this model file")->type_name("FILE");
+  command.add_option("--outcome", options.outcome, "What it predicts, and what a label says")
+      ->type_name("NAME")
+      ->default_str(std::string(click_outcome));
+  command.add_option("--given", options.given, "Learn only from impressions that had this outcome")
+      ->type_name("NAME");
   add_feature_flags(command, options.features);
   add_interactions_flag(command, options.features);
   command.add_flag("--change-features", options.change_features,

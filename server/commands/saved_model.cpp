@@ -8,7 +8,8 @@
 namespace clickodds {
 
 SavedModel::SavedModel(const std::string& path)
-    : state_(load_model(path)), expected_(ExpectedFields::of(settings(), state_.names)) {
+    : state_(load_model(path, {}, Contents::one_model)), expected_(ExpectedFields::of(settings(), state_.names)) {
+  expected_.outcomes = state_.outcomes();
   publish({.features = std::make_shared<FeatureSettings>(settings()),
            .fields = std::make_shared<NameSet>(expected_.used.begin(), expected_.used.end()),
            .weights = state_.model.weights(),
@@ -17,7 +18,7 @@ SavedModel::SavedModel(const std::string& path)
 
 Verdict SavedModel::score(const Event& event, double& z) {
   constexpr std::size_t most_warnings = 10;
-  if (event.kind == EventKind::click) return reject(Cause::join, "a click line has no features");
+  if (is_late_outcome(event.kind)) return reject(Cause::join, "a click line has no features");
   if (auto rejection = scorer_.score(event.terms)) return rejection;
   z = scorer_.answer().logits[0];
   rows_.offer(event.terms, to_skip_);

@@ -15,6 +15,7 @@ class SavedModel final : private ServedModel {
   explicit SavedModel(const std::string& path);
 
   [[nodiscard]] const FeatureSettings& settings() const { return state_.model.features(); }
+  [[nodiscard]] const ModelRole& role() const { return state_.role; }
   [[nodiscard]] const ExpectedFields& expected_fields() const { return expected_; }
 
   /// Sets `z` to the logit of a click, if the event is accepted.

@@ -38,6 +38,8 @@ void add_follow_flags(CLI::App& command, FollowOptions& options) {
 
 /// Silently ignoring them would leave the user to believe that they hold.
 void refuse_learner_flags(const CLI::App& command, const ServeOptions& options) {
+  if (!options.engine.named.empty())
+    throw UsageError("[models.NAME] is for the learner: a replica gets all from there");
   const std::set<std::string> shared_groups = {"Options", "OPTIONS",   "Network",
                                                "Access",  "Following", "Kafka"};
   for (const CLI::Option* option : command.get_options()) {

@@ -93,7 +93,8 @@ void add_serve_flags(CLI::App& command, ServeOptions& options) {
 void fill_in_serve_flags(CLI::App& command, ServeOptions& options, Traffic traffic) {
   const CLI::Option& flag = *command.get_option("--data-dir");
   const bool on_command_line = !flag.empty();
-  fill_in_flags(command);
+  options.engine.named = fill_in_flags(command);
+  options.read_model_options = model_options_in;
   std::string& directory = options.engine.data_dir;
   if (!flag.empty() && directory.empty())
     throw UsageError("--data-dir is empty: name a directory, or say none to keep nothing");

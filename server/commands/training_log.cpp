@@ -13,14 +13,35 @@ namespace {
 const Origin input_origin{.name = "the input"};
 
 bool goes_by_time(const State& state) {
-  return state.joiner.window > 0 || (state.label_delay.in_seconds && state.label_delay.length > 0);
+  return std::ranges::any_of(state.models(), [](const State* model) {
+    const LabelDelay& delay = model->label_delay;
+    return model->joiner.window > 0 || (delay.in_seconds && delay.length > 0);
+  });
+}
+
+/// 0 if no model joins.
+double shortest_join_window(const State& state) {
+  double shortest = 0;
+  for (const State* model : state.models()) {
+    const double window = model->joiner.window;
+    if (window > 0 && (shortest == 0 || window < shortest)) shortest = window;
+  }
+  return shortest;
+}
+
+ExpectedFields expected_by(const State& state) {
+  ExpectedFields fields = ExpectedFields::of(state.model.features(), state.names);
+  for (const State& other : state.named)
+    fields.widen(ExpectedFields::of(other.model.features(), other.names));
+  fields.outcomes = state.outcomes();
+  return fields;
 }
 
 }  // namespace
 
 TrainingLog::TrainingLog(InputOptions input, const State& state, std::optional<bool> shuffle)
     : input_(std::move(input)),
-      expected_(ExpectedFields::of(state.model.features(), state.names)),
+      expected_(expected_by(state)),
       check_(expected_.used, expected_.ignored),
       may_shuffle_(!shuffle.has_value() && !goes_by_time(state)),
       shuffled_(shuffle.value_or(false)) {
@@ -47,14 +68,14 @@ void TrainingLog::read(const State& state, std::function<void(Batch&)> take) {
   Source source{.name = input_origin.name};
   shuffled_ ? read_shuffled(state, batcher, source) : read_in_order(state, batcher, source);
   batcher.flush({.name = source.name, .ended = true});
-  for (const Notice& notice : batcher.intake().take_notices(/*ended=*/true)) warn(notice);
+  batcher.take_notices(/*ended=*/true);
   if (first && !shuffled_) review();
 }
 
 void TrainingLog::read_rows(const State& state, const Add& add) {
   input_.quiet = second_;
   LogReader reader(input_, expected_);
-  if (state.joiner.window > 0) reader.merge_by_time(state.joiner.window / 4);
+  if (const double window = shortest_join_window(state); window > 0) reader.merge_by_time(window / 4);
   rejected_ = {};
   while (reader.next()) {
     const Verdict rejection = add(reader);
@@ -91,15 +112,15 @@ void TrainingLog::read_shuffled(const State& state, Batcher& batcher, Source& so
     Event event;
     read_rows(state, [&](LogReader& reader) {
       Verdict verdict = reader.decode(event);
-      if (!verdict) verdict = require_label(event);
+      if (!verdict && event.labels.empty()) verdict = require_label(event);
       if (!verdict) verdict = encoder.resolve(event.terms);  // While its row is still known.
       if (!verdict) verdict = kept_->add(event);
-      if (!verdict && !second_) check_.observe(event);
+      if (!verdict && !second_ && event.labelled()) check_.observe(event);
       return verdict;
     });
     if (!second_) review();
   }
-  batcher.batch().rejected = rejected_;
+  for (const State* model : state.models()) batcher.batch(model->role.name).rejected = rejected_;
   std::move(*kept_).drain(check_, [&](const Event& kept) {
     const Verdict wrong = batcher.add(source, [&](Event& event, bool /*skim_negative*/) {
       drop_serial_fields(event = kept);

@@ -30,7 +30,7 @@ Checkpoints::Checkpoints(const CheckpointOptions& options, const LiveState& live
 
 /// The checkpoint is of the state as it now is.
 void Checkpoints::judge(std::uint64_t number) {
-  if (live_.head().warm && clicks_keep_pace(live_.state())) {
+  if (live_.first().current()->head.warm && clicks_keep_pace(live_.state())) {
     if (sound_ != number && store_.mark_sound(number)) sound_ = number;
   } else if (sound_ != 0 && live_.state().monitor.clicks_have_stopped()) {
     store_.keep_for_a_day(sound_);  // It is still wanted once the clicks are back.

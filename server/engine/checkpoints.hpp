@@ -27,10 +27,8 @@ class Checkpoints {
   std::uint64_t take();
   /// One that outlasts the usual turnover, so that the change which follows can be undone.
   std::uint64_t take_for_undo();
-  /// Saves the state as it will be with this model. Nothing may be queued.
-  std::uint64_t take_with(const Model& model) {
-    return saved_as(store_.amend(live_.state(), model));
-  }
+  /// Saves a state that has changed by no batch. Nothing may be queued.
+  std::uint64_t take_amended() { return saved_as(store_.amend(live_.state())); }
 
   /// Takes one if the time or the size of the journal calls for it.
   void take_if_due();

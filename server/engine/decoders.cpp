@@ -4,31 +4,47 @@
 
 namespace clickodds {
 
-Decoders::Decoders(std::size_t count, const LiveState& live, Pipeline& pipeline,
-                   Telemetry& telemetry)
-    : live_(live), pipeline_(pipeline), telemetry_(telemetry), decoders_(count) {
-  adopt_model();
-  const Joiner& joiner = live.state().joiner;
-  if (joiner.window == 0 && !live.state().label_delay.in_seconds) return;
+namespace {
+
+JoinClock clock_to_resume(const State& state) {
   constexpr double longest_grace = 30;
-  clock_.emplace(joiner.clock, joiner.pending() > 0 ? std::min(joiner.window, longest_grace) : 0);
+  double now = 0;
+  double grace = 0;
+  for (const State* model : state.models()) {
+    const Joiner& joiner = model->joiner;
+    now = std::max(now, joiner.clock);
+    if (joiner.pending() > 0) grace = std::clamp(joiner.window, grace, longest_grace);
+  }
+  return {now, grace};
 }
 
-void Decoders::adopt_model() {
+}  // namespace
+
+Decoders::Decoders(std::size_t count, const LiveState& live, Pipeline& pipeline,
+                   Telemetry& telemetry)
+    : live_(live),
+      pipeline_(pipeline),
+      telemetry_(telemetry),
+      decoders_(count),
+      clock_(clock_to_resume(live.state())) {
+  adopt_models();
+}
+
+void Decoders::adopt_models() {
   constexpr std::size_t batch_bytes = 256 << 10;
   const State& state = live_.state();
+  for (const State* model : state.models()) {
+    if (model->joiner.window > 0 || model->label_delay.in_seconds) has_clock_ = true;
+  }
   const auto warn = [this](const Notice& notice) { telemetry_.warn(notice.kind, notice.message); };
   for (std::size_t number = 0; number < decoders_.size(); ++number) {
     Decoder& decoder = decoders_[number];
     const auto deliver = [this, &decoder](Batch& batch) {
       pipeline_.submit(batch, std::exchange(decoder.done, {}), decoder.urgent);
     };
-    Batcher::Outlet outlet{batch_bytes, deliver, warn};
-    if (number == 0) {
-      decoder.batcher.emplace(state, std::move(outlet));
-    } else {
-      decoder.batcher.emplace(state, std::move(outlet), *decoders_.front().batcher, number);
-    }
+    const Batcher* const leader = number == 0 ? nullptr : &*decoders_.front().batcher;
+    decoder.batcher.emplace(state, Batcher::Outlet{batch_bytes, deliver, warn}, leader, number);
+    decoder.lines.json().set_outcomes(state.outcomes().known);
     decoder.lines.set_flatten(state.model.features().flatten);
   }
 }
@@ -38,10 +54,9 @@ Decoders::Borrowed Decoders::borrow() {
   changed_.wait(lock, [this] { return pauses_ == 0; });
   Decoder& decoder = *std::ranges::find(decoders_, false, &Decoder::lent);
   decoder.lent = true;
-  Intake& intake = decoder.batcher->intake();
-  if (clock_) intake.set_time(clock_->now(), unix_time());
+  if (has_clock_) decoder.batcher->set_time(clock_.now(), unix_time());
   lock.unlock();
-  intake.begin();
+  decoder.batcher->begin();
   return {&decoder, {this}};
 }
 
@@ -53,9 +68,9 @@ void Decoders::GiveBack::operator()(Decoder* decoder) const {
 
 void Decoders::flush(Decoder& decoder, const Origin& origin) {
   const std::scoped_lock in_order(flushing_);
-  if (clock_) {
+  if (has_clock_) {
     const std::scoped_lock lock(mutex_);
-    decoder.batcher->intake().set_time(clock_->now(), unix_time());
+    decoder.batcher->set_time(clock_.now(), unix_time());
     submitted_ |= !origin.name.empty();
   }
   decoder.batcher->flush(origin);
@@ -75,14 +90,14 @@ Decoders::Pause::~Pause() {
 }
 
 void Decoders::set_behind(const void* source, bool behind) {
-  if (!clock_) return;
+  if (!has_clock_) return;
   const std::scoped_lock lock(mutex_);
-  clock_->set_behind(source, behind);
+  clock_.set_behind(source, behind);
 }
 
 bool Decoders::tick(double elapsed) {
   const std::scoped_lock lock(mutex_);
-  clock_->tick(elapsed);
+  clock_.tick(elapsed);
   return std::exchange(submitted_, false);
 }
 

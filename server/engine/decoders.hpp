@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <memory>
@@ -21,7 +22,7 @@ class Decoders {
  public:
   struct Decoder {
     LineDecoder lines;
-    std::optional<Batcher> batcher;  ///< It is made anew for each model.
+    std::optional<Batcher> batcher;  ///< It is made anew whenever the models change.
     // For the open batch: see `Pipeline::submit`.
     Job done;
     bool urgent = true;
@@ -52,10 +53,11 @@ class Decoders {
   Borrowed borrow();
   void flush(Decoder& decoder, const Origin& origin);
 
-  /// Reads events by the settings of the model that is now live. Nothing may be queued or lent.
-  void adopt_model();
+  /// Reads events by the settings of the models that are now live. Nothing may be queued or lent.
+  void adopt_models();
 
-  [[nodiscard]] bool has_clock() const { return clock_.has_value(); }
+  /// Whether the join clock runs. It does from the first model that goes by time.
+  [[nodiscard]] bool has_clock() const { return has_clock_; }
   /// Says whether a source has input waiting, which keeps join windows from ending. One that goes
   /// away must first say that it has none.
   void set_behind(const void* source, bool behind);
@@ -72,7 +74,8 @@ class Decoders {
   std::condition_variable changed_;
   std::deque<Decoder> decoders_;
   int pauses_ = 0;
-  std::optional<JoinClock> clock_;
+  JoinClock clock_;
+  std::atomic<bool> has_clock_ = false;
   bool submitted_ = false;
 };
 

@@ -2,8 +2,7 @@
 
 #include <latch>
 
-#include "proto/formats/model_file.hpp"
-#include "server/engine/replacement.hpp"
+#include "server/engine/named_models.hpp"
 #include "server/reports/stats.hpp"
 
 namespace clickodds {
@@ -25,6 +24,19 @@ std::deque<Loop> ingest_loops(std::size_t count) {
   return loops;
 }
 
+/// `source` is a LiveState or a LiveModel, and must outlive the feed.
+UpdateFeed::Next updates_of(auto& source, Followers followers) {
+  return [&source, followers](bool from_nothing) {
+    if (from_nothing) source.forget(followers);
+    return source.next_update(followers);
+  };
+}
+
+bool has_waiting_lines(const LiveModel& model) {
+  const auto figures = model.figures();
+  return figures->join.pending > 0 || figures->join.has_waiting_clicks;
+}
+
 /// What `work` returns or throws.
 template <class T>
 std::future<T> outcome_of(const auto& work) {
@@ -44,19 +56,21 @@ Engine::Engine(const EngineOptions& options, Telemetry& telemetry, const Restore
       loops_(ingest_loops(options.threads)),
       store_(open_store(options)),
       live_(starting_state(options, store_.get(), restore), options.ready_after),
+      feed_of_all_(updates_of(live_, Followers::of_all_over_http)),
       pipeline_(live_, store_.get()),
-      decoders_(loops_.size(), live_, pipeline_, telemetry) {
+      decoders_(loops_.size(), live_, pipeline_, telemetry),
+      checkpoints_(store_ ? std::make_unique<Checkpoints>(options.checkpoints, live_, decoders_,
+                                                          pipeline_, *store_)
+                          : nullptr),
+      amendments_(live_, pipeline_, decoders_, telemetry, store_.get(), checkpoints_.get()) {
   for (Loop& loop : loops_) ingests_.emplace_back(loop, decoders_, live_, pipeline_, telemetry);
-  if (store_) {
-    checkpoints_ =
-        std::make_unique<Checkpoints>(options.checkpoints, live_, decoders_, pipeline_, *store_);
-    loop_.every(std::chrono::milliseconds(50), [this] { checkpoints_->take_if_due(); });
+  if (store_) loop_.every(std::chrono::milliseconds(50), [this] { checkpoints_->take_if_due(); });
+  const std::chrono::duration<double> interval(JoinClock::tick_seconds);
+  loop_.every(std::chrono::round<std::chrono::milliseconds>(interval), [this] { tick(); });
+  if (options.model.change_features) {
+    amendments_.change_settings(
+        default_model, {.features = after_promotions(live_.state(), options.model).features});
   }
-  if (decoders_.has_clock()) {
-    const std::chrono::duration<double> interval(JoinClock::tick_seconds);
-    loop_.every(std::chrono::round<std::chrono::milliseconds>(interval), [this] { tick(); });
-  }
-  if (options.model.change_features) change_features_now(options.model.features);
 }
 
 void Engine::start() {
@@ -68,6 +82,7 @@ void Engine::stop() {
 }
 
 void Engine::tick() {
+  if (!decoders_.has_clock()) return;
   const auto now = std::chrono::steady_clock::now();
   const std::chrono::duration<double> elapsed = now - std::exchange(last_tick_, now);
   const bool submitted = decoders_.tick(elapsed.count());
@@ -78,11 +93,10 @@ void Engine::tick() {
   }
 
   // The learner hears of the time through batches, so windows need them even when nothing comes.
-  const auto has_waiting = [](const Figures::OfJoin& join) {
-    return join.pending > 0 || join.has_waiting_clicks;
-  };
-  if (submitted || pipeline_.status().queued_bytes > 0 || !has_waiting(figures()->join)) return;
-  ingests_.front().submit({});
+  if (submitted || pipeline_.status().queued_bytes > 0) return;
+  const auto waits = [this](const std::string& name) { return has_waiting_lines(*live(name)); };
+  if (has_waiting_lines(live_.first()) || std::ranges::any_of(live_.names(), waits))
+    ingests_.front().submit({});
 }
 
 void Engine::finish() {
@@ -118,32 +132,38 @@ void Engine::submit(std::span<Records* const> stretches) {
   queued.wait();
 }
 
-void Engine::change_sampling(SamplingChange change, Done<Sampler> done) {
-  loop_.post([this, change, done = std::move(done)] {
-    SamplingSettings settings = sampling_;
-    settings.auto_r = !change.r;
-    settings.r = change.r.value_or(settings.r);
-    settings.negatives_per_click =
-        change.negatives_per_click.value_or(settings.negatives_per_click);
+void Engine::change_sampling(std::string model, SamplingChange change, Done<Sampler> done) {
+  loop_.post([this, name = std::move(model), change, done = std::move(done)] {
     try {
+      const auto own = live(name);
+      if (!own) throw NoSuchModel(name);
+      const auto ordered = sampling_.find(name);
+      SamplingSettings settings =
+          ordered != sampling_.end() ? ordered->second : own->figures()->sampler.settings;
+      settings.auto_r = !change.r;
+      settings.r = change.r.value_or(settings.r);
+      settings.negatives_per_click =
+          change.negatives_per_click.value_or(settings.negatives_per_click);
       settings.validate();
-    } catch (const UsageError&) {
-      return done(outcome_of<Sampler>([]() -> Sampler { throw; }));
+      telemetry_.of(name, own)->mark(
+          Mark::change, change.r ? fmt::format("r was set to {}.", *change.r) : "r was set to auto.");
+      ingests_.front().change_sampling(name, sampling_[name] = settings, [own, done] {
+        done(outcome_of<Sampler>([&] { return own->figures()->sampler; }));
+      });
+    } catch (const Failure&) {
+      done(outcome_of<Sampler>([]() -> Sampler { throw; }));
     }
-    telemetry_.mark(Mark::change,
-                    change.r ? fmt::format("r was set to {}.", *change.r) : "r was set to auto.");
-    ingests_.front().change_sampling(sampling_ = settings, [this, done] {
-      done(outcome_of<Sampler>([this] { return sampler(); }));
-    });
   });
 }
 
-void Engine::end_hold(Done<bool> done) {
-  loop_.post([this, done = std::move(done)] {
-    const bool holding = figures()->guard.hold != Guard::Hold::none;
+void Engine::end_hold(std::string model, Done<bool> done) {
+  loop_.post([this, name = std::move(model), done = std::move(done)] {
+    const auto own = live_.live(name);
+    if (!own) return done(outcome_of<bool>([&]() -> bool { throw NoSuchModel(name); }));
+    const bool holding = own->figures()->guard.hold != Guard::Hold::none;
     const Job answer = [done, holding] { done(outcome_of<bool>([&] { return holding; })); };
-    if (holding) telemetry_.mark(Mark::change, "The guard was told to resume.");
-    holding ? ingests_.front().end_hold(answer) : answer();
+    if (holding) telemetry_.of(name, own)->mark(Mark::change, "The guard was told to resume.");
+    holding ? ingests_.front().end_hold(name, answer) : answer();
   });
 }
 
@@ -156,55 +176,15 @@ void Engine::run_in_turn(Done<T> done, auto work) {
   });
 }
 
-void Engine::change_features(FeatureOptions change, Done<Saved> done) {
-  run_in_turn(std::move(done),
-              [this, change = std::move(change)] { return change_features_now(change); });
-}
-
-Saved Engine::change_features_now(const FeatureOptions& change) {
-  pipeline_.drain();
-  const Model& model = live_.state().model;
-  const FeatureSettings settings = change.over(model.features());
-  if (settings == model.features()) return {.version = model.head.version};
-  const std::string what = describe_change(model.features(), settings);
-  const Saved saved = swap_in([&](const State& state) { return checked_change(state, settings); });
-  announce(Severity::info, "model version {} has other features: {}", saved.version, what);
-  telemetry_.mark(Mark::change, fmt::format("The features were changed: {}.", what));
-  return saved;
-}
-
-void Engine::replace_model(std::string file, Done<Saved> done) {
-  run_in_turn(std::move(done), [this, file = std::move(file)] {
-    const Saved saved = swap_in([&](const State& state) {
-      try {
-        State other = read_state(source_of(file), Spools::discarding());
-        check_model_file(state, other, live_.ready_after());
-        other.model.head.pretrained = true;
-        return adopt_model(state, std::move(other));
-      } catch (const Damage& damage) {
-        throw UsageError("cannot load that model: {}", damage.what());
-      }
+void Engine::amend(std::function<Saved(Amendments&)> order, Done<Saved> done) {
+  run_in_turn(std::move(done), [this, order = std::move(order)] {
+    const Saved saved = order(amendments_);
+    sampling_.clear();
+    pipeline_.between_batches([this] {
+      std::erase_if(feeds_of_one_, [](const auto& feed) { return !feed.first->current()->features; });
     });
-    announce(Severity::info, "model version {} is from a model file", saved.version);
-    telemetry_.mark(Mark::change, "The model was replaced by one from a file.");
     return saved;
   });
-}
-
-/// The model is on the disk before it is served, so a crash leaves the old one or the new.
-Saved Engine::swap_in(const std::function<Revision(const State&)>& make) {
-  pipeline_.drain();  // The state now has no writer, so it is read without a lock.
-  Revision revision = make(live_.state());
-  Saved saved{.version = live_.state().model.head.version + 1};
-  revision.model.head.version = saved.version;
-  if (checkpoints_) saved.undo = checkpoints_->take_for_undo();
-  pipeline_.call_between_batches([&] {
-    live_.revise(revision, [&] {
-      if (checkpoints_) saved.checkpoint = checkpoints_->take_with(revision.model);
-    });
-  });
-  decoders_.adopt_model();
-  return saved;
 }
 
 void Engine::take_checkpoint(Done<Saved> done) {
@@ -218,29 +198,6 @@ void Engine::list_checkpoints(Done<Catalog::Files> done) {
   run_in_turn(std::move(done), [this] { return store_->catalog().checkpoints; });
 }
 
-void Engine::roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done) {
-  run_in_turn(std::move(done), [this, checkpoint] {
-    pipeline_.drain();
-    const Catalog::Files kept = store_->catalog().checkpoints;
-    std::optional<std::uint64_t> chosen = checkpoint;
-    if (!chosen)
-      chosen =
-          live_.state().monitor.clicks_have_stopped() ? sound_checkpoint() : Catalog::newest(kept);
-    if (!chosen) throw NoSuchCheckpoint("no warm checkpoint is from before the clicks stopped");
-    const std::uint64_t number = *chosen;
-    if (!kept.contains(number)) throw NoSuchCheckpoint("checkpoint {} is not kept", number);
-    Saved saved = swap_in([&](const State& state) {
-      State other = store_->recall(number);
-      check_replacement(state, other);
-      return adopt_model(state, std::move(other));
-    });
-    saved.restored = number;
-    announce(Severity::info, "rolled back to the weights of checkpoint {}", number);
-    telemetry_.mark(Mark::rollback, fmt::format("Rolled back to checkpoint {}.", number));
-    return saved;
-  });
-}
-
 void Engine::inspect(std::function<void(const State&)> look, Job done) {
   pipeline_.between_batches([this, look = std::move(look), done = std::move(done)] {
     look(live_.state());
@@ -252,10 +209,17 @@ void Engine::inspect(const std::function<void(const State&)>& look) {
   pipeline_.call_between_batches([&] { look(live_.state()); });
 }
 
-void Engine::fetch_updates(std::optional<FeedPlace> place,
+UpdateFeed& Engine::feed_of(const std::string& model) {
+  if (model.empty()) return feed_of_all_;
+  const std::shared_ptr own = live_.live(model);
+  if (!own) throw NoSuchModel(model);
+  return feeds_of_one_.try_emplace(own, updates_of(*own, Followers::of_one_over_http)).first->second;
+}
+
+void Engine::fetch_updates(std::string model, std::optional<FeedPlace> place,
                            Done<std::vector<UpdateFeed::Bytes>> done) {
-  pipeline_.between_batches([this, place, done = std::move(done)] {
-    done(outcome_of<std::vector<UpdateFeed::Bytes>>([&] { return feed_.after(place, live_); }));
+  pipeline_.between_batches([this, name = std::move(model), place, done = std::move(done)] {
+    done(outcome_of<std::vector<UpdateFeed::Bytes>>([&] { return feed_of(name).after(place); }));
   });
 }
 
@@ -269,6 +233,14 @@ Origin Engine::place_in(const std::string& partition) const {
   if (saved->partitions.contains(partition)) place.position = saved->partitions.at(partition);
   if (saved->landmarks.contains(partition)) place.landmark = saved->landmarks.at(partition);
   return place;
+}
+
+Json Engine::saved_stats() const {
+  Json stats = stats_json(*figures());
+  for (const std::string& name : live_.names()) {
+    if (const auto model = live_.live(name)) stats["models"][name] = stats_json(*model->figures());
+  }
+  return stats;
 }
 
 void Engine::report(Json& stats) const {

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "core/base/failure.hpp"
+#include "server/engine/amendments.hpp"
 #include "server/engine/ingest.hpp"
 #include "server/engine/start.hpp"
 #include "server/engine/updates.hpp"
@@ -23,19 +24,6 @@ using Done = std::function<void(std::future<T>)>;
 struct SamplingChange {
   std::optional<double> r;  ///< Empty for `auto`.
   std::optional<double> negatives_per_click;
-};
-
-/// A model version, and the checkpoints around it. An engine that saves nothing has none.
-struct Saved {
-  std::uint64_t version = 0;
-  std::optional<std::uint64_t> checkpoint;
-  std::optional<std::uint64_t> undo;      ///< The checkpoint of the model that it replaced.
-  std::optional<std::uint64_t> restored;  ///< The checkpoint that a rollback went back to.
-};
-
-class NoSuchCheckpoint : public Failure {
- public:
-  using Failure::Failure;
 };
 
 /// The part of a daemon that learns. It owns the state, its storage, and the threads that work on
@@ -74,43 +62,38 @@ class Engine {
 
   // Orders.
 
-  void change_sampling(SamplingChange change, Done<Sampler> done);
+  void change_sampling(std::string model, SamplingChange change, Done<Sampler> done);
   /// The outcome says whether the guard was holding.
-  void end_hold(Done<bool> done);
-
-  // These two make a new version. Its settings and its weights reach events, queries and the disk
-  // together, after all earlier events have been learned.
-  /// Makes none if the settings are so already.
-  void change_features(FeatureOptions change, Done<Saved> done);
-  /// Serves and goes on learning from the model in these bytes of a model file.
-  void replace_model(std::string file, Done<Saved> done);
+  void end_hold(std::string model, Done<bool> done);
+  /// Calls `order` after all earlier calls. No event is taken meanwhile.
+  void amend(std::function<Saved(Amendments&)> order, Done<Saved> done);
 
   // These need an engine that `saves`.
   void take_checkpoint(Done<Saved> done);
   void list_checkpoints(Done<Catalog::Files> done);
-  /// Replaces the model with that of a checkpoint, by default the newest. While clicks have
-  /// stopped, the default is the `sound_checkpoint`.
-  void roll_back(std::optional<std::uint64_t> checkpoint, Done<Saved> done);
 
   // Reading.
 
-  [[nodiscard]] const ServedModel& model() const { return live_; }
+  [[nodiscard]] const ServedModels& models() const { return live_; }
+  /// Null if there is no such model.
+  [[nodiscard]] std::shared_ptr<const LiveModel> live(std::string_view model) const {
+    return live_.live(model);
+  }
   /// Shows `look` a state that stands still, for as long as it takes. Queries go on meanwhile.
   void inspect(std::function<void(const State&)> look, Job done);
   /// The same, but it waits, and throws what `look` throws.
   void inspect(const std::function<void(const State&)>& look);
-  /// The updates that a follower lacks.
-  void fetch_updates(std::optional<FeedPlace> place, Done<std::vector<UpdateFeed::Bytes>> done);
+  /// The updates that a follower of that model lacks. An empty name stands for all.
+  void fetch_updates(std::string model, std::optional<FeedPlace> place, Done<std::vector<UpdateFeed::Bytes>> done);
   /// Lets `write` take the updates for a model topic, and waits for it.
   void publish_with(const std::function<void(LiveState&)>& write);
-  /// Those of the latest version. They never wait for the learner.
-  [[nodiscard]] Published<Figures>::Hold figures() const { return live_.figures(); }
+  /// Those of the default model's latest version. They never wait for the learner.
+  [[nodiscard]] Published<Figures>::Hold figures() const { return live_.first().figures(); }
 
   [[nodiscard]] bool saves() const { return store_ != nullptr; }
   /// Null unless it saves.
   [[nodiscard]] Directory* directory() const { return store_ ? &store_->directory() : nullptr; }
   [[nodiscard]] bool joins() const { return decoders_.has_clock(); }
-  [[nodiscard]] Sampler sampler() const { return figures()->sampler; }
   /// See `Checkpoints::sound`.
   [[nodiscard]] std::optional<std::uint64_t> sound_checkpoint() const {
     return checkpoints_ ? checkpoints_->sound() : std::nullopt;
@@ -120,27 +103,30 @@ class Engine {
   /// Empty unless the journal is failing.
   [[nodiscard]] std::string journal_error() const { return pipeline_.status().disk_error; }
   void report(Json& stats) const;
+  /// The stats of what it has saved, for all models.
+  [[nodiscard]] Json saved_stats() const;
 
  private:
   template <class T>
   void run_in_turn(Done<T> done, auto work);
   void tick();
-  Saved change_features_now(const FeatureOptions& change);
-  Saved swap_in(const std::function<Revision(const State&)>& make);
+  UpdateFeed& feed_of(const std::string& model);
 
   Telemetry& telemetry_;
   std::deque<Loop> loops_;
   Loop& loop_ = loops_.front();   ///< It also takes the orders, the documents and the checkpoints.
   std::unique_ptr<Store> store_;  ///< Null, like `checkpoints_`, without a data directory.
   LiveState live_;
-  UpdateFeed feed_;
+  UpdateFeed feed_of_all_;
+  std::map<std::shared_ptr<LiveModel>, UpdateFeed> feeds_of_one_;
   Pipeline pipeline_;
   Decoders decoders_;
   std::deque<Ingest> ingests_;  ///< One for each loop.
   std::unique_ptr<Checkpoints> checkpoints_;
+  Amendments amendments_;
 
   // As they will be when all that was submitted has been learned:
-  SamplingSettings sampling_ = live_.state().sampler.settings;
+  std::map<std::string, SamplingSettings> sampling_;  ///< By model, if changed since `amend`.
   KeyedRequests requests_ = live_.state().positions.requests;
   std::chrono::steady_clock::time_point last_tick_ = std::chrono::steady_clock::now();
 };

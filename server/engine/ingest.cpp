@@ -40,7 +40,7 @@ Verdict Ingest::take(const Line& line, Stream& stream) {
 
 void Ingest::take_record(std::string_view record, Stream& stream) {
   if (const Verdict rejection = unwrap_record(record)) [[unlikely]] {
-    decoder().batcher->batch().count(*rejection);
+    decoder().batcher->count(*rejection);
     return report(*rejection, stream);
   }
   while (!record.empty()) take(take_line(record), stream);
@@ -106,7 +106,7 @@ void Ingest::submit_records(Records& stretch) {
   const std::uint64_t partition = hash_text(stretch.partition);
   for (const auto [offset, size] : stretch.records) {
     // So a record is kept or dropped whichever thread takes it, and again when it is read again.
-    decoder().batcher->intake().draw_at(partition + offset);
+    decoder().batcher->draw_at(partition + offset);
     stream.origin.position = offset;
     take_record(text.substr(0, size), stream);
     text.remove_prefix(size);
@@ -117,13 +117,13 @@ void Ingest::submit_records(Records& stretch) {
   submit(stream.origin);
 }
 
-void Ingest::change_sampling(const SamplingSettings& settings, Job done) {
-  decoder().batcher->batch().new_sampling = settings;
+void Ingest::change_sampling(std::string_view model, const SamplingSettings& settings, Job done) {
+  decoder().batcher->batch(model).new_sampling = settings;
   submit({}, std::move(done));
 }
 
-void Ingest::end_hold(Job done) {
-  decoder().batcher->batch().end_hold = true;
+void Ingest::end_hold(std::string_view model, Job done) {
+  decoder().batcher->batch(model).end_hold = true;
   submit({}, std::move(done));
 }
 

@@ -62,8 +62,8 @@ class Ingest {
   void submit_document(const std::string& source, std::string_view key, std::string& lines,
                        KeyedRequests& requests, std::function<void(Receipt)> done);
   void submit_records(Records& stretch);
-  void change_sampling(const SamplingSettings& settings, Job done);
-  void end_hold(Job done);
+  void change_sampling(std::string_view model, const SamplingSettings& settings, Job done);
+  void end_hold(std::string_view model, Job done);
   void when_learned(Job done);
   /// The same, and it tells how many lines of this producer there have then been.
   void when_learned(const std::string& producer, std::function<void(std::uint64_t)> done);

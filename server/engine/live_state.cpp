@@ -1,113 +1,86 @@
 #include "server/engine/live_state.hpp"
 
-#include <algorithm>
-
 #include "core/base/failure.hpp"
-#include "server/io/thread.hpp"
 
 namespace clickodds {
 
 LiveState::LiveState(State state, std::uint64_t ready_after)
     : state_(std::move(state)), ready_after_(ready_after) {
-  adopt_model();
+  adopt_models();
 }
 
-void LiveState::adopt_model() {
-  const auto fields = std::make_shared<NameSet>();
-  state_.names.add_fields_to(*fields);
-  version_.fields = fields;
-  version_.features = std::make_shared<FeatureSettings>(state_.model.features());
-  state_.model.unpublished = {};
-  rest();
-  copy_.reset();
+void LiveState::adopt_models() {
+  std::vector<Roster<LiveModel>::Entry> next;
+  for (State& other : state_.named) {
+    std::shared_ptr<LiveModel> model = roster_.find(other.role.name);
+    if (model) {
+      model->adopt_model();
+    } else {
+      model = std::make_shared<LiveModel>(other, ready_after_);
+    }
+    next.push_back({other.role.name, std::move(model)});
+  }
+  roster_.replace(next);
+  for (const auto& [name, model] : std::exchange(named_, std::move(next))) {
+    if (state_.find(name) == nullptr) model->close();
+  }
+  learners_.emplace(state_, std::bind_front(&Crew::run, &crew_));
 }
 
 void LiveState::learn(const Batch& batch) {
-  batch.names.for_each_given([&](const NameList::Name& name) {
-    if (name.is_cross || version_.fields->contains(name.field)) return;
-    const auto fields = std::make_shared<NameSet>(*version_.fields);
-    batch.names.add_fields_to(*fields);
-    version_.fields = fields;
+  std::size_t number = 0;
+  for_each_model([&](LiveModel& model) {
+    const Batch& own = batch.of_model(number++);
+    model.note_names(own.names);
+    if (own.new_sampling || own.end_hold) ++orders_;
   });
-  learner_.apply(batch);
-  if (batch.new_sampling || batch.end_hold) ++orders_;
+  learners_->apply(batch);
 }
 
 void LiveState::rest() {
-  if (std::exchange(resting_, true)) return;
-  const Model& model = state_.model;
-  version_.weights = model.weights();
-  version_.head = head();
-  version_.time = unix_time();
-  version_.has_table = true;
-  publish(version_);
-  figures_.publish([this](Figures& next) { next.take(state_); });
-
-  stale_ = model.unpublished.kept() ? std::optional(model.unpublished.slots()) : std::nullopt;
-  for (Lacked& lacked : lacked_) {
-    if (stale_) {
-      lacked.changes.note(*stale_, 0);
-    } else {
-      lacked.changes = {};
-    }
-  }
+  if (!std::exchange(resting_, true)) for_each_model(std::mem_fn(&LiveModel::rest));
 }
 
 void LiveState::resume() {
-  if (!std::exchange(resting_, false)) return;
-  Model& model = state_.model;
-  const Weights weights = model.weights();
-  const bool wanted = queried();
-  if (!copy_ || (copy_has_table_ && !stale_)) {
-    copy_.emplace(model.features());
-    copy_has_table_ = false;
-  }
-  if (wanted && !copy_has_table_) stale_ = differing_slots(weights);
-  copy_->take(weights, wanted ? *stale_ : std::span<const std::uint32_t>());
-  version_.weights = copy_->weights();
-  version_.has_table = copy_has_table_ = wanted;
-  publish(version_);
-
-  const auto is_kept = [](const Lacked& lacked) { return lacked.changes.kept(); };
-  if (wanted || std::ranges::any_of(lacked_, is_kept)) {
-    model.unpublished.restart(weights.slots.size());
-  } else {
-    model.unpublished = {};
-  }
+  if (std::exchange(resting_, false)) for_each_model(std::mem_fn(&LiveModel::resume));
 }
 
-void LiveState::revise(Revision& revision, const std::function<void()>& save) {
-  revision.swap_events(state_);
+bool LiveState::awaited() const {
+  bool any = false;
+  for_each_model([&](const LiveModel& model) { any |= model.awaited(); });
+  return any && !resting_;
+}
+
+void LiveState::amend(const Amendment& amendment, const std::function<void()>& save) {
+  const auto small_parts = [](State& model) {
+    return std::tie(model.counts, model.role, model.contest, model.model.head.version);
+  };
+  std::vector<std::tuple<Counts, ModelRole, Contest, std::uint64_t>> before;
+  for (State* model : state_.models()) before.emplace_back(small_parts(*model));
+
+  resume();
+  amendment.apply(state_);
   try {
     save();
   } catch (const Failure&) {
-    revision.swap_events(state_);
+    amendment.undo(state_);
+    for (std::size_t i = 0; State* model : state_.models()) small_parts(*model) = before[i++];
+    rest();
     throw;
   }
-  resume();
-  std::swap(state_.model, revision.model);
   ++orders_;
-  adopt_model();
+  resting_ = true;
+  first_->adopt_model();
+  adopt_models();
 }
 
 WeightUpdate LiveState::next_update(Followers followers) {
-  Lacked& lacked = lacked_[followers];
-  const auto [number, r, warm] = version_.head;
-  WeightUpdate update = take_update(version_.weights, *version_.features, lacked.changes);
-  update.time = unix_time();
-  update.version = number;
-  update.r = r;
-  update.warm = warm;
-  if (std::exchange(lacked.fields, version_.fields) != version_.fields || update.features)
-    update.fields = *version_.fields;
+  WeightUpdate update = first_->next_update(followers);
+  for (const auto& [name, model] : named_) {
+    if (update.features) model->forget(followers);
+    update.named.emplace_back(model->next_update(followers)).name = name;
+  }
   return update;
-}
-
-Version::Head LiveState::head() const {
-  const ModelHead& model = state_.model.head;
-  return {.version = model.version,
-          .r = state_.sampler.r,
-          .warm = model.pretrained || model.clicks >= ready_after_};
 }
 
 }  // namespace clickodds

@@ -55,12 +55,17 @@ void require_address_space(const FeatureSettings& settings) {
   ::munmap(pages, bytes);
 }
 
-void require_room_to_grow(const FeatureSettings& current, const FeatureSettings& settings) {
+void require_room(const State& state, const State* replaced, const FeatureSettings& settings) {
   const std::uint64_t bytes = peak_bytes(settings);
-  if (bytes <= peak_bytes(current)) return;
-  if (const std::uint64_t limit = memory_limit(); bytes > limit) {
-    throw UsageError("a table of {} bits takes up to {} MiB of memory, and there are {} MiB",
-                     settings.bits, bytes >> 20, limit >> 20);
+  if (replaced != nullptr && bytes <= peak_bytes(replaced->model.features())) return;
+  std::uint64_t others = 0;  // Only one model changes at a time, so these lack the fourth table.
+  for (const State* model : state.models())
+    others += model == replaced ? 0 : peak_bytes(model->model.features()) / 4 * 3;
+  if (const std::uint64_t limit = memory_limit(); bytes + others > limit) {
+    throw UsageError("a table of {} bits takes up to {} MiB of memory{}, and there are {} MiB",
+                     settings.bits, bytes >> 20,
+                     others == 0 ? "" : fmt::format(", the other models {} MiB", others >> 20),
+                     limit >> 20);
   }
   require_address_space(settings);
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/base/failure.hpp"
+#include "core/learning/model_set.hpp"
 #include "server/engine/memory.hpp"
 #include "server/io/model_files.hpp"
 
@@ -49,6 +50,14 @@ std::array<std::pair<std::string_view, std::string>, 8> changeable_flags(
            {"--interactions", fmt::to_string(settings.interactions)}}};
 }
 
+void take_role(ModelRole& role, const ModelOptions& options) {
+  role.outcome = options.outcome.value_or(role.outcome);
+  role.given = options.given.value_or(role.given);
+  check_role(role);
+}
+
+}  // namespace
+
 OptimizerSettings optimizer_over(OptimizerSettings base, const ModelOptions& options) {
   return {.kind = options.optimizer.value_or(base.kind),
           .learning_rate = options.learning_rate.value_or(base.learning_rate),
@@ -79,8 +88,6 @@ RunSettings run_settings_over(RunSettings base, const ModelOptions& options) {
   }
   return base;
 }
-
-}  // namespace
 
 FeatureSettings FeatureOptions::over(FeatureSettings base) const {
   base.bits = bits.value_or(base.bits);
@@ -119,10 +126,18 @@ std::string describe_change(const FeatureSettings& from, const FeatureSettings& 
   return fmt::format("{}", fmt::join(changes, ", "));
 }
 
-Revision checked_change(const State& state, const FeatureSettings& settings) {
+Revision checked_change(const State& whole, const State& state, const FeatureSettings& settings) {
   settings.validate();
-  require_room_to_grow(state.model.features(), settings);
+  require_room(whole, &state, settings);
   return change_features(state, settings);
+}
+
+bool change_in_place(const State& whole, State& state, const FeatureOptions& options) {
+  const FeatureSettings features = options.over(state.model.features());
+  if (features == state.model.features()) return false;
+  checked_change(whole, state, features).swap_with(state);
+  ++state.model.head.version;
+  return true;
 }
 
 RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
@@ -133,6 +148,12 @@ RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
     throw UsageError("{} was learned with {} {}, and cannot go on with {} {}{}", where, flag,
                      before, flag, now, advice);
   };
+  const auto compare_name = [&](std::string_view flag, const std::string& before, const auto& now) {
+    if (now) compare(flag, before.empty() ? "(none)" : before, now->empty() ? "(none)" : *now);
+  };
+  compare_name("--outcome", saved.role.outcome, options.outcome);
+  compare_name("--given", saved.role.given, options.given);
+  compare_name("from", saved.role.from, options.from);
   const FeatureSettings& old_features = saved.model.features();
   const FeatureSettings features = options.features.over(old_features);
   compare("--flatten", old_features.flatten, features.flatten);
@@ -156,26 +177,23 @@ RunSettings settings_to_resume(const State& saved, const ModelOptions& options,
   return next;
 }
 
-State open_state(const ModelOptions& options, Spools spools) {
+State open_state(const ModelOptions& options, Spools spools, Contents contents) {
   if (options.model.empty()) {
     State state{.model = Model(options.features.over(), optimizer_over({}, options)),
                 .joiner = Joiner::with(std::move(spools))};
     state.configure(run_settings_over({}, options));
+    take_role(state.role, options);
     return state;
   }
   // A model file may have been learned from other streams, which these need not be thinned like.
-  State state = load_model(options.model, std::move(spools));
+  State state = load_model(options.model, std::move(spools), contents);
   state.positions = {};
+  // A file that was learned without --outcome does not say what its label was.
+  if (state.role == ModelRole{} && state.named.empty()) take_role(state.role, options);
   state.sampler.settings = {.seed = state.sampler.settings.seed};
   state.upstream_r = 1;
   state.configure(settings_to_resume(state, options, options.model));
-  if (const FeatureSettings features = options.features.over(state.model.features());
-      features != state.model.features()) {
-    Revision revision = checked_change(state, features);
-    revision.swap_events(state);
-    state.model = std::move(revision.model);
-    ++state.model.head.version;
-  }
+  if (change_in_place(state, state, options.features)) restart_contests(state, default_model);
   return state;
 }
 

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/learning/revision.hpp"
+#include "proto/formats/model_file.hpp"
 
 namespace clickodds {
 
@@ -52,7 +54,13 @@ struct ModelOptions {
   std::optional<double> early_share;
   std::optional<LabelDelay> label_delay;
   std::optional<std::vector<std::string>> monitor;
+  std::optional<std::string> outcome;
+  std::optional<std::string> given;
+  std::optional<std::string> from;
 };
+
+/// By name.
+using NamedOptions = std::map<std::string, ModelOptions>;
 
 /// Each as `a:b` or `auto`, or `all` alone.
 NameSet cross_names(const FeatureSettings& settings);
@@ -60,11 +68,21 @@ NameSet cross_names(const FeatureSettings& settings);
 /// The flags that differ, with their values before and after.
 std::string describe_change(const FeatureSettings& from, const FeatureSettings& to);
 
-/// `change_features`, which it also refuses for a table that this machine has no room for.
-Revision checked_change(const State& state, const FeatureSettings& settings);
+/// `change_features`, which it also refuses for a table that this machine has no room for
+/// beside those of the `whole` state.
+Revision checked_change(const State& whole, const State& state, const FeatureSettings& settings);
+
+/// Makes that change at once, if the options ask for one. Returns whether they did.
+bool change_in_place(const State& whole, State& state, const FeatureOptions& options);
+
+/// `base`, with what was said in place of its own.
+OptimizerSettings optimizer_over(OptimizerSettings base, const ModelOptions& options);
+RunSettings run_settings_over(RunSettings base, const ModelOptions& options);
 
 /// An untrained state, or the one in `options.model`, with the options in force.
-State open_state(const ModelOptions& options, Spools spools = {});
+/// `contents` is as for `read_state`.
+State open_state(const ModelOptions& options, Spools spools = {},
+                 Contents contents = Contents::everything);
 
 /// The run settings for going on from `saved`. Throws a UsageError, with both values, when the
 /// options contradict what the model was learned under. `where` names it in that message.

@@ -25,7 +25,7 @@ constexpr std::chrono::nanoseconds most_spacing = std::chrono::milliseconds(500)
 
 std::size_t queued_size(const Batch& batch) {
   constexpr std::size_t overhead = 4096;
-  return overhead + batch.examples.bytes() + batch.names.text.size();
+  return overhead + batch.bytes();
 }
 
 }  // namespace

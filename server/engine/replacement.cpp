@@ -5,7 +5,17 @@
 
 namespace clickodds {
 
-void check_replacement(const State& state, const State& other) {
+void check_replacement(const State& whole, const State& state, const State& other) {
+  const ModelRole& role = state.role;
+  if (other.role.outcome != role.outcome || (!other.role.given.empty() && other.role.given != role.given)) {
+    const auto flags_of = [](const ModelRole& one) {
+      return "--outcome " + one.outcome + (one.given.empty() ? "" : " --given " + one.given);
+    };
+    throw UsageError("that model was learned with {}, so its p means something else: train it with {}",
+                     flags_of(other.role), flags_of(role));
+  }
+  if (!whole.named.empty() && other.model.features().flatten != state.model.features().flatten)
+    throw UsageError("that model differs in --flatten from the others, which read the same lines");
   const double own = state.joiner.attribution.settings.window;
   const double theirs = other.joiner.attribution.settings.window;
   if (state.joiner.window > 0 && other.joiner.window > 0 && own != theirs) {
@@ -14,10 +24,10 @@ void check_replacement(const State& state, const State& other) {
         "means something else: start a daemon from it with --model, which carries it over",
         theirs, own);
   }
-  require_room_to_grow(state.model.features(), other.model.features());
+  require_room(whole, &state, other.model.features());
 }
 
-void check_model_file(const State& state, const State& other, std::uint64_t ready_after) {
+void check_model_file(const State& whole, const State& state, const State& other, std::uint64_t ready_after) {
   const ModelHead& head = other.model.head;
   if (!other.model.trained() || (!head.pretrained && head.clicks < ready_after)) {
     throw UsageError(
@@ -30,7 +40,7 @@ void check_model_file(const State& state, const State& other, std::uint64_t read
         "that model was learned without --flatten, so it would reject this daemon's nested events "
         "and queries: train it with --flatten");
   }
-  check_replacement(state, other);
+  check_replacement(whole, state, other);
 }
 
 }  // namespace clickodds

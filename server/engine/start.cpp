@@ -2,6 +2,7 @@
 
 #include "core/base/failure.hpp"
 #include "server/engine/memory.hpp"
+#include "server/engine/named_models.hpp"
 #include "server/io/model_files.hpp"
 #include "server/storage/disk_spool.hpp"
 #include "server/storage/shelf_spool.hpp"
@@ -45,12 +46,17 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
   if (untouched && has_file) state.reset();
   if (state && has_file) require_first_model(*state, checksum, options);
 
-  const std::string where = state ? "the model in " + options.data_dir : "the model in Kafka";
+  const std::string place = state ? options.data_dir : "Kafka";
+  const auto settings_for = [&](const State& saved) {
+    return settings_to_resume(saved, after_promotions(saved, options.model), "the model in " + place);
+  };
   const auto vet = [&](const std::optional<State>& candidate) {
     if (candidate) {
-      settings_to_resume(*candidate, options.model, where);
+      settings_for(*candidate);
+      check_declared(*candidate, options.named, place);
     } else {
-      open_state(options.model);
+      State fresh = open_state(options.model);
+      declare_models(fresh, options.named, place);
     }
   };
   bool changed = restore && restore({state, make_spool, vet});
@@ -59,7 +65,7 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
     announce(Severity::info, "recovered model version {}, after {} lines{}",
              state->model.head.version, state->counts.received,
              has_file ? "; --model is only for a first start" : "");
-    const RunSettings settings = settings_to_resume(*state, options.model, where);
+    const RunSettings settings = settings_for(*state);
     if (settings != state->settings()) {
       state->configure(settings);
       changed = true;
@@ -68,12 +74,16 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
     state = open_state(options.model, make_spool());
     require_address_space(state->model.features());
     state->positions.first_model = checksum;
-    ModelHead& head = state->model.head;  // A file vouches for a model, if that knows anything.
-    head.pretrained = state->model.trained() && (head.pretrained || head.clicks > 0);
+    for (State* model : state->models()) {
+      ModelHead& head = model->model.head;  // A file vouches for a model, if that knows anything.
+      head.pretrained = model->model.trained() && (head.pretrained || head.clicks > 0);
+    }
     changed = true;
   }
+  changed |= forget_promotions(*state, options.model);
+  changed |= declare_models(*state, options.named, place);
   if (has_file) changed |= std::exchange(state->positions.first_model, checksum) != checksum;
-  if (changed && store != nullptr) store->amend(*state, state->model);
+  if (changed && store != nullptr) store->amend(*state);
   return std::move(*state);
 }
 

@@ -16,6 +16,7 @@ struct EngineOptions {
   std::uint64_t ready_after = 100;
   std::uint64_t join_memory = 256 << 20;
   std::size_t threads = 0;  ///< That decode. 0 for half of the processors, and at most 8.
+  NamedOptions named;
 };
 
 /// What a daemon is about to start from.

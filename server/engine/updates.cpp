@@ -20,21 +20,17 @@ std::uint64_t random_publisher() {
   return std::uniform_int_distribution<std::uint64_t>()(device);
 }
 
-std::vector<UpdateFeed::Bytes> UpdateFeed::after(std::optional<FeedPlace> place, LiveState& live) {
+std::vector<UpdateFeed::Bytes> UpdateFeed::after(std::optional<FeedPlace> place) {
   const auto is_in_step = [&] {
     return place && place->publisher == place_.publisher && has_deltas_after(place->serial);
   };
   const Clock::duration age = Clock::now() - time_;
-  if (age >= feed_abandoned_after) live.forget(LiveState::over_http);
   // A new snapshot must be of the same version as the newest delta.
-  if (age >= least_between_updates || (!is_in_step() && !snapshot_)) advance(live);
+  if (age >= least_between_updates || (!is_in_step() && !snapshot_)) advance(age >= feed_abandoned_after);
 
   std::vector<Bytes> updates;
   if (!is_in_step()) {
-    if (!snapshot_) {
-      live.forget(LiveState::over_http);
-      keep_snapshot(live.next_update(LiveState::over_http));
-    }
+    if (!snapshot_) keep_snapshot(next_(/*from_nothing=*/true));
     updates.push_back(snapshot_);
     place = {place_.publisher, snapshot_serial_};
   }
@@ -42,12 +38,10 @@ std::vector<UpdateFeed::Bytes> UpdateFeed::after(std::optional<FeedPlace> place,
   return updates;
 }
 
-void UpdateFeed::advance(LiveState& live) {
-  const WeightUpdate update = live.next_update(LiveState::over_http);
+void UpdateFeed::advance(bool from_nothing) {
+  const WeightUpdate update = next_(from_nothing);
   ++place_.serial;
-  // A follower that has declined this model while it was cold needs a snapshot that is warm.
-  if (std::exchange(warm_, update.warm) != update.warm) snapshot_.reset();
-  if (update.features) {  // The model is another, or has started afresh.
+  if (update.features) {  // The model is another, has started afresh, or has become warm.
     deltas_.clear();
     delta_bytes_ = 0;
     keep_snapshot(update);

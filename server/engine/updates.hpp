@@ -2,11 +2,11 @@
 
 #include <chrono>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "proto/replication/feed.hpp"
-#include "server/engine/live_state.hpp"
 
 // Updates for followers. All of this is for the learner's thread, while it rests.
 
@@ -21,21 +21,26 @@ class UpdateFeed {
  public:
   using Bytes = std::shared_ptr<const std::string>;
 
+  /// Gives the next update, or one from nothing.
+  using Next = std::function<WeightUpdate(bool from_nothing)>;
+
+  explicit UpdateFeed(Next next) : next_(std::move(next)) {}
+
   /// What brings a follower up to date.
-  std::vector<Bytes> after(std::optional<FeedPlace> place, LiveState& live);
+  std::vector<Bytes> after(std::optional<FeedPlace> place);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void advance(LiveState& live);
+  void advance(bool from_nothing);
   void keep_snapshot(const WeightUpdate& update);
   [[nodiscard]] bool has_deltas_after(std::uint64_t serial) const {
     return serial <= place_.serial && place_.serial - serial <= deltas_.size();
   }
 
+  Next next_;
   FeedPlace place_{.publisher = random_publisher()};  ///< Of the newest update.
   Clock::time_point time_;                            ///< When that was made.
-  bool warm_ = false;
   std::deque<Bytes> deltas_;  ///< Up to the newest.
   std::size_t delta_bytes_ = 0;
   Bytes snapshot_;  ///< Null unless all the deltas after it are kept.

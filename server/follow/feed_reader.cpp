@@ -10,11 +10,22 @@
 
 namespace clickodds {
 
+namespace {
+
+/// The URL to follow is that of a learner, or that of one of its models.
+std::string updates_url(std::string url) {
+  url.erase(url.find_last_not_of('/') + 1);
+  const bool names_a_model = std::string_view(url).substr(0, url.rfind('/')).ends_with("/v1/models");
+  return url + (names_a_model ? "/updates" : "/v1/updates");
+}
+
+}  // namespace
+
 /// One request after another, on a connection that is kept. For one thread.
 class FeedReader::Transfer {
  public:
   Transfer(const FollowOptions& options, Follower& follower)
-      : url_(options.url.substr(0, options.url.find_last_not_of('/') + 1) + "/v1/updates"),
+      : url_(updates_url(options.url)),
         follower_(follower) {
     if (!options.url.starts_with("http://") && !options.url.starts_with("https://"))
       throw UsageError("the URL to follow must start with http:// or https://, unlike {}",
@@ -158,7 +169,7 @@ void FeedReader::note_outcome(std::string_view error) noexcept {
                        (error == Follower::why_declined && error != error_);
   error_.assign(error.substr(0, longest_error));  // It has the room, so this cannot fail.
   errors_ += failed ? 1 : 0;
-  serving_ = follower_.current()->features != nullptr;
+  serving_ = follower_.first().current()->features != nullptr;
   lock.unlock();
   changed_.notify_all();
   if (is_news && listener_) listener_(error);
@@ -169,7 +180,7 @@ FeedReader::Status FeedReader::status() const {
   Status status{.error = error_, .errors = errors_};
   if (!serving_) return status;
   const std::chrono::duration<double> now = std::chrono::system_clock::now().time_since_epoch();
-  status.staleness = std::max(0.0, now.count() - follower_.current()->time);
+  status.staleness = std::max(0.0, now.count() - follower_.first().current()->time);
   return status;
 }
 

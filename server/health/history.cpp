@@ -38,6 +38,9 @@ constexpr KeptFigure kept_figures[] = {
     {"served_mean_p", "/as_served/recent/mean_p"},
     {"click_rate", "/as_served/recent/click_rate"},
     {"checkpoint", "/storage/checkpoint", true},
+    {"difference", "/comparison/normalized_entropy_difference"},
+    {"difference_low", "/comparison/low"},
+    {"difference_high", "/comparison/high"},
 };
 
 consteval std::size_t place_of_figure(std::string_view key) {

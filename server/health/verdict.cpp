@@ -23,4 +23,16 @@ void report_health(Reasons reasons, Json& stats) {
   stats["health_by_kind"] = std::move(by_kind);
 }
 
+void add_verdict_of_model(const std::string& name, const Json& own, Json& health) {
+  auto& reasons = health["reasons"].get_ref<Json::array_t&>();
+  for (Json reason : own["reasons"]) {
+    if (std::ranges::count(reasons, reason) > 0) continue;
+    reason["message"] = "Model " + name + ": " + reason["message"].get<std::string>();
+    reason["model"] = name;
+    reasons.push_back(std::move(reason));
+  }
+  std::ranges::stable_partition(reasons, [](const Json& one) { return one["level"] == "critical"; });
+  if (!reasons.empty()) health["level"] = reasons.front()["level"];
+}
+
 }  // namespace clickodds

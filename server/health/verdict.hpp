@@ -82,4 +82,7 @@ using Reasons = std::vector<Reason>;
 /// Adds `health` and `health_by_kind` to the stats.
 void report_health(Reasons reasons, Json& stats);
 
+/// Adds the reasons in a named model's `health` to the daemon's, but for those that it has already.
+void add_verdict_of_model(const std::string& name, const Json& own, Json& health);
+
 }  // namespace clickodds

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/base/failure.hpp"
+#include "core/features/settings.hpp"
 #include "server/http/memory_budget.hpp"
 #include "server/io/thread.hpp"
 #include "server/net/tokens.hpp"
@@ -16,6 +17,8 @@ namespace clickodds {
 
 /// The parts of a request that the daemon looks at. A header that was not sent is empty.
 struct Request {
+  static constexpr std::string_view models_path = "/v1/models/";
+
   std::string method;
   std::string target;
   std::string host;
@@ -26,6 +29,17 @@ struct Request {
 
   [[nodiscard]] std::string_view path() const {
     return std::string_view(target).substr(0, target.find('?'));
+  }
+  /// The NAME of a path that begins `/v1/models/NAME`, or else nothing.
+  [[nodiscard]] std::string_view named_model() const {
+    if (!path().starts_with(models_path)) return {};
+    const std::string_view rest = path().substr(models_path.size());
+    return rest.substr(0, rest.find('/'));
+  }
+  /// The model that it is about.
+  [[nodiscard]] std::string_view model() const {
+    const std::string_view name = named_model();
+    return name.empty() ? default_model : name;
   }
   [[nodiscard]] std::string_view query() const {
     return std::string_view(target).substr(std::min(path().size() + 1, target.size()));
@@ -103,6 +117,14 @@ struct Route {
   Role role;
   Handler handle;
   std::size_t max_body_bytes = 1 << 20;
+  /// Whether `/v1/REST` is also there as `/v1/models/{name}/REST`.
+  bool per_model = false;
 };
+
+/// The same routes, each of them for every model.
+inline std::vector<Route> for_every_model(std::vector<Route> routes) {
+  for (Route& route : routes) route.per_model = true;
+  return routes;
+}
 
 }  // namespace clickodds

@@ -22,6 +22,15 @@ bool is_address(std::string_view host) {
   return host.starts_with('[') || std::ranges::all_of(host, in_ipv4);
 }
 
+/// Whether the route is at the request's path, in which any name stands for `{name}`.
+bool is_at(const Route& route, std::string_view path, std::string_view name) {
+  constexpr std::string_view named = "/v1/models/{name}";
+  if (name.empty()) return route.path == path;
+  const std::string_view rest = path.substr(Request::models_path.size() + name.size());
+  if (route.per_model) return route.path.substr(std::string_view("/v1").size()) == rest;
+  return route.path.starts_with(named) && route.path.substr(named.size()) == rest;
+}
+
 std::string_view bearer_token(std::string_view authorization) {
   constexpr std::string_view scheme = "Bearer ";
   if (!same_but_for_case(authorization.substr(0, scheme.size()), scheme)) return {};
@@ -67,15 +76,16 @@ const Router::Entry& Router::admit(const Request& request, Response& response) c
 
 const Router::Entry& Router::find(const Request& request, Response& response) const {
   const std::string_view path = request.path();
+  const std::string_view name = request.named_model();
   const std::string_view sent = request.method;
   const std::string_view method = sent == "HEAD" ? "GET" : sent;
   for (const Entry& route : entries_) {
-    if (route.path == path && route.method == method) return route;
+    if (is_at(route, path, name) && route.method == method) return route;
   }
   if (!open_) throw HttpError(503, "the daemon is starting: its log says what it waits for");
   std::string allowed;
   for (const Entry& route : entries_) {
-    if (route.path != path) continue;
+    if (!is_at(route, path, name)) continue;
     if (!allowed.empty()) allowed += ", ";
     allowed += route.method == "GET" ? "GET, HEAD" : route.method;
   }

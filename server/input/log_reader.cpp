@@ -89,6 +89,7 @@ bool LogReader::advance() {
 
 Verdict LogReader::decode(Event& event, bool skim_negative) {
   Verdict verdict = naming_file([&] { return rows_->decode(event, skim_negative); });
+  schema_.expected().outcomes.take_label(event);
   unlabelled_ = !verdict && event.kind == EventKind::impression && !(event.ts && !event.id.empty());
   if (!event.upstream_r && options_.upstream_r != 1) event.upstream_r = options_.upstream_r;
   return verdict;

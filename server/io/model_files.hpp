@@ -3,13 +3,13 @@
 #include <memory>
 #include <string>
 
-#include "core/learning/state.hpp"
+#include "proto/formats/model_file.hpp"
 #include "server/io/output_file.hpp"
 
 namespace clickodds {
 
 /// Throws a Failure that names the file and what is wrong with it.
-State load_model(const std::string& path, Spools spools = {});
+State load_model(const std::string& path, Spools spools = {}, Contents contents = Contents::everything);
 
 /// Writes the state and commits the file.
 void save_model(const State& state, OutputFile& out);

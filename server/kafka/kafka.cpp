@@ -20,8 +20,8 @@ class KafkaRoles final : public Kafka {
     if (!options.model_topic.empty()) publisher_.emplace(config_, options);
   }
 
-  [[nodiscard]] const ServedModel* replica() const override {
-    return replica_ ? &replica_->model() : nullptr;
+  [[nodiscard]] const ServedModels* replica() const override {
+    return replica_ ? &replica_->models() : nullptr;
   }
 
   bool restore(const Start& start) override { return publisher_ && publisher_->take_over(start); }

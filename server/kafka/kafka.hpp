@@ -31,7 +31,7 @@ class Kafka {
   virtual ~Kafka() = default;
 
   /// Null for a learner.
-  [[nodiscard]] virtual const ServedModel* replica() const = 0;
+  [[nodiscard]] virtual const ServedModels* replica() const = 0;
   /// As `Restore`. With a model topic, it waits for the broker and fences any other learner.
   virtual bool restore(const Start& start) = 0;
   /// `engine` is null for a replica. It must start next, and run until `stop_reading` returns.

@@ -49,6 +49,8 @@ bool Publisher::take_over(const Start& start) {
   state.reset();
   state = read_published_state(found, start.make_spool);
   state->positions.producers = producers;
+  // A named model's last published version is not in the survey, but is far less than a leap ahead.
+  for (State& other : state->named) other.model.head.version += version_leap;
   state->model.head.version = *found.version + version_leap;
   return true;
 }
@@ -156,10 +158,8 @@ bool Publisher::publish(bool snapshot) {
   const auto write = [&](LiveState& live) {
     // This is decided here, where no order can follow. A delta cannot carry new settings.
     snapshot |= std::exchange(orders_, live.orders()) != live.orders();
-    // Replicas that declined this model while it was cold need all of it.
-    snapshot |= std::exchange(warm_, live.head().warm) != live.head().warm;
-    if (snapshot) live.forget(LiveState::through_kafka);
-    const WeightUpdate update = live.next_update(LiveState::through_kafka);
+    if (snapshot) live.forget(Followers::through_kafka);
+    const WeightUpdate update = live.next_update(Followers::through_kafka);
     snapshot = update.features.has_value();
     version_ = update.version;
     in_step_ = true;

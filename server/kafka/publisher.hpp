@@ -57,7 +57,6 @@ class Publisher {
 
   // What has been sent:
   bool in_step_ = false;  ///< False when the last update may not have arrived.
-  bool warm_ = false;     ///< Of the last update.
   std::uint64_t serial_ = 0;
   std::uint64_t version_ = 0;
   std::uint64_t orders_ = 0;

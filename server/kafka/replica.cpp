@@ -36,7 +36,7 @@ void Replica::take_next() try {
 
 void Replica::report(Json& stats) const {
   Json json = health_.report();
-  if (const auto version = follower_.current(); version->features) {
+  if (const auto version = follower_.first().current(); version->features) {
     stats["model_version"] = version->head.version;
     stats["r"] = version->head.r;
     json["staleness_seconds"] = std::max(0.0, unix_time() - version->time);

@@ -17,7 +17,7 @@ class Replica {
   void start();
 
   // For any thread.
-  [[nodiscard]] const ServedModel& model() const { return follower_; }
+  [[nodiscard]] const ServedModels& models() const { return follower_; }
   void report(Json& stats) const;
 
  private:

@@ -196,7 +196,7 @@ clickodds_model* clickodds_follow(const char* url, const char* token, const char
   return guarded<clickodds_model*>(error, nullptr, [&] {
     const auto follower = std::make_shared<Follower>();
     auto model = std::make_unique<clickodds_model>();
-    model->served = follower;
+    model->served = {follower, &follower->first()};
     model->home = {::getpid()};
     model->feed.emplace(
         FollowOptions{&given(url, "the URL"), text_or_empty(token), text_or_empty(ca_file)},

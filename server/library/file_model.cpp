@@ -13,7 +13,7 @@ FileModel::FileModel(const std::string& path) try {
   const auto source = [&](std::span<char> out) -> std::size_t {
     return file.read(out.data(), std::ssize(out)).gcount();
   };
-  const State state = read_state(source, Spools::discarding());
+  const State state = read_state(source, Spools::discarding(), Contents::one_model);
   const Model& model = state.model;
   copy_.emplace(model.features()).take(model.weights(), differing_slots(model.weights()));
   const auto fields = std::make_shared<NameSet>();

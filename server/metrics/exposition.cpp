@@ -51,6 +51,9 @@ constexpr MetricSpec metric_specs[] = {
   {"served_normalized_entropy", "as_served/recent/normalized_entropy", "Normalized entropy as served, over the last 2,000 to 4,000 clicks."},
   {"served_auc", "as_served/recent/auc", "Area under the ROC curve as served, over the last 2,000 to 4,000 clicks."},
   {"served_calibration", "as_served/recent/calibration", "Calibration as served, over the last 2,000 to 4,000 clicks."},
+  {"comparison_difference", "comparison/normalized_entropy_difference", "A copy's normalized entropy as served, less that of the model that it came from."},
+  {"comparison_low", "comparison/low", "The lower bound of that difference. Above 0, the copy is worse."},
+  {"comparison_high", "comparison/high", "The upper bound of that difference. Below 0, the copy is better."},
   {"model_restarts_total", "model_restarts", "Times that the learner found the traffic changed and started afresh."},
   {"slice_calibration", "slices/{field}/{value}/calibration", "Recent calibration by the values of a --monitor field."},
   {"slice_clicks", "slices/{field}/{value}/clicks", "The clicks behind a slice's calibration."},
@@ -157,7 +160,12 @@ std::string metrics_text(const Json& stats, const RequestMetrics& requests) {
   std::vector<prometheus::MetricFamily> families;
   const auto add = [&](const MetricSpec& spec, const Json& from) {
     auto family = make_family(spec.name, spec.help);
-    collect_samples(from, split_names(spec.path, '/'), {}, family);
+    const std::vector<std::string> steps = split_names(spec.path, '/');
+    collect_samples(from, steps, {}, family);
+    if (const auto models = from.find("models"); models != from.end()) {
+      for (const auto& [name, own] : models->get_ref<const Json::object_t&>())
+        collect_samples(own, steps, {{"model", name}}, family);
+    }
     if (!family.metric.empty()) families.push_back(std::move(family));
   };
   for (const MetricSpec& spec : metric_specs) add(spec, stats);

@@ -16,7 +16,7 @@ namespace clickodds {
 class RunCounters {
  public:
   /// The counters begin at these stats, unless they have begun already.
-  void begin(const Json& stats);
+  void begin(const std::function<Json()>& stats);
   /// The stats, with their saved counters as they are to be exported. Those are 0 until they begin.
   [[nodiscard]] Json rebased(Json stats) const;
 

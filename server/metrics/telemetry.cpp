@@ -60,21 +60,34 @@ void Telemetry::note_rejection(std::string_view source, std::string_view unit, s
                   {unix_time(), std::string(source), line, rejection.cause, rejection.message});
 }
 
-void Telemetry::mark(Mark kind, std::string message) {
+std::shared_ptr<ModelTelemetry> Telemetry::of(std::string_view name,
+                                              const std::shared_ptr<const ServedModel>& model) {
+  if (name == default_model) return of_default_;
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(of_named_, [](const auto& entry) { return entry.first.expired(); });
+  std::shared_ptr<ModelTelemetry>& found = of_named_[model];
+  if (!found) found = std::make_shared<ModelTelemetry>();
+  return found;
+}
+
+void ModelTelemetry::mark(Mark kind, std::string message) {
   const std::scoped_lock lock(mutex_);
   marks_.push_back({unix_time(), kind, std::move(message)});
 }
 
-std::vector<Marked> Telemetry::take_marks() {
+std::vector<Marked> ModelTelemetry::take_marks() {
   const std::scoped_lock lock(mutex_);
   return std::exchange(marks_, {});
 }
 
-void Telemetry::report(Json& stats) const {
-  stats["connections"] = {{"events", port_json(events_port)}, {"http", port_json(http_port)}};
+void ModelTelemetry::report(Json& stats) const {
   stats["predictions"] = predictions.load();
   stats["unknown_query_fields"] = unknown_fields.load();
   stats["out_of_range_amounts"] = bounded_amounts.load();
+}
+
+void Telemetry::report(Json& stats) const {
+  stats["connections"] = {{"events", port_json(events_port)}, {"http", port_json(http_port)}};
 
   const std::scoped_lock lock(mutex_);
   for (std::size_t kind = 0; kind < warning_names.size(); ++kind) {

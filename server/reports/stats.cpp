@@ -65,7 +65,17 @@ Json events_json(const Counts& counts) {
           {"sampled_out", {{"negative", counts.sampled_out}}},
           {"rejected", {{"any", counts.total_rejected()}}},
           {"dropped_by_guard", {{"any", counts.dropped_in_hold}}},
-          {"click_line", {{"any", counts.click_lines}}}};
+          {"click_line", {{"any", counts.click_lines}}},
+          {"passed_over", {{"any", counts.passed_over}}}};
+}
+
+Json contest_json(const Contest& contest) {
+  const auto [difference, low, high, result] = contest.standing();
+  return {{"normalized_entropy_difference", difference},
+          {"low", low},
+          {"high", high},
+          {"verdict", Contest::result_names[static_cast<std::size_t>(result)]},
+          {"clicks", contest.closed.clicks + contest.open.clicks}};
 }
 
 Json guard_json(const Figures& state) {
@@ -89,6 +99,13 @@ Json quality_json(const QualitySummary& summary) {
           {"calibration", summary.calibration}};
 }
 
+Json role_json(const ModelRole& role) {
+  Json json = {{"outcome", role.outcome}};
+  if (!role.given.empty()) json["given"] = role.given;
+  if (!role.from.empty()) json["from"] = role.from;
+  return json;
+}
+
 Json sampling_json(const Sampler& sampler) {
   const SamplingSettings& settings = sampler.settings;
   return {{"r", sampler.r},
@@ -106,6 +123,7 @@ Json stats_json(const Figures& state) {
                {"rejected", counts.total_rejected()},
                {"pending", state.join.pending},
                {"click_lines", counts.click_lines},
+               {"passed_over", counts.passed_over},
                {"held", counts.held()},
                {"positives", counts.positives},
                {"r", state.sampler.r},
@@ -129,6 +147,8 @@ Json stats_json(const Figures& state) {
   json["join"] = join_json(state.join);
   if (state.join.attribution.on()) json["attribution"] = attribution_json(state.join);
   json["guard"] = guard_json(state);
+  json.update(role_json(state.role));
+  if (!state.role.from.empty()) json["comparison"] = contest_json(state.contest);
   return json;
 }
 

@@ -13,6 +13,9 @@ using Json = nlohmann::ordered_json;
 /// `log_loss`, `normalized_entropy`, `auc` and `calibration`. One that is not defined yet is null.
 Json quality_json(const QualitySummary& summary);
 
+/// `outcome`, and `given` and `from` if it has them.
+Json role_json(const ModelRole& role);
+
 /// The settings of sampling, with the r that is in force.
 Json sampling_json(const Sampler& sampler);
 

@@ -43,7 +43,7 @@ let coefficientsDue = 0;
 async function refreshCoefficients() {
   if (Date.now() < coefficientsDue) return;
   coefficientsDue = Date.now() + COEFFICIENTS_MS;
-  const { coefficients } = await call("v1/coefficients?top=200");
+  const { coefficients } = await call(pathOf("coefficients?top=200"));
   if (coefficients.length === 0) coefficientsDue = 0;
   showCoefficients(coefficients);
   suggestFeatures(coefficients);
@@ -55,15 +55,18 @@ let heardAt = Date.now() / 1000;
 async function refresh() {
   const main = document.querySelector("main");
   try {
-    const stats = await call("v1/stats");
+    const all = await call("v1/stats");
+    const stats = statsOfShown(all);
     heardAt = Date.now() / 1000;
     const learns = stats.role === "learner";
-    const history = learns && (await call(`v1/history?seconds=${byId("span").value}`));
+    const historyOf = (name) => call(pathOf(`history?seconds=${byId("span").value}`, name));
+    const history = learns && (await historyOf(SHOWN));
     byId("sign-in").hidden = true;
     byId("sign-out").hidden = !sessionStorage.getItem("token");
     main.hidden = false;
     main.className = learns ? "" : "replica";
     showHealth(stats);
+    showModels(all);
     showTiles(stats);
     showProblems(stats);
     showFields(stats.fields);
@@ -72,6 +75,7 @@ async function refresh() {
     showMarks(history.marks);
     showReliability(stats.as_served.recent);
     showSlices(stats.slices);
+    await showComparisons(all, historyOf);
     // Not awaited: a learner that is stuck must not hide the verdict that says so.
     refreshCoefficients().catch((error) => show("coefficients", empty(error.message)));
   } catch (error) {

@@ -74,7 +74,7 @@ function timePlot(id, times, series, options) {
         line("grid", left, y(tick), width, y(tick)),
         label(tickFormat(tick), left - 6, y(tick) + 4, "end"),
       ]),
-      ideal && line("ideal", left, y(ideal), width, y(ideal)),
+      ideal !== undefined && line("ideal", left, y(ideal), width, y(ideal)),
       layers.filter(({ shown }) => shown).reverse().map(drawLayer),
       marks.map(drawMark),
       label(clock(times[0]), left, height - 4, "start"),

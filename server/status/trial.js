@@ -67,7 +67,7 @@ function readingsOf(typed) {
 
 /** Of several readings, it takes the one of which the model knows the most. */
 async function explain(text, call) {
-  const ask = async ({ body, understood }) => ({ ...(await call("v1/explain", body)), understood });
+  const ask = async ({ body, understood }) => ({ ...(await call(pathOf("explain"), body)), understood });
   const answers = await Promise.allSettled(readingsOf(text).map(ask));
   const given = answers.flatMap(({ value }) => value ?? []);
   if (given.length === 0) throw answers[0].reason;

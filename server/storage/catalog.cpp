@@ -4,6 +4,8 @@
 
 #include <charconv>
 
+#include "core/features/settings.hpp"
+
 namespace clickodds {
 
 std::string checkpoint_name(std::uint64_t number) {
@@ -41,7 +43,7 @@ Catalog Catalog::of(Directory& directory) {
     if (entry.name == witness_name(number)) catalog.witnesses.emplace(number, entry);
     if (entry.name == kept_name(number)) catalog.kept.emplace(number, entry);
     if (entry.name == sound_name(number)) catalog.sound.emplace(number, entry);
-    for (std::size_t queue = 0; queue < catalog.waiting.size(); ++queue) {
+    for (std::size_t queue = 0; queue < queue_number(max_models, 0); ++queue) {
       if (entry.name == waiting_name(queue, number)) catalog.waiting[queue].emplace(number, entry);
     }
   }

@@ -12,7 +12,8 @@
 // file's. `begun-N` is a witness that record N has been begun, and its size counts the records from
 // N on that are durable: without it, nothing would show that the newest journal file or checkpoint
 // has gone or been cut. `waiting1-N` and `waiting2-N` are
-// chunks of the impressions that wait for each later look of an attribution window. The empty
+// chunks of the impressions that wait for each later look of an attribution window, and each
+// further model has the next two numbers. The empty
 // files `kept-N` and `sound-N` each keep `checkpoint-N` from being deleted in its turn.
 
 namespace clickodds {
@@ -30,7 +31,7 @@ struct Catalog {
   Files checkpoints;
   Files journals;
   Files witnesses;
-  Maturing<Files> waiting;
+  std::map<std::size_t, Files> waiting;  ///< By `queue_number`.
   Files kept;
   Files sound;
 

@@ -2,7 +2,7 @@
 
 #include <ranges>
 
-#include "core/learning/learner.hpp"
+#include "core/learning/learners.hpp"
 #include "proto/formats/journal_file.hpp"
 #include "proto/formats/model_file.hpp"
 #include "server/io/diagnostics.hpp"
@@ -20,7 +20,7 @@ namespace {
 /// Applies every record from `recovered.next` on. Returns the good bytes of the last file.
 std::size_t replay_journal(Directory& directory, const Catalog::Files& journals,
                            Recovered& recovered) {
-  Learner learner(recovered.state);
+  Learners learners(recovered.state);
   std::string bytes;
   JournalExtent extent{};
   for (auto journal = journals.lower_bound(recovered.next); journal != journals.end(); ++journal) {
@@ -35,7 +35,7 @@ std::size_t replay_journal(Directory& directory, const Catalog::Files& journals,
     const std::uint64_t limit =
         std::next(journal) == journals.end() ? UINT64_MAX : std::next(journal)->first;
     try {
-      extent = read_journal(bytes, first, limit, [&](const Batch& batch) { learner.apply(batch); });
+      extent = read_journal(bytes, first, limit, [&](const Batch& batch) { learners.apply(batch); });
     } catch (const TooNew& newer) {
       refuse_newer(directory, file, newer);
     } catch (const Damage& damage) {

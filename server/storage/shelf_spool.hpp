@@ -14,7 +14,7 @@ namespace clickodds {
 /// after a crash, so they are synced only for one. The Store deletes them.
 class ShelfSpool final : public Spool {
  public:
-  /// `queue` tells its files from those of the other maturing queue.
+  /// `queue` tells its files from those of other maturing queues.
   ShelfSpool(Directory& directory, std::size_t queue, std::uint64_t lowest = 1);
 
   [[nodiscard]] bool empty() const override;
@@ -22,6 +22,9 @@ class ShelfSpool final : public Spool {
   ExampleList pop() override;
   void for_each(const Visit& visit) const override;
   [[nodiscard]] std::unique_ptr<Spool> another() const override;
+  [[nodiscard]] std::unique_ptr<Spool> for_queue(std::size_t queue) const override {
+    return std::make_unique<ShelfSpool>(directory_, queue);
+  }
   std::optional<Shelf> shelve() override;
   bool resume(const Shelf& shelf) override;
 

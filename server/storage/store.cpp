@@ -80,13 +80,13 @@ void Store::append(std::span<const Batch* const> batches) {
 
 std::uint64_t Store::checkpoint(const State& state) {
   revoke_failed_amendment();
-  if (saved_ != next_) write_checkpoint(next_, state, state.model);
+  if (saved_ != next_) write_checkpoint(next_, state);
   return saved_;
 }
 
-std::uint64_t Store::amend(const State& state, const Model& model) {
+std::uint64_t Store::amend(const State& state) {
   amendment_failed_ = true;
-  write_checkpoint(next_ + 1, state, model);
+  write_checkpoint(next_ + 1, state);
   amendment_failed_ = false;
   return ++next_;
 }
@@ -114,16 +114,17 @@ void Store::revoke_failed_amendment() {
   amendment_failed_ = false;
 }
 
-void Store::write_checkpoint(std::uint64_t number, const State& state, const Model& model) {
+void Store::write_checkpoint(std::uint64_t number, const State& state) {
   journal_.reset();  // Even if this fails, since recovery begins with a file's first record.
-  Maturing<Shelf> shelves;
-  std::ranges::transform(state.joiner.maturing, shelves.begin(), [](const ImpressionQueue& queue) {
-    return queue.spool->shelve().value_or(Shelf{});
-  });
+  std::map<std::size_t, std::uint64_t> needed;
+  for (const State* model : state.models()) {
+    for (std::size_t look = 0; const ImpressionQueue& queue : model->joiner.maturing)
+      needed[queue_number(model->joiner.number, look++)] = queue.spool->shelve().value_or(Shelf{}).first;
+  }
   try {
     const auto file = directory_->create(unfinished_checkpoint);
     write_state(
-        state, model, [&](std::string_view bytes) { file->append(bytes); }, Contents::checkpoint);
+        state, [&](std::string_view bytes) { file->append(bytes); }, Contents::checkpoint);
     file->sync();
     directory_->rename(unfinished_checkpoint, checkpoint_name(number));
     directory_->sync();
@@ -135,7 +136,11 @@ void Store::write_checkpoint(std::uint64_t number, const State& state, const Mod
   unsaved_bytes_ = 0;
   attempt([&] { witness(number - 1, 1); });
   delete_old_files();
-  needed_ = shelves;
+  needed_ = std::move(needed);
+  attempt([&] {  // It needs none of the files of a model that has been deleted.
+    for (const auto& [queue, files] : catalog().waiting)
+      needed_.try_emplace(queue, Catalog::newest(files) + 1);
+  });
 }
 
 /// The journal goes back to the second newest checkpoint, which then stands in for a damaged
@@ -165,9 +170,9 @@ void Store::delete_old_files() try {
   for (const auto& [record, file] : witnesses) {
     if (record < Catalog::newest(witnesses)) directory_->remove(file.name);
   }
-  for (std::size_t queue = 0; queue < waiting.size(); ++queue) {
-    for (const auto& [number, file] : waiting[queue]) {
-      if (number < needed_[queue].first) directory_->remove(file.name);
+  for (const auto& [queue, files] : waiting) {
+    for (const auto& [number, file] : files) {
+      if (number < needed_[queue]) directory_->remove(file.name);
     }
   }
 } catch (const Failure& failure) {

@@ -29,9 +29,9 @@ class Store {
   /// Saves a state that has learned exactly the batches appended. Returns the checkpoint's number.
   std::uint64_t checkpoint(const State& state);
 
-  /// The same for a change that is in no batch: new settings, or `model` in place of the state's.
+  /// The same for a change that is in no batch: such as new settings or another model.
   /// It uses up a record number, so that recovery cannot take an older checkpoint for as good.
-  std::uint64_t amend(const State& state, const Model& model);
+  std::uint64_t amend(const State& state);
 
   /// A checkpoint, without its waiting impressions. It is then kept, to be gone back to again.
   State recall(std::uint64_t checkpoint);
@@ -51,7 +51,7 @@ class Store {
   [[nodiscard]] std::uint64_t bytes_since_checkpoint() const { return unsaved_bytes_; }
 
  private:
-  void write_checkpoint(std::uint64_t number, const State& state, const Model& model);
+  void write_checkpoint(std::uint64_t number, const State& state);
   void witness(std::uint64_t record, std::uint64_t durable);
   bool mark(const std::string& name);
   void revoke_failed_amendment();
@@ -62,7 +62,8 @@ class Store {
   std::uint64_t next_ = 0;
   std::uint64_t saved_ = 0;
   std::uint64_t recalled_ = 0;
-  Maturing<Shelf> needed_{};  ///< By the checkpoint that stands in for the next one.
+  /// The first file of each queue that the checkpoint needs which stands in for the next one.
+  std::map<std::size_t, std::uint64_t> needed_;
   bool amendment_failed_ = false;
   std::unique_ptr<Directory::Handle> journal_;  ///< Empty until the next record needs one.
   std::uint64_t journal_bytes_ = 0;

@@ -216,9 +216,16 @@ def resolved(node):
     return closed | {key: resolved(value) for key, value in node.items()}
 
 
+def methods_at(path):
+    item = SPEC["paths"][path]
+    if "$ref" in item:
+        return methods_at(item["$ref"].removeprefix("#/paths/").replace("~1", "/"))
+    return {method: operation for method, operation in item.items() if method != "parameters"}
+
+
 def operations():
-    for path, methods in SPEC["paths"].items():
-        for method, operation in methods.items():
+    for path in SPEC["paths"]:
+        for method, operation in methods_at(path).items():
             yield method.upper(), path, resolved(operation)
 
 
@@ -228,11 +235,14 @@ def test_the_description_lists_every_route_and_key(tmp_path, traffic):
         daemon.predict(unknown=1)
         assert yaml.safe_load(daemon.request("GET", "/openapi.yaml")[2]) == SPEC
         routes = set(re.findall(r'route="([^"]+)"', "".join(daemon.metrics())))
-        assert routes == set(SPEC["paths"])
+        aliases = {path for path, item in SPEC["paths"].items() if "$ref" in item}
+        assert routes - aliases == set(SPEC["paths"]) - aliases
 
-        for method, path, operation in operations():
-            allowed = daemon.request("DELETE", path)[1]["Allow"].replace(", HEAD", "").split(", ")
-            assert {name.lower() for name in allowed} == set(SPEC["paths"][path])
+        for method, template, operation in operations():
+            path = template.format(name="copy")
+            daemon.call("PUT", "/v1/models/copy", {"from": "default"})
+            allowed = daemon.request("PATCH", path)[1]["Allow"].replace(", HEAD", "").split(", ")
+            assert {name.lower() for name in allowed} == set(methods_at(template))
             contents = operation.get("requestBody", {}).get("content", {})
             examples = (content.get("example", daemon.model()) for content in contents.values())
             example = next(examples, None)  # A model file is the one body that has none.
@@ -251,7 +261,7 @@ def test_the_description_gives_each_routes_role(tmp_path):
             needed = operation.get("x-role")
             for role in (None, "wrong", *roles):
                 daemon.token = role and f"{role}-token"
-                status = daemon.request(method, path)[0]
+                status = daemon.request(method, path.format(name="default"))[0]
                 if needed is None or role in (needed, "admin"):
                     assert status not in (401, 403), (path, role)
                 else:

@@ -9,6 +9,7 @@ import time
 
 import pytest
 import yaml
+from auctions import CONFIG, auctions
 from broker import PASSWORD
 from harness import ROOT, Daemon, event, run, wait_for
 from prometheus import RULES, Prometheus, dashboard_queries
@@ -137,6 +138,34 @@ def test_a_new_learner_fences_the_old_and_has_all_its_state(broker, serve):
     for key in ("received", "learned", "pending", "r", "log_loss", "guard"):
         assert after[key] == before[key]
     assert after["pending"] == 500
+
+
+def test_a_new_learner_and_a_replica_have_every_model(broker, serve, tmp_path):
+    def answers(daemon):
+        path = "/v1/predict?models=default,win,conversion,copy"
+        status, _, body = daemon.request("POST", path, {"features": {"site": 1, "ad": 2}})
+        return status == 200 and [one["p"] for one in json.loads(body)["models"].values()]
+
+    broker.create("bids", 1)
+    (tmp_path / "models.toml").write_text("bits = 12\nready-after = 1\n" + CONFIG)
+    flags = ["--kafka-topic", "bids", "--kafka-model-topic", "bids-model"]
+    old = serve(*flags, "--config", tmp_path / "models.toml")
+    replica = serve("--replica", "--kafka-model-topic", "bids-model")
+    old.call("PUT", "/v1/models/copy", {"from": "default", "cross": ["site:ad"]})
+    broker.send("bids", lines := auctions(5000, 1))
+    before = await_lines(old, len(lines))
+    wait_for(lambda: answers(replica) == answers(old), 120)
+    wanted = answers(old)
+    old.kill()
+
+    new = serve(*flags, "--ready-after", 1)
+    after = await_lines(new, len(lines))
+    assert answers(new) == wanted
+    for name, own in before["models"].items():
+        assert after["models"][name]["model_version"] > own["model_version"]
+        assert after["models"][name]["pending"] == own["pending"] > 0
+    new.call("POST", "/v1/models/copy/promote")
+    wait_for(lambda: answers(replica) == [wanted[3], *wanted[1:3], wanted[0]], 120)
 
 
 @pytest.mark.parametrize("from_topic", [False, True])

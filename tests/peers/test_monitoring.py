@@ -56,6 +56,7 @@ def test_a_scraped_daemon_fills_the_dashboard_and_feeds_the_rules(daemon, traffi
         daemon.predict(device="phone")
         daemon.request("GET", "/no-such-route")
 
+    daemon.call("PUT", "/v1/models/copy", {"from": "default"})
     rows = dashboard_queries()
     del rows["Kafka"]  # test_kafka.py has a broker for those.
     selectors = re.findall(r"(?<!:)clickodds_(?!kafka|replica)\w+(?:{.*?})?", RULES.read_text())

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 
 import faults
 import pytest
+from auctions import paired
 from browser import Browser
 from harness import ROOT, Daemon, event, run, wait_for
 from logs import SMALL, as_events, make_rows
@@ -258,3 +259,18 @@ def test_a_proxys_own_error_page_is_told_by_its_status(page):
         page.get(f"http://127.0.0.1:{proxy.server_port}/")
         wait_for_text(page, "#verdict", "502 Bad Gateway")
         proxy.shutdown()
+
+
+def test_the_page_lists_the_models_and_plots_a_challenger(page):
+    with Daemon("--bits", 12) as daemon:
+        daemon.call("PUT", "/v1/models/crossed", {"from": "default", "cross": ["site:ad"]})
+        daemon.call("PUT", "/v1/models/win", {"outcome": "win"})
+        daemon.send(paired(20_000, 1))
+        visit(page, daemon, "Model win:")
+        wait_for_text(page, "#models", "better against default")
+        wait_for_text(page, "#of-crossed", "below 0 is better −0.0")
+        assert "site:ad" not in page.text("#fields")
+
+        page.get(f"http://{daemon.http}/?model=crossed")
+        wait_for_text(page, "#coefficients", "ad:site")
+        assert "Healthy" in page.text("#verdict")

@@ -22,7 +22,7 @@ std::size_t slots_used_by(RunningEngine& running) {
 Saved replace_with_blank(RunningEngine& running, const FeatureSettings& features) {
   State state{.model = Model(features, {})};
   state.model.set_bias(-3, 1);
-  return running.await<Saved>(&Engine::replace_model, bytes_of(state));
+  return running.amend(&Amendments::replace_model, bytes_of(state));
 }
 
 TEST_CASE("the engine gives a receipt for a document once it is learned") {
@@ -53,14 +53,14 @@ TEST_CASE("the engine keeps a partition's offset with the events of its records"
 TEST_CASE("an order that the engine refuses changes nothing") {
   const ScratchFolder folder;
   RunningEngine running({.model = {.monitor = {{"a"}}}, .data_dir = folder.path});
-  CHECK(running.await<Sampler>(&Engine::change_sampling, SamplingChange{.r = 5}).r == 5);
+  CHECK(running.await<Sampler>(&Engine::change_sampling, "default", SamplingChange{.r = 5}).r == 5);
   const std::string before = engine_bytes(running);
-  CHECK_THROWS_AS(running.await<Sampler>(&Engine::change_sampling, SamplingChange{.r = 0.5}),
+  CHECK_THROWS_AS(running.await<Sampler>(&Engine::change_sampling, "default", SamplingChange{.r = 0.5}),
                   UsageError);
-  CHECK_THROWS_AS(running.await<Saved>(&Engine::roll_back, 99), NoSuchCheckpoint);
+  CHECK_THROWS_AS(running.amend(&Amendments::roll_back, 99), NoSuchCheckpoint);
   CHECK_THROWS_WITH(replace_with_blank(running, {.bits = 10, .ignore = {"a"}}),
                     doctest::Contains("--monitor"));
-  CHECK(!running.await<bool>(&Engine::end_hold));
+  CHECK(!running.await<bool>(&Engine::end_hold, "default"));
   CHECK((engine_bytes(running) == before));
 }
 
@@ -74,14 +74,14 @@ TEST_CASE("the engine reads events by a new model's settings, and a crash keeps 
     running.learn(line);
     CHECK(slots_used_by(running) == 2);
     replaced = replace_with_blank(running, {.bits = 12, .crosses = {{"ad", "site"}}});
-    CHECK(running.engine.model().current()->head.version == replaced.version);
+    CHECK(running.engine.models().first().current()->head.version == replaced.version);
     running.learn(line);
     CHECK(slots_used_by(running) == 3);
     bytes = engine_bytes(running);
   }
   RunningEngine running({.data_dir = folder.path});
   CHECK((engine_bytes(running) == bytes));
-  CHECK(running.await<Saved>(&Engine::roll_back, replaced.undo).version > replaced.version);
+  CHECK(running.amend(&Amendments::roll_back, replaced.undo).version > replaced.version);
   running.learn(line);
   CHECK(slots_used_by(running) == 2);
 }

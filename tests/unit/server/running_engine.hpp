@@ -43,6 +43,11 @@ struct RunningEngine {
     return outcome.get().get();
   }
 
+  /// The same for an order about the default model.
+  Saved amend(auto member, auto argument) {
+    return await<Saved>(&Engine::amend, [=](Amendments& to) { return (to.*member)(default_model, argument); });
+  }
+
   Receipt learn(std::string lines) {
     using Submit = void (Engine::*)(std::string, std::string, Done<Receipt>);
     return await<Receipt>(Submit{&Engine::submit}, "test", std::move(lines));

@@ -22,7 +22,7 @@ struct StoreUser {
     state = store.recover([] { return Spools{}; });
     if (state) return;
     state = small_state();
-    store.amend(*state, state->model);
+    store.amend(*state);
   }
 
   [[nodiscard]] std::uint64_t position() const { return state->positions.lines_of("test"); }
@@ -38,10 +38,13 @@ struct StoreUser {
 
   /// A change that leaves the weights as they are, and shows in the head's `shifts`.
   void amend() {
-    Model model = read_state(source_of(bytes_of(*state))).model;
-    ++model.head.restarts;
-    store.amend(*state, model);
-    state->model = std::move(model);
+    ++state->model.head.restarts;
+    try {
+      store.amend(*state);
+    } catch (const Failure&) {
+      --state->model.head.restarts;
+      throw;
+    }
   }
 
   Store store;

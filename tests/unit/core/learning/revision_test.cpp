@@ -11,8 +11,7 @@ namespace clickodds {
 namespace {
 
 void put_in_force(Revision revision, State& state) {
-  revision.swap_events(state);
-  state.model = std::move(revision.model);
+  revision.swap_with(state);
 }
 
 /// Events of `site`, `ad` and `device`, which have a label, or else wait for the end of time.

@@ -32,8 +32,8 @@ struct Followed {
     ExampleList::Cursor first;
     const Features features = batch.examples.next(first).features;
     return follower.head().version == state.model.head.version &&
-           *follower.current()->features == state.model.features() &&
-           logit_of(follower.current()->weights, features) == logit_of(state.model, features);
+           *follower.first().current()->features == state.model.features() &&
+           logit_of(follower.first().current()->weights, features) == logit_of(state.model, features);
   }
 
   State state;
@@ -49,7 +49,7 @@ TEST_CASE("a follower serves nothing until it is told to, and then each version 
   CHECK(follower.take(learner.next(Piece::Kind::delta)) == Outcome::ignored);
   CHECK(!follower.begin_serving());
   CHECK(follower.take(learner.next(Piece::Kind::snapshot)) == Outcome::applied);
-  CHECK(!follower.current()->features);
+  CHECK(!follower.first().current()->features);
   REQUIRE(follower.begin_serving());
   for (int i = 0; i < 3; ++i) {
     CHECK(learner.is_served_by(follower));

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <unordered_map>
+
+#include "core/features/examples.hpp"
+
+namespace clickodds {
+
+/// The outcomes that a model is `given`, until the join windows of their impressions end. They are
+/// apart from a joiner's clicks, which may have to wait for days.
+struct Conditions {
+  static constexpr std::size_t max_size = 1 << 24;
+
+  struct Arrival {
+    Stamp stamp;
+    std::uint64_t arrived_after;  ///< So many impressions.
+  };
+
+  std::unordered_map<std::uint64_t, Stamp> by_id;
+  std::deque<Arrival> order;  ///< Oldest first, with some that have been taken since.
+
+  /// Of several for one impression, the first counts.
+  void add(const Arrival& arrival) {
+    if (!by_id.try_emplace(arrival.stamp.id, arrival.stamp).second) return;
+    order.push_back(arrival);
+    if (order.size() > max_size) drop_oldest();
+  }
+
+  std::optional<Stamp> take(std::uint64_t id) {
+    const auto node = by_id.extract(id);
+    return node.empty() ? std::nullopt : std::optional(node.mapped());
+  }
+
+  void drop_oldest() {
+    by_id.erase(order.front().stamp.id);
+    order.pop_front();
+  }
+};
+
+}  // namespace clickodds

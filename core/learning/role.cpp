@@ -1,0 +1,97 @@
+#include "core/learning/role.hpp"
+
+#include <fmt/ranges.h>
+
+#include "core/base/text.hpp"
+
+namespace clickodds {
+
+Outcomes Outcomes::of(const ModelRole& role) {
+  Outcomes outcomes{role.outcome};
+  outcomes.add(role);
+  return outcomes;
+}
+
+void Outcomes::add(const ModelRole& role) {
+  known.insert(role.outcome);
+  if (!role.given.empty()) known.insert(role.given);
+}
+
+void Outcomes::take_label(Event& event) const {
+  if (event.kind != EventKind::impression) return;
+  const Label* const label = event.find_label(of_label);
+  if (label == nullptr || label->value == Label::Value::unreadable) return;
+  event.kind = label->value == Label::Value::yes ? EventKind::positive : EventKind::negative;
+}
+
+Verdict Outcomes::read_label(const Event& event, std::string_view outcome,
+                             std::optional<bool>& label) const {
+  if (outcome == of_label && event.labelled()) {
+    label = event.kind == EventKind::positive;
+  } else if (const Label* const found = event.find_label(outcome)) {
+    if (found->value == Label::Value::unreadable)
+      return reject(Cause::label, "the label for {} must be 1, 0 or -1", outcome);
+    label = found->value == Label::Value::yes;
+  }
+  return {};
+}
+
+bool Outcomes::has_known_label(const Event& event) const {
+  return event.labelled() || std::ranges::any_of(event.labels, [&](const Label& label) {
+           return known.contains(label.outcome);
+         });
+}
+
+Verdict Outcomes::read_late(const ModelRole& role, bool joins, Event& event, bool& passed_over) const {
+  std::string_view outcome = event.outcome;
+  if (outcome.empty())
+    outcome = known.contains(conversion_outcome) ? conversion_outcome : click_outcome;
+  if (outcome == role.outcome) return {};
+  if (!known.contains(outcome)) {
+    return reject(Cause::join, "no model has the outcome {}; the outcomes are {}", excerpt(outcome),
+                  fmt::join(known, ", "));
+  }
+  event.kind = EventKind::condition;
+  passed_over = outcome != role.given || !joins;
+  return {};
+}
+
+Verdict Outcomes::read_as(const ModelRole& role, bool joins, double upstream_r, Event& event,
+                          bool& passed_over) const {
+  passed_over = false;
+  if (event.kind == EventKind::click) return read_late(role, joins, event, passed_over);
+
+  std::optional<bool> given = role.given.empty() ? std::optional(true) : std::nullopt;
+  if (auto rejection = given ? Verdict{} : read_label(event, role.given, given)) return rejection;
+  passed_over = given == false;
+  std::optional<bool> label;
+  if (auto rejection = passed_over ? Verdict{} : read_label(event, role.outcome, label))
+    return rejection;
+  if (label && !given) {
+    return reject(Cause::label, "the event has a label for {}, so it needs one for {} too",
+                  role.outcome, role.given);
+  }
+  // An event that has the given outcome is surely meant for this model, and needs its label.
+  const bool can_wait = joins && !event.id.empty();
+  if (!label && !can_wait && (role.given.empty() || !given)) passed_over = has_known_label(event);
+  if (passed_over) return {};
+
+  if (role.outcome != of_label) {
+    // To this model the thinning is not by its label, so a kept event stands for the dropped ones.
+    if (event.kind == EventKind::negative)
+      event.weight = std::min(event.weight * upstream_r, max_multiplier);
+    event.upstream_r = 1;
+    event.label_delay = 0;
+  } else if (!role.is_default()) {
+    event.upstream_r = upstream_r;
+  }
+  if (!role.is_default()) event.served_p = 0;
+  if (label) {
+    event.kind = *label ? EventKind::positive : EventKind::negative;
+  } else {
+    event.kind = given ? EventKind::impression : EventKind::conditional;
+  }
+  return {};
+}
+
+}  // namespace clickodds
