@@ -41,7 +41,10 @@ class Traffic:
     # Each of these breaks a list of events.
 
     def leak(self, events):
-        return [(clicked, row | {"dwell": self.random.randrange(5)} if clicked else row) for clicked, row in events]
+        return [
+            (clicked, row | {"dwell": self.random.randrange(5)} if clicked else row)
+            for clicked, row in events
+        ]
 
     def clicks_lack_geo(self, events):
         return [(clicked, row | {"geo": None} if clicked else row) for clicked, row in events]

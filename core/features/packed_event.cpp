@@ -29,7 +29,8 @@ Verdict EventPacker::pack(const Event& event, ExampleView& packed) {
   };
   note_.clear();
   for (const auto& [field, value, x] : event.terms) {
-    if (note_.size() + sizeof(PackedTerm) + field.size() + value.size() > max_bytes) return too_large();
+    if (note_.size() + sizeof(PackedTerm) + field.size() + value.size() > max_bytes)
+      return too_large();
     const PackedTerm head{static_cast<std::uint16_t>(field.size()),
                           static_cast<std::uint16_t>(value.size()), x};
     note_.append(reinterpret_cast<const char*>(&head), sizeof head).append(field).append(value);

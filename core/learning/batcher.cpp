@@ -109,13 +109,14 @@ void Batcher::take_notices(bool ended) {
   for (Member& member : members_) {
     const std::string& name = member.role.name;
     for (Notice& notice : member.intake.take_notices(ended)) {
-      if (!member.role.is_default()) notice.message = fmt::format("model {}: {}", name, notice.message);
+      if (!member.role.is_default())
+        notice.message = fmt::format("model {}: {}", name, notice.message);
       outlet_.warn(notice);
     }
     if (const Verdict rejection = std::exchange(member.own_rejection, {})) {
-      outlet_.warn({Warning::model_rejects,
-                    fmt::format("the model {} rejects lines that others take: {}", name,
-                                rejection->message)});
+      outlet_.warn(
+          {Warning::model_rejects, fmt::format("the model {} rejects lines that others take: {}",
+                                               name, rejection->message)});
     }
   }
 }

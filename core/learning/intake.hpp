@@ -128,7 +128,7 @@ class Intake {
   bool samples_;
   bool drops_next_negative_ = false;
   bool in_contest_;
-  std::uint32_t probe_r_ = 1;             ///< 1 in so many non-clicks is a Probe.
+  std::uint32_t probe_r_ = 1;              ///< 1 in so many non-clicks is a Probe.
   std::array<std::uint64_t, 2> labels_{};  ///< How many of each have come, in a contest.
   bool joins_;
   std::string outcome_;

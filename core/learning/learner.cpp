@@ -99,7 +99,8 @@ void Learner::take_probe(const ExampleView& view, const Probe& probe) {
   const Model& model = state_.model;
   const Past& past = model.past;
   const bool is_late = state_.label_delay.length > 0;
-  if (is_late ? !past.copy || past.known() == nullptr || !past.has_met_the_feed() : !model.trained())
+  if (is_late ? !past.copy || past.known() == nullptr || !past.has_met_the_feed()
+              : !model.trained())
     return;
   const Weights served = is_late ? past.known()->weights() : model.weights();
   note_judged(view.example, probe.key, served.forecast(view.features, *bid_work_).z, probe.r);

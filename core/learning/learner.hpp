@@ -13,7 +13,8 @@ namespace clickodds {
 /// It is aligned to keep off the cache lines that other threads write.
 class alignas(128) Learner {
  public:
-  explicit Learner(State& state, bool in_contest = false) : state_(state), in_contest_(in_contest) {}
+  explicit Learner(State& state, bool in_contest = false)
+      : state_(state), in_contest_(in_contest) {}
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 

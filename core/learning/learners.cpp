@@ -6,7 +6,8 @@ namespace clickodds {
 
 Learners::Learners(State& state, Spread spread)
     : states_(state.models()), spread_(std::move(spread)) {
-  for (State* model : states_) learners_.emplace_back(*model, state.is_in_contest(model->role.name));
+  for (State* model : states_)
+    learners_.emplace_back(*model, state.is_in_contest(model->role.name));
 }
 
 void Learners::apply(const Batch& batch) {

@@ -87,7 +87,8 @@ void check_removal(const State& state, const State& model) {
   for (const State& other : state.named) {
     const ModelRole& role = other.role;
     if (role.from == model.role.name)
-      throw UsageError("the model {} is compared with {}: delete that copy first", role.name, role.from);
+      throw UsageError("the model {} is compared with {}: delete that copy first", role.name,
+                       role.from);
     if (&other != &model && !role.given.empty() && !left.contains(role.given)) {
       throw UsageError("the model {} is given {}, which no other model would have: delete it first",
                        role.name, role.given);
@@ -119,14 +120,16 @@ void trade_places(State& copy, State& origin) {
   for (std::size_t i = 0; State* state : {&copy, &origin}) {
     recount(*state, unsettled[i++]);
     state->model.head.version = version;
-    if (state->role.before_promotion == state->model.features()) state->role.before_promotion.reset();
+    if (state->role.before_promotion == state->model.features())
+      state->role.before_promotion.reset();
   }
   copy.contest.reverse();
 }
 
 void restart_contests(State& state, std::string_view name, const State* except) {
   for (State& other : state.named) {
-    if (&other != except && (other.role.name == name || other.role.from == name)) other.contest = {};
+    if (&other != except && (other.role.name == name || other.role.from == name))
+      other.contest = {};
   }
 }
 

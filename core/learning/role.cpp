@@ -42,7 +42,8 @@ bool Outcomes::has_known_label(const Event& event) const {
          });
 }
 
-Verdict Outcomes::read_late(const ModelRole& role, bool joins, Event& event, bool& passed_over) const {
+Verdict Outcomes::read_late(const ModelRole& role, bool joins, Event& event,
+                            bool& passed_over) const {
   std::string_view outcome = event.outcome;
   if (outcome.empty())
     outcome = known.contains(conversion_outcome) ? conversion_outcome : click_outcome;

@@ -45,7 +45,8 @@ struct Outcomes {
 
  private:
   Verdict read_late(const ModelRole& role, bool joins, Event& event, bool& passed_over) const;
-  Verdict read_label(const Event& event, std::string_view outcome, std::optional<bool>& label) const;
+  Verdict read_label(const Event& event, std::string_view outcome,
+                     std::optional<bool>& label) const;
   [[nodiscard]] bool has_known_label(const Event& event) const;
 };
 

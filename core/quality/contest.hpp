@@ -20,7 +20,8 @@ struct Judged {
 ///
 /// People look at the verdict again and again, so the bounds are a confidence sequence, which holds
 /// at all times at once (Waudby-Smith and others 2024, "Time-uniform central limit theory"). After
-/// t blocks of events, whose differences in loss have the deviation s, the mean difference is within
+/// t blocks of events, whose differences in loss have the deviation s, the mean difference is
+/// within
 ///
 ///     s sqrt(2 (t k + 1) / (t^2 k) ln(sqrt(t k + 1) / alpha))
 struct Contest {

@@ -97,7 +97,8 @@ void Schema::open(std::span<const std::string_view> names, bool complete, const 
   earlier_.merge(described_);
   label_ = options_.label;
   const std::string& outcome = expected_.outcomes.of_label;
-  if (label_.empty() && outcome != click_outcome) label_ = is_among(outcome, names) ? outcome : "label";
+  if (label_.empty() && outcome != click_outcome)
+    label_ = is_among(outcome, names) ? outcome : "label";
   for (const std::string_view usual : usual_labels) {
     if (label_.empty() && is_among(usual, names) && find_field(usual) == nullptr) label_ = usual;
   }
@@ -264,7 +265,8 @@ Verdict Schema::finish(std::string_view label, std::vector<Term>& terms, Event& 
     return read_label_word(label, event);
   }
   // Among impressions even 1 is an id.
-  return has_impressions_ || read_label_word(label, event) ? is_click_for(label, label_) : Verdict{};
+  return has_impressions_ || read_label_word(label, event) ? is_click_for(label, label_)
+                                                           : Verdict{};
 }
 
 Verdict Schema::read_label_word(std::string_view text, Event& event) {

@@ -96,9 +96,9 @@ class Schema {
   NameSet described_;  ///< Those of this file.
   std::string label_;  ///< In this file.
   std::vector<Term> unsplit_;
-  std::vector<Label> labels_;   ///< Of the row in hand.
+  std::vector<Label> labels_;    ///< Of the row in hand.
   std::string last_label_text_;  ///< It may be the id of an impression.
-  bool has_envelope_ = false;  ///< Kafka Connect's, whose `schema` only describes its `payload`.
+  bool has_envelope_ = false;    ///< Kafka Connect's, whose `schema` only describes its `payload`.
   bool has_ids_ = false;
   bool has_impressions_ = false;
 };

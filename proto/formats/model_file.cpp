@@ -145,7 +145,8 @@ void list_maturing(SectionWriter& section, const Joiner& joiner, Contents conten
 
 void list_state(SectionWriter& section, const State& state, Contents contents) {
   const bool alone = contents == Contents::one_model;
-  const ModelRole role = alone ? ModelRole{.outcome = state.role.outcome, .given = state.role.given} : state.role;
+  const ModelRole role =
+      alone ? ModelRole{.outcome = state.role.outcome, .given = state.role.given} : state.role;
   const std::uint32_t number = alone ? 0 : state.joiner.number;
   section("settings", Need::required, state.model.features(), state.model.optimizer());
   section.when(role != ModelRole{} || number != 0, "role", Need::required, role, number);
@@ -253,7 +254,8 @@ State read_state(const ByteSource& source, Spools spools, Contents contents) {
         read_named_model(nested, first, contents);
       };
       state = version == 1 ? v1::read_state(in, std::move(spools), old_weights)
-                           : read_sections_of_state(in, std::move(spools), contents, old_weights, read_named);
+                           : read_sections_of_state(in, std::move(spools), contents, old_weights,
+                                                    read_named);
       if (version <= 2) {
         NameSet fields;
         state->names.add_fields_to(fields);

@@ -71,7 +71,8 @@ void Follower::apply_named(const WeightUpdate& update, std::uint64_t publisher) 
     known.second.model->close();
     return true;
   });
-  declining_named_ = std::ranges::any_of(others_, [](auto& known) { return known.second.declining; });
+  declining_named_ =
+      std::ranges::any_of(others_, [](auto& known) { return known.second.declining; });
 }
 
 bool Follower::begin_serving() {

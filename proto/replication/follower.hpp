@@ -36,7 +36,8 @@ class Follower final : public ServedModels {
   /// or a follower that has restarted would serve older versions than it did before.
   bool begin_serving();
 
-  /// Whether it has declined one of the learner's models. To go on, it takes a snapshot of a warm one.
+  /// Whether it has declined one of the learner's models. To go on, it takes a snapshot of a warm
+  /// one.
   [[nodiscard]] bool declining() const { return declining_ || declining_named_; }
 
   /// Of the last update, served or not. Only for the thread that feeds it.

@@ -83,7 +83,8 @@ void put_sampling(Engine& engine, Exchange& exchange) {
     }
     change.negatives_per_click = target->get<double>();
   }
-  engine.change_sampling(std::string(exchange.request.model()), change, reply_later<Sampler>(engine, exchange, sampling_json));
+  engine.change_sampling(std::string(exchange.request.model()), change,
+                         reply_later<Sampler>(engine, exchange, sampling_json));
 }
 
 Json resumed_json(const bool& resumed) {
@@ -91,7 +92,8 @@ Json resumed_json(const bool& resumed) {
 }
 
 void resume_guard(Engine& engine, Exchange& exchange) {
-  engine.end_hold(std::string(exchange.request.model()), reply_later<bool>(engine, exchange, resumed_json));
+  engine.end_hold(std::string(exchange.request.model()),
+                  reply_later<bool>(engine, exchange, resumed_json));
 }
 
 void get_history(const Watch& watch, Exchange& exchange) {
@@ -206,10 +208,11 @@ void roll_back(Engine& engine, Exchange& exchange) {
   if (!named.is_null() && !named.is_number_unsigned()) {
     throw HttpError(400, "checkpoint must be a number from /v1/checkpoints");
   }
-  const auto checkpoint = named.is_null() ? std::nullopt : std::optional(named.get<std::uint64_t>());
-  engine.amend(
-      [&exchange, checkpoint](Amendments& to) { return to.roll_back(exchange.request.model(), checkpoint); },
-      reply_later<Saved>(engine, exchange, saved_json));
+  const auto checkpoint =
+      named.is_null() ? std::nullopt : std::optional(named.get<std::uint64_t>());
+  engine.amend([&exchange, checkpoint](
+                   Amendments& to) { return to.roll_back(exchange.request.model(), checkpoint); },
+               reply_later<Saved>(engine, exchange, saved_json));
 }
 
 void get_features(Engine& engine, Exchange& exchange) {

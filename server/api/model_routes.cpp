@@ -8,18 +8,18 @@ namespace {
 Json run_settings_json(const RunSettings& settings, const OptimizerSettings& optimizer) {
   const SamplingSettings& sampling = settings.sampling;
   const LabelDelay& delay = settings.label_delay;
-  Json json = {
-      {"optimizer", optimizer_names[static_cast<std::size_t>(optimizer.kind)]},
-      {"r", sampling.auto_r ? Json("auto") : Json(sampling.r)},
-      {"sampling", sampling_names[sampling.adaptive ? 1 : 0]},
-      {"correction", correction_names[static_cast<std::size_t>(sampling.correction)]},
-      {"seed", sampling.seed},
-      {"join_window", settings.join_window},
-      {"attribution_window", settings.attribution.window},
-      {"label_delay", delay.in_seconds ? Json(fmt::format("{}s", delay.length)) : Json(delay.length)},
-      {"guard", settings.guard.enabled},
-      {"guard_patience", settings.guard.patience},
-      {"monitor", settings.monitor}};
+  Json json = {{"optimizer", optimizer_names[static_cast<std::size_t>(optimizer.kind)]},
+               {"r", sampling.auto_r ? Json("auto") : Json(sampling.r)},
+               {"sampling", sampling_names[sampling.adaptive ? 1 : 0]},
+               {"correction", correction_names[static_cast<std::size_t>(sampling.correction)]},
+               {"seed", sampling.seed},
+               {"join_window", settings.join_window},
+               {"attribution_window", settings.attribution.window},
+               {"label_delay",
+                delay.in_seconds ? Json(fmt::format("{}s", delay.length)) : Json(delay.length)},
+               {"guard", settings.guard.enabled},
+               {"guard_patience", settings.guard.patience},
+               {"monitor", settings.monitor}};
   if (sampling.auto_r) json["negatives_per_click"] = sampling.negatives_per_click;
   if (settings.attribution.window > 0) json["early_share"] = settings.attribution.early_share;
   return json;
@@ -73,7 +73,8 @@ void put_named_model(const ReadModelOptions& read_options, Engine& engine, Excha
                reply_later<Saved>(engine, exchange, reply));
 }
 
-void order_for_model(Saved (Amendments::*order)(std::string_view), Engine& engine, Exchange& exchange) {
+void order_for_model(Saved (Amendments::*order)(std::string_view), Engine& engine,
+                     Exchange& exchange) {
   engine.amend([order, &exchange](Amendments& to) { return (to.*order)(exchange.request.model()); },
                reply_later<Saved>(engine, exchange, saved_json));
 }
@@ -92,8 +93,10 @@ std::vector<Route> model_routes(const ServedModels& models, Engine* engine,
       {"GET", "/v1/models", Role::admin, std::bind_front(list_models, std::cref(models), engine)},
       {"GET", "/v1/models/{name}", Role::admin, get},
       {"PUT", "/v1/models/{name}", Role::admin, order(put_named_model, read_options)},
-      {"DELETE", "/v1/models/{name}", Role::admin, order(order_for_model, &Amendments::delete_model)},
-      {"POST", "/v1/models/{name}/promote", Role::admin, order(order_for_model, &Amendments::promote)},
+      {"DELETE", "/v1/models/{name}", Role::admin,
+       order(order_for_model, &Amendments::delete_model)},
+      {"POST", "/v1/models/{name}/promote", Role::admin,
+       order(order_for_model, &Amendments::promote)},
   };
 }
 

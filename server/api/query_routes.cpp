@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <list>
 #include <ranges>
-#include <cmath>
 
 #include "core/base/logistic.hpp"
 #include "core/base/text.hpp"
@@ -74,7 +74,10 @@ void require_accepted(const Verdict& rejection) {
 /// What one thread keeps for asking one model.
 struct Asked {
   Asked(std::string_view model_name, std::shared_ptr<const ServedModel> served, Telemetry& all)
-      : name(model_name), model(std::move(served)), telemetry(all.of(name, model)), scorer(*model) {}
+      : name(model_name),
+        model(std::move(served)),
+        telemetry(all.of(name, model)),
+        scorer(*model) {}
 
   std::string name;
   std::shared_ptr<const ServedModel> model;
@@ -86,10 +89,13 @@ struct Asked {
 class Queries {
  public:
   Queries(const ServedModels& models, Telemetry& telemetry)
-      : models_(models), telemetry_(telemetry), first_(default_model, models.find(default_model), telemetry) {}
+      : models_(models),
+        telemetry_(telemetry),
+        first_(default_model, models.find(default_model), telemetry) {}
 
   void predict(Exchange& exchange) {
-    ask(exchange.request, [&] { return decode(exchange.request); },
+    ask(
+        exchange.request, [&] { return decode(exchange.request); },
         [&](Scorer& scorer) { return scorer.score(terms_, with_sd_); });
     reply(exchange, [&](Asked& asked, std::string& out) {
       const Answer& answer = asked.scorer.answer();
@@ -100,7 +106,9 @@ class Queries {
   }
 
   void predict_batch(Exchange& exchange) {
-    ask(exchange.request, [&] { return json_.decode_batch(Padded::of(exchange.request.body), batch_); },
+    ask(
+        exchange.request,
+        [&] { return json_.decode_batch(Padded::of(exchange.request.body), batch_); },
         [&](Scorer& scorer) { return scorer.score(batch_, json_.asked_for_uncertainty()); });
     reply(exchange, [&](Asked& asked, std::string& out) {
       const Answer& answer = asked.scorer.answer();
@@ -113,9 +121,11 @@ class Queries {
   }
 
   void explain(Exchange& exchange) {
-    ask(exchange.request, [&] { return decode(exchange.request); },
+    ask(
+        exchange.request, [&] { return decode(exchange.request); },
         [&](Scorer& scorer) { return scorer.explain(terms_, with_sd_); });
-    reply(exchange, [&](Asked& asked, std::string& out) { append_explanation(out, asked.scorer.answer()); });
+    reply(exchange,
+          [&](Asked& asked, std::string& out) { append_explanation(out, asked.scorer.answer()); });
   }
 
  private:
@@ -130,7 +140,8 @@ class Queries {
       if (!request.named_model().empty())
         throw HttpError(400, "the path names a model, so the parameter models cannot");
       if (parameter.value.empty()) throw HttpError(400, "models needs names, as in models=a,b");
-      for (const auto name : std::views::split(parameter.value, ',')) choose({name.begin(), name.end()});
+      for (const auto name : std::views::split(parameter.value, ','))
+        choose({name.begin(), name.end()});
     }
     by_name_ = !asked_.empty();
     if (!by_name_) choose(request.model());
@@ -144,7 +155,8 @@ class Queries {
   Asked& named(std::string_view name) {
     std::shared_ptr model = found(models_.named(name), name);
     const auto is_it = [&](const Asked& asked) { return asked.model == model; };
-    if (const auto known = std::ranges::find_if(named_, is_it); known != named_.end()) return *known;
+    if (const auto known = std::ranges::find_if(named_, is_it); known != named_.end())
+      return *known;
     named_.remove_if([this](const Asked& asked) {
       return !asked.model->current()->features && std::ranges::count(asked_, &asked) == 0;
     });
@@ -162,7 +174,8 @@ class Queries {
       Asked* last = asked_.front();
       for (auto next = asked_.begin(); !verdict && next != asked_.end(); ++next)
         verdict = score((last = *next)->scorer);
-      const bool flatten = verdict ? current_settings(*last)->flatten : last->scorer.settings().flatten;
+      const bool flatten =
+          verdict ? current_settings(*last)->flatten : last->scorer.settings().flatten;
       if (flatten == json_.flattens()) return require_accepted(verdict);
       json_.set_flatten(flatten);
     }
@@ -170,7 +183,8 @@ class Queries {
 
   std::shared_ptr<const FeatureSettings> current_settings(const Asked& asked) const {
     std::shared_ptr settings = asked.model->current()->features;
-    if (!settings && !has_model_) throw HttpError(503, "this replica has not caught up with a model yet");
+    if (!settings && !has_model_)
+      throw HttpError(503, "this replica has not caught up with a model yet");
     return found(std::move(settings), asked.name);
   }
 

@@ -1,5 +1,5 @@
-#include "server/api/routes.hpp"
 #include "server/api/replies.hpp"
+#include "server/api/routes.hpp"
 #include "server/health/watch.hpp"
 #include "server/metrics/exposition.hpp"
 #include "server/metrics/run_counters.hpp"
@@ -50,7 +50,8 @@ std::vector<Route> status_routes(const ServedModel& model, const Watch& watch,
   };
   const auto answer_model_stats = [&watch](Exchange& exchange) {
     const std::string_view name = exchange.request.model();
-    respond_with(exchange, name == default_model ? watch.stats() : found(watch.of(name), name)->stats());
+    respond_with(exchange,
+                 name == default_model ? watch.stats() : found(watch.of(name), name)->stats());
   };
   std::vector<Route> routes = stats_routes([&watch] { return watch.stats(); }, requests, counters);
   routes.push_back({"GET", "/v1/models/{name}/stats", Role::admin, answer_model_stats});

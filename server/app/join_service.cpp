@@ -46,7 +46,8 @@ std::vector<Route> worker_routes(const JoinWorker& worker, const Watch& watch,
                                  const RequestMetrics& requests) {
   const auto stats = [&watch] {
     Json json = watch.stats();
-    for (const char* key : {"fields", "predictions", "unknown_query_fields", "out_of_range_amounts"})
+    for (const char* key :
+         {"fields", "predictions", "unknown_query_fields", "out_of_range_amounts"})
       json.erase(key);
     return json;
   };

@@ -98,7 +98,8 @@ NamedOptions fill_from_file(CLI::App& command, const CLI::App* others) {
   NamedOptions named;
   for (const auto& [name, entries] : file.models) {
     const std::string where = fmt::format("[models.{}] in {}", excerpt(name), path);
-    if (name == default_model) throw UsageError("{}: the flags at the top level describe that model", where);
+    if (name == default_model)
+      throw UsageError("{}: the flags at the top level describe that model", where);
     named[name] = model_options_of(entries, where);
   }
   return named;
@@ -134,7 +135,8 @@ ModelOptions model_options_in(const nlohmann::ordered_json& object) {
     ConfigEntry& entry = entries.emplace_back(ConfigEntry{key});
     for (const Value& one : value.is_array() ? value : Value::array({value})) {
       if (one.is_structured() || one.is_null())
-        throw UsageError("{} must be a string, a number, a boolean or a list of them", excerpt(key));
+        throw UsageError("{} must be a string, a number, a boolean or a list of them",
+                         excerpt(key));
       entry.values.push_back(one.is_string() ? one.get<std::string>() : one.dump());
     }
   }

@@ -42,8 +42,9 @@ std::vector<ConfigEntry> entries_of(const toml::table& table, const std::string&
   for (const auto& [name, node] : table) {
     ConfigEntry& entry = entries.emplace_back(ConfigEntry{std::string(name.str())});
     if (node.is_table()) {
-      throw UsageError("{}:{}: flags go at the top level or in [models.NAME], and not in a table such as [{}]", path,
-                       node.source().begin.line, entry.key);
+      throw UsageError(
+          "{}:{}: flags go at the top level or in [models.NAME], and not in a table such as [{}]",
+          path, node.source().begin.line, entry.key);
     }
     const auto add = [&](const toml::node& one) {
       const std::string& value = entry.values.emplace_back(flag_value_of(one, entry.key, path));

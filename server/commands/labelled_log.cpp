@@ -77,7 +77,9 @@ void read_labelled(LogReader& reader, const JoinOptions& options,
     // A late outcome of another name is for another model.
     bool passed_over = event.kind == EventKind::click && !event.outcome.empty() &&
                        !outcomes.known.contains(event.outcome);
-    if (auto rejection = passed_over ? Verdict{} : outcomes.read_as(role, joiner.window > 0, 1, event, passed_over))
+    if (auto rejection = passed_over
+                             ? Verdict{}
+                             : outcomes.read_as(role, joiner.window > 0, 1, event, passed_over))
       return rejection;
     if (passed_over) return {};
     if (auto rejection = event.labelled() ? Verdict{} : check_joinable(event, options))

@@ -8,7 +8,8 @@
 namespace clickodds {
 
 SavedModel::SavedModel(const std::string& path)
-    : state_(load_model(path, {}, Contents::one_model)), expected_(ExpectedFields::of(settings(), state_.names)) {
+    : state_(load_model(path, {}, Contents::one_model)),
+      expected_(ExpectedFields::of(settings(), state_.names)) {
   expected_.outcomes = state_.outcomes();
   publish({.features = std::make_shared<FeatureSettings>(settings()),
            .fields = std::make_shared<NameSet>(expected_.used.begin(), expected_.used.end()),

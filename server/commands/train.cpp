@@ -52,12 +52,14 @@ struct Before {
 
 void tell_of(const State& state, std::string_view kind, std::string_view message) {
   const ModelRole& role = state.role;
-  tell(fmt::format("{}: {}{}", kind, role.is_default() ? "" : "model " + role.name + ": ", message));
+  tell(
+      fmt::format("{}: {}{}", kind, role.is_default() ? "" : "model " + role.name + ": ", message));
 }
 
 void warn_of_unlearned(const State& state, std::uint64_t dropped_before) {
   if (const auto held = state.counts.held() - dropped_before) {
-    tell_of(state, "warning",
+    tell_of(
+        state, "warning",
         fmt::format("{} events were not learned, because their click rate looked like a "
                     "broken feed. If it is real, use --no-guard, and if the log is not in order of "
                     "time, --shuffle",
@@ -65,9 +67,9 @@ void warn_of_unlearned(const State& state, std::uint64_t dropped_before) {
   }
   if (state.joiner.pending() > 0) {
     tell_of(state, "note",
-        fmt::format("{} impressions wait in the model for their clicks. If the log has all "
-                    "of them, use --close-windows",
-                    count_text(state.joiner.pending())));
+            fmt::format("{} impressions wait in the model for their clicks. If the log has all "
+                        "of them, use --close-windows",
+                        count_text(state.joiner.pending())));
   }
 }
 
@@ -107,7 +109,8 @@ std::string training_text(const State& state) {
   if (!state.role.from.empty()) {
     const auto [difference, low, high, result] = state.contest.standing();
     rows.push_back({"normalized_entropy_difference", fixed_text(difference, 4)});
-    rows.push_back({"verdict", std::string(Contest::result_names[static_cast<std::size_t>(result)])});
+    rows.push_back(
+        {"verdict", std::string(Contest::result_names[static_cast<std::size_t>(result)])});
   }
   return aligned_text(rows);
 }
@@ -211,7 +214,8 @@ void add_train_command(CLI::App& app) {
   add_model_flags(command, options.model);
   remove_flag(command, "--upstream-r");  // The input has its own.
   add_input_flags(command, options.input);
-  command.add_option("--config", "The daemon's TOML file, for its flags and its [models.NAME] tables")
+  command
+      .add_option("--config", "The daemon's TOML file, for its flags and its [models.NAME] tables")
       ->type_name("FILE");
   command.parse_complete_callback([&app, &train = command, &named = options.named] {
     named = fill_in_from_file(train, *app.get_subcommand("serve"));

@@ -75,7 +75,8 @@ void TrainingLog::read(const State& state, std::function<void(Batch&)> take) {
 void TrainingLog::read_rows(const State& state, const Add& add) {
   input_.quiet = second_;
   LogReader reader(input_, expected_);
-  if (const double window = shortest_join_window(state); window > 0) reader.merge_by_time(window / 4);
+  if (const double window = shortest_join_window(state); window > 0)
+    reader.merge_by_time(window / 4);
   rejected_ = {};
   while (reader.next()) {
     const Verdict rejection = add(reader);

@@ -15,9 +15,11 @@ std::string log_prefix(std::string_view name) {
 /// Windows that drop waiting impressions could not be put back if the disk then failed.
 void check_new_windows(const State& whole, const State& model, const RunSettings& next) {
   const Joiner& joiner = model.joiner;
-  if (next.join_window == joiner.window && next.attribution.window == joiner.attribution.settings.window)
+  if (next.join_window == joiner.window &&
+      next.attribution.window == joiner.attribution.settings.window)
     return;
-  if (!whole.is_in_contest(model.role.name) && !joiner.changes_looks(next.join_window, next.attribution))
+  if (!whole.is_in_contest(model.role.name) &&
+      !joiner.changes_looks(next.join_window, next.attribution))
     return;
   throw UsageError(
       "the windows of a model that is being compared, or that has joined under an attribution "
@@ -44,7 +46,8 @@ Saved Amendments::commit(std::string_view name, const Amendment& amendment, Save
     });
   });
   decoders_.adopt_models();
-  if (const State* const model = live_.state().find(name)) saved.version = model->model.head.version;
+  if (const State* const model = live_.state().find(name))
+    saved.version = model->model.head.version;
   return saved;
 }
 
@@ -77,7 +80,8 @@ Saved Amendments::swap_in(const State& model, std::optional<Revision> revision,
 Saved Amendments::change_settings(std::string_view name, ModelOptions options) {
   const State& model = settled(name);
   options.change_features = true;
-  const RunSettings settings = settings_to_resume(model, options, fmt::format("the model {}", name));
+  const RunSettings settings =
+      settings_to_resume(model, options, fmt::format("the model {}", name));
   check_new_windows(live_.state(), model, settings);
   const FeatureSettings features = options.features.over(model.model.features());
   if (features == model.model.features()) {
@@ -111,7 +115,8 @@ Saved Amendments::replace_model(std::string_view name, std::string_view file) {
   check_model_file(live_.state(), model, other, live_.ready_after());
   other.model.head.pretrained = true;
   const Saved saved = swap_in(model, adopt_model(model, std::move(other)), model.settings());
-  announce(Severity::info, "{}model version {} is from a model file", log_prefix(name), saved.version);
+  announce(Severity::info, "{}model version {} is from a model file", log_prefix(name),
+           saved.version);
   tell(name, Mark::change, "The model was replaced by one from a file.");
   return saved;
 }
@@ -121,7 +126,8 @@ Saved Amendments::roll_back(std::string_view name, std::optional<std::uint64_t> 
   const Catalog::Files kept = store_->catalog().checkpoints;
   if (!checkpoint && !model.monitor.clicks_have_stopped()) checkpoint = Catalog::newest(kept);
   if (!checkpoint && !model.role.is_default())
-    throw NoSuchCheckpoint("name a checkpoint from before the {} events stopped", model.role.outcome);
+    throw NoSuchCheckpoint("name a checkpoint from before the {} events stopped",
+                           model.role.outcome);
   if (!checkpoint) checkpoint = checkpoints_->sound();
   if (!checkpoint) throw NoSuchCheckpoint("no warm checkpoint is from before the clicks stopped");
   const std::uint64_t number = *checkpoint;
@@ -136,7 +142,8 @@ Saved Amendments::roll_back(std::string_view name, std::optional<std::uint64_t> 
   };
   Saved saved = swap_in(model, revision(), model.settings());
   saved.restored = number;
-  announce(Severity::info, "{}rolled back to the weights of checkpoint {}", log_prefix(name), number);
+  announce(Severity::info, "{}rolled back to the weights of checkpoint {}", log_prefix(name),
+           number);
   tell(name, Mark::rollback, fmt::format("Rolled back to checkpoint {}.", number));
   return saved;
 }
@@ -163,8 +170,9 @@ Saved Amendments::delete_model(std::string_view name) {
     after = std::ranges::find(state.named, &model, [](const State& one) { return &one; });
     removed.splice(removed.end(), state.named, after++);
   };
-  const Saved saved = commit(name, {apply, [&](State& state) { state.named.splice(after, removed); }},
-                             {.version = model.model.head.version});
+  const Saved saved =
+      commit(name, {apply, [&](State& state) { state.named.splice(after, removed); }},
+             {.version = model.model.head.version});
   announce(Severity::info, "the model {} was deleted", name);
   tell(default_model, Mark::change, fmt::format("The model {} was deleted.", name));
   return saved;
@@ -175,7 +183,8 @@ Saved Amendments::promote(std::string_view name) {
   if (origin.empty())
     throw UsageError("the model {} was not made from another, so it has no place to take", name);
   if (live_.find(origin)->current()->head.warm && !live_.find(name)->current()->head.warm)
-    throw UsageError("the model {} has not learned --ready-after clicks yet, and {} has", name, origin);
+    throw UsageError("the model {} has not learned --ready-after clicks yet, and {} has", name,
+                     origin);
   const auto trade = [&](State& state) {
     State& copy = *state.find(name);
     trade_places(copy, *state.find(origin));

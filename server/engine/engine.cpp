@@ -145,8 +145,9 @@ void Engine::change_sampling(std::string model, SamplingChange change, Done<Samp
       settings.negatives_per_click =
           change.negatives_per_click.value_or(settings.negatives_per_click);
       settings.validate();
-      telemetry_.of(name, own)->mark(
-          Mark::change, change.r ? fmt::format("r was set to {}.", *change.r) : "r was set to auto.");
+      telemetry_.of(name, own)->mark(Mark::change, change.r
+                                                       ? fmt::format("r was set to {}.", *change.r)
+                                                       : "r was set to auto.");
       ingests_.front().change_sampling(name, sampling_[name] = settings, [own, done] {
         done(outcome_of<Sampler>([&] { return own->figures()->sampler; }));
       });
@@ -181,7 +182,8 @@ void Engine::amend(std::function<Saved(Amendments&)> order, Done<Saved> done) {
     const Saved saved = order(amendments_);
     sampling_.clear();
     pipeline_.between_batches([this] {
-      std::erase_if(feeds_of_one_, [](const auto& feed) { return !feed.first->current()->features; });
+      std::erase_if(feeds_of_one_,
+                    [](const auto& feed) { return !feed.first->current()->features; });
     });
     return saved;
   });
@@ -213,7 +215,8 @@ UpdateFeed& Engine::feed_of(const std::string& model) {
   if (model.empty()) return feed_of_all_;
   const std::shared_ptr own = live_.live(model);
   if (!own) throw NoSuchModel(model);
-  return feeds_of_one_.try_emplace(own, updates_of(*own, Followers::of_one_over_http)).first->second;
+  return feeds_of_one_.try_emplace(own, updates_of(*own, Followers::of_one_over_http))
+      .first->second;
 }
 
 void Engine::fetch_updates(std::string model, std::optional<FeedPlace> place,

@@ -84,7 +84,8 @@ class Engine {
   /// The same, but it waits, and throws what `look` throws.
   void inspect(const std::function<void(const State&)>& look);
   /// The updates that a follower of that model lacks. An empty name stands for all.
-  void fetch_updates(std::string model, std::optional<FeedPlace> place, Done<std::vector<UpdateFeed::Bytes>> done);
+  void fetch_updates(std::string model, std::optional<FeedPlace> place,
+                     Done<std::vector<UpdateFeed::Bytes>> done);
   /// Lets `write` take the updates for a model topic, and waits for it.
   void publish_with(const std::function<void(LiveState&)>& write);
   /// Those of the default model's latest version. They never wait for the learner.

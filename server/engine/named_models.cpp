@@ -60,8 +60,10 @@ State untrained_beside(const State& state, const ModelRole& role, const ModelOpt
     settings.sampling = {.seed = settings.sampling.seed};
     settings.attribution = {};
   }
-  std::erase_if(settings.monitor, [&](const auto& field) { return features.ignore.contains(field); });
-  const OptimizerSettings optimizer = options.optimizer ? OptimizerSettings{} : state.model.optimizer();
+  std::erase_if(settings.monitor,
+                [&](const auto& field) { return features.ignore.contains(field); });
+  const OptimizerSettings optimizer =
+      options.optimizer ? OptimizerSettings{} : state.model.optimizer();
   State model{.model = Model(features, optimizer_over(optimizer, options)),
               .joiner = Joiner::with(unused_spools(state))};
   model.configure(run_settings_over(settings, options));

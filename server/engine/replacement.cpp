@@ -7,12 +7,14 @@ namespace clickodds {
 
 void check_replacement(const State& whole, const State& state, const State& other) {
   const ModelRole& role = state.role;
-  if (other.role.outcome != role.outcome || (!other.role.given.empty() && other.role.given != role.given)) {
+  if (other.role.outcome != role.outcome ||
+      (!other.role.given.empty() && other.role.given != role.given)) {
     const auto flags_of = [](const ModelRole& one) {
       return "--outcome " + one.outcome + (one.given.empty() ? "" : " --given " + one.given);
     };
-    throw UsageError("that model was learned with {}, so its p means something else: train it with {}",
-                     flags_of(other.role), flags_of(role));
+    throw UsageError(
+        "that model was learned with {}, so its p means something else: train it with {}",
+        flags_of(other.role), flags_of(role));
   }
   if (!whole.named.empty() && other.model.features().flatten != state.model.features().flatten)
     throw UsageError("that model differs in --flatten from the others, which read the same lines");
@@ -27,7 +29,8 @@ void check_replacement(const State& whole, const State& state, const State& othe
   require_room(whole, &state, other.model.features());
 }
 
-void check_model_file(const State& whole, const State& state, const State& other, std::uint64_t ready_after) {
+void check_model_file(const State& whole, const State& state, const State& other,
+                      std::uint64_t ready_after) {
   const ModelHead& head = other.model.head;
   if (!other.model.trained() || (!head.pretrained && head.clicks < ready_after)) {
     throw UsageError(

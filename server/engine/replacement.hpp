@@ -12,6 +12,7 @@ namespace clickodds {
 void check_replacement(const State& whole, const State& state, const State& other);
 
 /// A model from outside must also be fit to bid on, and read the events that the daemon is sent.
-void check_model_file(const State& whole, const State& state, const State& other, std::uint64_t ready_after);
+void check_model_file(const State& whole, const State& state, const State& other,
+                      std::uint64_t ready_after);
 
 }  // namespace clickodds

@@ -48,7 +48,8 @@ State starting_state(const EngineOptions& options, Store* store, const Restore& 
 
   const std::string place = state ? options.data_dir : "Kafka";
   const auto settings_for = [&](const State& saved) {
-    return settings_to_resume(saved, after_promotions(saved, options.model), "the model in " + place);
+    return settings_to_resume(saved, after_promotions(saved, options.model),
+                              "the model in " + place);
   };
   const auto vet = [&](const std::optional<State>& candidate) {
     if (candidate) {

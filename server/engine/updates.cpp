@@ -26,7 +26,8 @@ std::vector<UpdateFeed::Bytes> UpdateFeed::after(std::optional<FeedPlace> place)
   };
   const Clock::duration age = Clock::now() - time_;
   // A new snapshot must be of the same version as the newest delta.
-  if (age >= least_between_updates || (!is_in_step() && !snapshot_)) advance(age >= feed_abandoned_after);
+  if (age >= least_between_updates || (!is_in_step() && !snapshot_))
+    advance(age >= feed_abandoned_after);
 
   std::vector<Bytes> updates;
   if (!is_in_step()) {

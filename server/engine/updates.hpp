@@ -41,7 +41,7 @@ class UpdateFeed {
   Next next_;
   FeedPlace place_{.publisher = random_publisher()};  ///< Of the newest update.
   Clock::time_point time_;                            ///< When that was made.
-  std::deque<Bytes> deltas_;  ///< Up to the newest.
+  std::deque<Bytes> deltas_;                          ///< Up to the newest.
   std::size_t delta_bytes_ = 0;
   Bytes snapshot_;  ///< Null unless all the deltas after it are kept.
   std::uint64_t snapshot_serial_ = 0;

@@ -15,7 +15,8 @@ namespace {
 /// The URL to follow is that of a learner, or that of one of its models.
 std::string updates_url(std::string url) {
   url.erase(url.find_last_not_of('/') + 1);
-  const bool names_a_model = std::string_view(url).substr(0, url.rfind('/')).ends_with("/v1/models");
+  const bool names_a_model =
+      std::string_view(url).substr(0, url.rfind('/')).ends_with("/v1/models");
   return url + (names_a_model ? "/updates" : "/v1/updates");
 }
 
@@ -25,8 +26,7 @@ std::string updates_url(std::string url) {
 class FeedReader::Transfer {
  public:
   Transfer(const FollowOptions& options, Follower& follower)
-      : url_(updates_url(options.url)),
-        follower_(follower) {
+      : url_(updates_url(options.url)), follower_(follower) {
     if (!options.url.starts_with("http://") && !options.url.starts_with("https://"))
       throw UsageError("the URL to follow must start with http:// or https://, unlike {}",
                        options.url);

@@ -50,7 +50,8 @@ void ModelWatch::stop() {
 
 void ModelWatch::discard() try {
   const std::scoped_lock lock(directory_mutex_);
-  if (Directory* const directory = std::exchange(directory_, nullptr)) directory->remove(history_file_);
+  if (Directory* const directory = std::exchange(directory_, nullptr))
+    directory->remove(history_file_);
 } catch (const Failure& failure) {
   announce(Severity::warning, "the history of the model {} is left: {}", name_, failure.what());
 }
@@ -63,7 +64,8 @@ Json ModelWatch::figures() const {
 
 /// For the log, which is of all models.
 std::string ModelWatch::about(std::string_view message) const {
-  return name_ == default_model ? std::string(message) : fmt::format("model {}: {}", name_, message);
+  return name_ == default_model ? std::string(message)
+                                : fmt::format("model {}: {}", name_, message);
 }
 
 void ModelWatch::load_history() {
@@ -131,7 +133,7 @@ Reasons ModelWatch::judge(const Json& figures, const Pulses& pulses) const {
   const bool ready = figures["ready"];
   if (engine_ != nullptr) {
     check_model(*live_->figures(), ready, reasons,
- name_ == default_model ? engine_->sound_checkpoint() : std::nullopt, when());
+                name_ == default_model ? engine_->sound_checkpoint() : std::nullopt, when());
   }
   if (name_ != default_model) {  // All models have the same lines.
     std::erase_if(reasons, [](const Reason& reason) { return reason.kind == Trouble::no_events; });
@@ -223,7 +225,8 @@ void ModelWatch::tell_changes(const Reasons& reasons) {
     if (before[i] == 0 || looks_until_over_[i] > 0) continue;
     announce(Severity::info, "{} is over", about(trouble_names[i]));
     if (is_marked(static_cast<Trouble>(i)))
-      own_telemetry_->mark(Mark::recovery, fmt::format("The trouble {} is over.", trouble_names[i]));
+      own_telemetry_->mark(Mark::recovery,
+                           fmt::format("The trouble {} is over.", trouble_names[i]));
   }
 }
 

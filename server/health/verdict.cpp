@@ -31,7 +31,8 @@ void add_verdict_of_model(const std::string& name, const Json& own, Json& health
     reason["model"] = name;
     reasons.push_back(std::move(reason));
   }
-  std::ranges::stable_partition(reasons, [](const Json& one) { return one["level"] == "critical"; });
+  std::ranges::stable_partition(reasons,
+                                [](const Json& one) { return one["level"] == "critical"; });
   if (!reasons.empty()) health["level"] = reasons.front()["level"];
 }
 

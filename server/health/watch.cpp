@@ -53,7 +53,9 @@ Watch::Named Watch::named() const {
   for (const std::string& name : models_.names()) {
     const std::shared_ptr model = models_.named(name);
     if (!model || named_.contains(name)) continue;
-    const auto figures = [model, learns = engine_ != nullptr] { return figures_of_named(*model, learns); };
+    const auto figures = [model, learns = engine_ != nullptr] {
+      return figures_of_named(*model, learns);
+    };
     named_[name] = std::make_shared<ModelWatch>(name, model, engine_, telemetry_, figures);
   }
   return named_;

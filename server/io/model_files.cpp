@@ -10,7 +10,8 @@ namespace clickodds {
 State load_model(const std::string& path, Spools spools, Contents contents) {
   File file(path == "-" ? "/dev/stdin" : path, O_RDONLY);
   try {
-    return read_state([&](std::span<char> out) { return file.read(out); }, std::move(spools), contents);
+    return read_state([&](std::span<char> out) { return file.read(out); }, std::move(spools),
+                      contents);
   } catch (const Damage& damage) {
     throw Failure("cannot load {}: {}", path, damage.what());
   }

@@ -9,7 +9,8 @@
 namespace clickodds {
 
 /// Throws a Failure that names the file and what is wrong with it.
-State load_model(const std::string& path, Spools spools = {}, Contents contents = Contents::everything);
+State load_model(const std::string& path, Spools spools = {},
+                 Contents contents = Contents::everything);
 
 /// Writes the state and commits the file.
 void save_model(const State& state, OutputFile& out);

@@ -16,7 +16,8 @@ RunCounters::Counters RunCounters::saved_in(const Json& stats) {
   }
   if (const auto models = stats.find("models"); models != stats.end()) {
     for (const auto& [name, own] : models->get_ref<const Json::object_t&>()) {
-      for (const auto& [path, count] : saved_in(own)) counters[fmt::format("/models/{}{}", name, path)] = count;
+      for (const auto& [path, count] : saved_in(own))
+        counters[fmt::format("/models/{}{}", name, path)] = count;
     }
   }
   return counters;

@@ -29,6 +29,7 @@ constexpr std::string_view page_script =
 #include "embedded/panels.js.inc"
 //
 #include "embedded/models.js.inc"
+//
 #include "embedded/trial.js.inc"
 //
 #include "embedded/main.js.inc"

@@ -35,7 +35,8 @@ std::size_t replay_journal(Directory& directory, const Catalog::Files& journals,
     const std::uint64_t limit =
         std::next(journal) == journals.end() ? UINT64_MAX : std::next(journal)->first;
     try {
-      extent = read_journal(bytes, first, limit, [&](const Batch& batch) { learners.apply(batch); });
+      extent =
+          read_journal(bytes, first, limit, [&](const Batch& batch) { learners.apply(batch); });
     } catch (const TooNew& newer) {
       refuse_newer(directory, file, newer);
     } catch (const Damage& damage) {

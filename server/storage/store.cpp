@@ -119,12 +119,12 @@ void Store::write_checkpoint(std::uint64_t number, const State& state) {
   std::map<std::size_t, std::uint64_t> needed;
   for (const State* model : state.models()) {
     for (std::size_t look = 0; const ImpressionQueue& queue : model->joiner.maturing)
-      needed[queue_number(model->joiner.number, look++)] = queue.spool->shelve().value_or(Shelf{}).first;
+      needed[queue_number(model->joiner.number, look++)] =
+          queue.spool->shelve().value_or(Shelf{}).first;
   }
   try {
     const auto file = directory_->create(unfinished_checkpoint);
-    write_state(
-        state, [&](std::string_view bytes) { file->append(bytes); }, Contents::checkpoint);
+    write_state(state, [&](std::string_view bytes) { file->append(bytes); }, Contents::checkpoint);
     file->sync();
     directory_->rename(unfinished_checkpoint, checkpoint_name(number));
     directory_->sync();

@@ -23,7 +23,9 @@ def main():
     print("| Fault | Flags | Named after, at most | Healthy after, at most |\n|---|---|---|---|")
     for name in BREAKS:
         for flags in "", "-r 10":
-            named, cleared = map(max, zip(*(delays(name, seed, flags) for seed in seeds), strict=True))
+            named, cleared = map(
+                max, zip(*(delays(name, seed, flags) for seed in seeds), strict=True)
+            )
             print(f"| {name} | {flags} | {named} | {cleared} |", flush=True)
 
 

@@ -45,7 +45,9 @@ def watch(feed, flags, count):
                 daemon.call("POST", "/v1/predict", line)
             daemon.send(lines)
             looks += 1
-            reasons = [one for one in daemon.stats()["health"]["reasons"] if one["kind"] != "not_ready"]
+            reasons = [
+                one for one in daemon.stats()["health"]["reasons"] if one["kind"] != "not_ready"
+            ]
             now = {f"{one['kind']} ({one['level']})" for one in reasons}
             alarms.update(now - before)
             before = now

@@ -25,7 +25,9 @@ def test_a_fault_is_named_and_marked_until_it_is_mended(name):
         daemon, fault = traffic.daemon, getattr(traffic, name)
         traffic.until(lambda reasons: naming in reasons.get(kind, ""), fault)
         traffic.send(1000, fault)
-        assert [(one["kind"], naming in one["message"]) for one in daemon.stats()["health"]["reasons"]] == [(kind, True)]
+        assert [
+            (one["kind"], naming in one["message"]) for one in daemon.stats()["health"]["reasons"]
+        ] == [(kind, True)]
         assert daemon.metrics()[f'clickodds_health{{kind="{kind}"}}'] == 1
         wait_for(lambda: any(naming in mark["message"] for mark in marks_of(daemon)))
         traffic.until(lambda reasons: not reasons)
@@ -33,7 +35,15 @@ def test_a_fault_is_named_and_marked_until_it_is_mended(name):
         assert reasons_of(daemon) == {}
 
 
-@pytest.mark.parametrize(("name", "flags"), [("leak", []), ("leak", ["--cross", "all"]), ("clicks_lack_geo", []), ("non_clicks_lack_geo", [])])
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("leak", []),
+        ("leak", ["--cross", "all"]),
+        ("clicks_lack_geo", []),
+        ("non_clicks_lack_geo", []),
+    ],
+)
 def test_a_field_that_gives_the_label_away_does_no_harm(name, flags):
     with sound_traffic(*flags) as traffic:
         traffic.send(2000, getattr(traffic, name))
@@ -48,12 +58,18 @@ def test_a_field_that_gives_the_label_away_does_no_harm(name, flags):
 def test_a_sender_that_stops_reporting_clicks_is_named():
     def deliver(events):
         for host, producer in enumerate(producers):
-            lines = [line(clicked, row | {"host": None}) for clicked, row in events if row["host"] == host]
+            lines = [
+                line(clicked, row | {"host": None})
+                for clicked, row in events
+                if row["host"] == host
+            ]
             producer.send("".join(lines).encode())
             producer.await_ack(producer.acked + len(lines))
 
     with sound_traffic() as traffic, ExitStack() as stack:
-        producers = [stack.enter_context(Producer(traffic.daemon, producer=f"web{n}")) for n in range(10)]
+        producers = [
+            stack.enter_context(Producer(traffic.daemon, producer=f"web{n}")) for n in range(10)
+        ]
         traffic.deliver = deliver
         for _ in range(10):
             traffic.send(200)
@@ -88,12 +104,19 @@ def test_a_step_has_its_time_and_checkpoint_and_outlasts_a_crash_with_the_histor
         before = wait_for(lambda: [one for one in samples() if one["checkpoint"] == checkpoint])[0]
         traffic.send(600)
         reasons, _ = traffic.until(bool, traffic.lost_clicks)
-        fall, when = re.search(rf"by (\d+)% .* at about (\S+), after checkpoint {checkpoint}:", reasons["rate_step"]).groups()
+        fall, when = re.search(
+            rf"by (\d+)% .* at about (\S+), after checkpoint {checkpoint}:", reasons["rate_step"]
+        ).groups()
         assert 50 < int(fall) < 70
-        assert int(before["time"]) <= datetime.fromisoformat(when).timestamp() <= samples()[-1]["time"]
+        assert (
+            int(before["time"]) <= datetime.fromisoformat(when).timestamp() <= samples()[-1]["time"]
+        )
         wait_for(lambda: '"jump"' in (tmp_path / "history").read_text())
         [_, jump] = marks = marks_of(daemon)
-        assert (jump["checkpoint"], datetime.fromisoformat(jump["date"]).timestamp()) == (checkpoint, int(jump["time"]))
+        assert (jump["checkpoint"], datetime.fromisoformat(jump["date"]).timestamp()) == (
+            checkpoint,
+            int(jump["time"]),
+        )
         daemon.call("POST", "/v1/checkpoint")
         daemon.kill()
     with Daemon("--data-dir", tmp_path) as daemon:
@@ -101,7 +124,13 @@ def test_a_step_has_its_time_and_checkpoint_and_outlasts_a_crash_with_the_histor
         assert marks_of(daemon)[:-1] == marks and before in samples()
         daemon.call("PUT", "/v1/sampling", {"r": 2})
     with Daemon("--data-dir", tmp_path) as daemon:
-        assert [mark["kind"] for mark in marks_of(daemon)] == ["start", "jump", "start", "change", "start"]
+        assert [mark["kind"] for mark in marks_of(daemon)] == [
+            "start",
+            "jump",
+            "start",
+            "change",
+            "start",
+        ]
     save(tmp_path / "history", '{"fine":[[1')
     with Daemon("--data-dir", tmp_path) as daemon:
         assert len(marks_of(daemon)) == 1 and "the history starts afresh" in daemon.log()
@@ -120,10 +149,15 @@ def test_ids_that_queries_spell_otherwise_are_named_wherever_they_are_asked(tmp_
             assert re.search(naming, reasons_of(daemon)["skewed_queries"])
             wait_for(lambda daemon=daemon: daemon.predict_all(right) and not reasons_of(daemon))
         lacking = [row | {"site": None} for row in right]
-        wait_for(lambda: replica.predict_all(lacking) and "site is in 0% of queries" in str(reasons_of(replica)))
+        wait_for(
+            lambda: replica.predict_all(lacking)
+            and "site is in 0% of queries" in str(reasons_of(replica))
+        )
         save(tmp_path / "m", traffic.daemon.model())
     for command in "predict", "evaluate":
+
         def warnings(rows, command=command):
             lines = (json.dumps({"label": i % 2, **row}) for i, row in enumerate(rows))
             return run(command, "-", "--model", tmp_path / "m", stdin="\n".join(lines)).stderr
+
         assert re.search(naming, warnings(wrong)) and warnings(right) == ""

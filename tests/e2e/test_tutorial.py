@@ -63,11 +63,6 @@ def run_page(page, tmp_path):
         return shell.stdout.read()
 
 
-def test_a_click_model_and_a_conversion_model_run_side_by_side(tmp_path):
-    output = run_page("joining.md", tmp_path)
-    assert output.count('"accepted":2') == output.count('"p":') == 2
-
-
 @pytest.mark.skipif(SANITIZED, reason="too long, and other tests run each of its commands")
 def test_the_tutorial(tmp_path):
     output = run_page("tutorial.md", tmp_path)

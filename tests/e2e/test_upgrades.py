@@ -48,10 +48,15 @@ def test_a_data_directory_of_format_3_opens_whole(tmp_path):
     shutil.copytree(ROOT / "tests" / "formats" / "data-v3", tmp_path, dirs_exist_ok=True)
     with Daemon("--data-dir", tmp_path) as daemon, Producer(daemon, producer="v3") as producer:
         stats = daemon.stats()
-        assert [stats[key] for key in ("received", "pending", "positives")] == [145, 46, 29]
+        assert {
+            name: [own[key] for key in ("received", "pending", "positives")]
+            for name, own in ({"default": stats} | stats["models"]).items()
+        } == {"default": [173, 31, 30], "buy": [173, 47, 13], "copy": [173, 31, 30]}
         assert producer.resume == 20
-        p = daemon.predict(site="a", ad=1, price=0.5, age=30)
-        assert p == pytest.approx(0.26959, rel=0.1)  # The log has been learned anew.
+        query = {"features": {"site": "a", "ad": 1, "price": 0.5, "age": 30}}
+        answers = daemon.call("POST", "/v1/predict?models=default,buy,copy", query)["models"]
+        p = [answer["p"] for answer in answers.values()]  # The log has been learned anew.
+        assert p == pytest.approx([0.31941, 0.61738, 0.31196], rel=0.1)
 
 
 @pytest.mark.parametrize("name", ["model-v1", "model-v2"])

@@ -166,8 +166,19 @@ def test_the_form_takes_an_event_and_a_query_string(page):
 
 
 def test_the_form_reads_what_people_paste_as_they_meant_it(page):
-    sites = ["my site", "AT&T", "c++", "50%", "a&b=c", "https://a.example/?x=1&y=2", "site3.example"]
-    lines = [event(int(i % 11 <= i % 7), site=sites[i % 7], ad=f"ad{i % 8}", device="phone") for i in range(4000)]
+    sites = [
+        "my site",
+        "AT&T",
+        "c++",
+        "50%",
+        "a&b=c",
+        "https://a.example/?x=1&y=2",
+        "site3.example",
+    ]
+    lines = [
+        event(int(i % 11 <= i % 7), site=sites[i % 7], ad=f"ad{i % 8}", device="phone")
+        for i in range(4000)
+    ]
     readme = re.search(r"curl .*/v1/predict.*", (ROOT / "README.md").read_text())[0]
     meant = {
         "?ad=ad4": {"ad": "ad4"},
@@ -203,12 +214,20 @@ def test_the_form_reads_what_people_paste_as_they_meant_it(page):
 def test_after_an_outage_healthy_stands_beside_figures_that_agree(page, tmp_path):
     lines = faults.generated(60_000)
     with Daemon(*SMALL, "--data-dir", tmp_path) as daemon:
-        daemon.send(lines[:30_000] + faults.without_clicks(lines[30_000:45_000]) + lines[45_000:52_000])
+        daemon.send(
+            lines[:30_000] + faults.without_clicks(lines[30_000:45_000]) + lines[45_000:52_000]
+        )
         assert daemon.stats()["as_served"]["recent"]["calibration"] > 1.3
         visit(page, daemon, "Healthy")
-        expected, clicks = (int(n.replace(",", "")) for n in re.findall(r"\d[\d,]*", page.text("#verdict")))
-        assert expected == pytest.approx(clicks, rel=0.1) and "leaves out a hold" in page.text("#verdict")
-        assert re.search(r"start · \d+ \w+ \d{4}, [\d:]+ · after checkpoint \d", page.text("#marks"))
+        expected, clicks = (
+            int(n.replace(",", "")) for n in re.findall(r"\d[\d,]*", page.text("#verdict"))
+        )
+        assert expected == pytest.approx(clicks, rel=0.1) and "leaves out a hold" in page.text(
+            "#verdict"
+        )
+        assert re.search(
+            r"start · \d+ \w+ \d{4}, [\d:]+ · after checkpoint \d", page.text("#marks")
+        )
 
 
 @pytest.mark.parametrize("upstream_r", [300, 3000])
@@ -219,7 +238,10 @@ def test_the_labels_of_a_tiny_p_fit_their_plots(page, upstream_r):
         visit(page, daemon, "Healthy")
         wait_for(lambda: page.count("#level .trace"))
         labels = "[...document.querySelectorAll('#level text, #reliability text[text-anchor=end]')]"
-        assert any(re.fullmatch(r"0\.0\d+%", text) for text in page.evaluate(f"{labels}.map(e => e.textContent)"))
+        assert any(
+            re.fullmatch(r"0\.0\d+%", text)
+            for text in page.evaluate(f"{labels}.map(e => e.textContent)")
+        )
         assert not page.evaluate(f"{labels}.some({is_cut})")
 
 
@@ -228,7 +250,10 @@ def test_long_names_are_whole_on_a_phone_in_the_page_and_in_the_report(page, tmp
         cut = "e.scrollWidth > e.clientWidth || e.getBoundingClientRect().right > 390"
         return page.evaluate(f"[...document.querySelectorAll('{selector}')].some(e => {cut})")
 
-    phones = [f"Samsung Galaxy S24 Ultra 5G with a name that goes on and on and on, model {n}" for n in range(3)]
+    phones = [
+        f"Samsung Galaxy S24 Ultra 5G with a name that goes on and on and on, model {n}"
+        for n in range(3)
+    ]
     lines = [event(int(i % 7 < i % 3), phone=phones[i % 3], site="news") for i in range(3000)]
     page.emulate(390)
     with Daemon(*SMALL, "--monitor", "phone", "--cross", "phone:site") as daemon:

@@ -55,8 +55,9 @@ TEST_CASE("an order that the engine refuses changes nothing") {
   RunningEngine running({.model = {.monitor = {{"a"}}}, .data_dir = folder.path});
   CHECK(running.await<Sampler>(&Engine::change_sampling, "default", SamplingChange{.r = 5}).r == 5);
   const std::string before = engine_bytes(running);
-  CHECK_THROWS_AS(running.await<Sampler>(&Engine::change_sampling, "default", SamplingChange{.r = 0.5}),
-                  UsageError);
+  CHECK_THROWS_AS(
+      running.await<Sampler>(&Engine::change_sampling, "default", SamplingChange{.r = 0.5}),
+      UsageError);
   CHECK_THROWS_AS(running.amend(&Amendments::roll_back, 99), NoSuchCheckpoint);
   CHECK_THROWS_WITH(replace_with_blank(running, {.bits = 10, .ignore = {"a"}}),
                     doctest::Contains("--monitor"));

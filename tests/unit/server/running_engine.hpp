@@ -45,7 +45,8 @@ struct RunningEngine {
 
   /// The same for an order about the default model.
   Saved amend(auto member, auto argument) {
-    return await<Saved>(&Engine::amend, [=](Amendments& to) { return (to.*member)(default_model, argument); });
+    return await<Saved>(&Engine::amend,
+                        [=](Amendments& to) { return (to.*member)(default_model, argument); });
   }
 
   Receipt learn(std::string lines) {

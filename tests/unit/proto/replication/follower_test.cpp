@@ -33,7 +33,8 @@ struct Followed {
     const Features features = batch.examples.next(first).features;
     return follower.head().version == state.model.head.version &&
            *follower.first().current()->features == state.model.features() &&
-           logit_of(follower.first().current()->weights, features) == logit_of(state.model, features);
+           logit_of(follower.first().current()->weights, features) ==
+               logit_of(state.model, features);
   }
 
   State state;
