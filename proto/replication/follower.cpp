@@ -11,7 +11,8 @@ Follower::Outcome Follower::take(const Piece& piece) {
   gathered_ = piece;
   if (!piece.last) return Outcome::gathered;
 
-  const WeightUpdate update = reader_.read(std::exchange(document_, {}));
+  WeightUpdate update = reader_.read(std::exchange(document_, {}));
+  if (keeps_ == Keeps::first_model) update.named.clear();
   if (piece.kind == Piece::Kind::snapshot && !update.features) {
     throw Damage("a snapshot lacks its settings");
   }

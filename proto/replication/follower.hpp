@@ -29,6 +29,11 @@ class Follower final : public ServedModels {
       "the learner's model is cold, as after a start on an empty disk, so the last warm one is "
       "still served";
 
+  /// A library serves one model, and has no use for the memory that the others would take.
+  enum class Keeps : std::uint8_t { all_models, first_model };
+
+  explicit Follower(Keeps keeps = Keeps::all_models) : keeps_(keeps) {}
+
   /// Throws Damage, and then keeps the version that it had.
   Outcome take(const Piece& piece);
 
@@ -60,6 +65,7 @@ class Follower final : public ServedModels {
   void check_fit(const WeightUpdate& update) const;
   void apply_named(const WeightUpdate& update, std::uint64_t publisher);
 
+  Keeps keeps_;
   FollowedModel first_;
   std::map<std::string, Named> others_;
   Roster<const ServedModel> roster_;  ///< The same, for other threads.

@@ -194,7 +194,7 @@ clickodds_model* clickodds_open(const char* path, clickodds_error* error) {
 clickodds_model* clickodds_follow(const char* url, const char* token, const char* ca_file,
                                   clickodds_error* error) {
   return guarded<clickodds_model*>(error, nullptr, [&] {
-    const auto follower = std::make_shared<Follower>();
+    const auto follower = std::make_shared<Follower>(Follower::Keeps::first_model);
     auto model = std::make_unique<clickodds_model>();
     model->served = {follower, &follower->first()};
     model->home = {::getpid()};

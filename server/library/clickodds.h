@@ -66,7 +66,8 @@ typedef struct clickodds_answer {
 /* Each returns null if it fails. */
 clickodds_model* clickodds_open(const char* path, clickodds_error* error);
 /* Returns at once, and fetches the learner's versions on a thread of its own. `token` needs the
- * role `query`, and `ca_file` is trusted instead of the system's authorities. Both may be null. */
+ * role `query`, and `ca_file` is trusted instead of the system's authorities. Both may be null.
+ * A URL that ends in /v1/models/NAME follows that model, and any other the default one. */
 clickodds_model* clickodds_follow(const char* url, const char* token, const char* ca_file,
                                   clickodds_error* error);
 

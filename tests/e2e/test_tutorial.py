@@ -43,7 +43,7 @@ def agree(shown, real):
 
 def run_page(page, tmp_path):
     """Runs a page's commands on free ports, and gives their output."""
-    ports = {str(port): str(free_port()) for port in (7600, 7601, 7610, 7611)}
+    ports = {str(port): str(free_port()) for port in (7600, 7601)}
     script = re.sub("|".join(ports), lambda port: ports[port[0]], "".join(blocks("sh", page)))
     events, http = (f"127.0.0.1:{ports[port]}" for port in ("7600", "7601"))
     path = f"{Path(PROGRAM).resolve().parent}:{os.environ['PATH']}"
