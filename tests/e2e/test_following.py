@@ -173,7 +173,7 @@ def test_the_feed_gives_deltas_to_who_is_in_step_and_one_snapshot_to_all_others(
     def fetch(after=""):
         return list(pieces_in(learner.request("GET", f"/v1/updates{after}")[2]))
 
-    with Daemon("--bits", 14) as learner:
+    with Daemon("--bits", 14, "--ready-after", 0) as learner:  # Turning warm makes a snapshot.
         snapshot = fetch()[0]
         learner.send(traffic)
         deltas = wait_for(lambda: fetch(f"?after={snapshot[1]}"))
