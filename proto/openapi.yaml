@@ -161,7 +161,7 @@ paths:
                       type: object
                       properties:
                         time: {$ref: "#/components/schemas/Time"}
-                        kind: {enum: [start, hold, trouble, recovery, restart, rollback, change, jump]}
+                        kind: {enum: [start, hold, trouble, recovery, restart, rollback, change, jump, cross]}
                         date: {description: The same time in UTC., type: string, format: date-time}
                         checkpoint: {description: The newest one before it., type: [integer, "null"]}
                         message: {type: string}
@@ -273,6 +273,7 @@ paths:
                 required: [model_version]
                 properties:
                   cross: {type: array, items: {type: string}}
+                  chosen_crosses: {type: array, items: {type: string}}
                   bucket: {type: array, items: {type: string}}
                   numeric: {type: array, items: {type: string}}
                   ignore: {type: array, items: {type: string}}
@@ -602,7 +603,11 @@ components:
       description: Each is as the flag of that name.
       type: object
       properties:
-        cross: {description: "Each is `a:b` or `all`.", type: array, items: {type: string}}
+        cross: {description: "Each is `a:b`, `all` or `auto`.", type: array, items: {type: string}}
+        chosen_crosses:
+          description: With `auto` or interactions, the pairs that the model has chosen. A PUT ignores it.
+          type: array
+          items: {type: string}
         bucket: {type: array, items: {type: string}}
         numeric: {type: array, items: {type: string}}
         ignore: {type: array, items: {type: string}}
@@ -757,6 +762,7 @@ components:
             properties:
               field: {description: "A cross is `a:b`.", type: string}
               spread: {description: The standard deviation of what it adds to the logit., type: number}
+              gain: {description: Of a chosen cross. How much it lowers the normalized entropy., type: number}
               events: {$ref: "#/components/schemas/FieldShares"}
               queries:
                 description: Of up to 128 queries of the last ten minutes. Null without any.

@@ -48,6 +48,10 @@ std::vector<Census> census_of(const HashedQueries& hashed, const Weights& weight
       ++census[n].unknown;
       if (i < values.size()) census[n].unknown_values.insert(values[i]);
     }
+    for (std::size_t i = 0; const FieldNumber n : lookup.crosses()) {
+      ++census[n].present;
+      census[n].unknown += weights.of_crosses().of(lookup.cross_hashes()[i++]).used() ? 0 : 1;
+    }
     for (std::size_t n = 0; follows_sibling && n < census.size(); ++n)
       census[n].repeated += hashes[n] && hashes[n] == earlier[n] ? 1 : 0;
   }
@@ -65,8 +69,9 @@ std::vector<FieldReport> report_with(const Weights& weights, const NameSet& name
   for (std::size_t n = FieldTable::first_own; n < fields.size(); ++n) {
     const FieldEntry& entry = fields[n];
     Census& asked = census[n];
-    if (entry.id == no_field || (entry.presence == 0 && entry.expected == 0 && asked.present == 0))
-      continue;
+    const bool in_use =
+        entry.presence > 0 || entry.expected != 0 || entry.chosen != 0 || asked.present > 0;
+    if (entry.id == no_field || !in_use) continue;
     const Lanes absent = entry.expected != 0 ? weights.absent(n).weight : Lanes{};
     // A field that has come since the last review has no share of the events yet.
     const bool has_share = entry.presence > 0 || entry.since_review == 0;
@@ -79,6 +84,7 @@ std::vector<FieldReport> report_with(const Weights& weights, const NameSet& name
                        .event_value = ValueExamples::of(entry),
                        .unknown_values = std::move(asked.unknown_values),
                        .telling_queries = count - asked.repeated});
+    if (entry.chosen != 0) reports.back().gain = entry.gain;
     if (count > 0) reports.back().of_queries = {{1 - asked.present / count, asked.unknown / count}};
   }
   std::ranges::stable_sort(reports, std::greater{}, &FieldReport::spread);

@@ -20,6 +20,8 @@ struct FieldReport {
   double spread;  ///< The standard deviation, over recent events, of what it adds to the logit.
   Shares of_events;
   std::optional<Shares> of_queries;
+  /// Of a cross that the model has chosen: how much it lowers the normalized entropy.
+  std::optional<double> gain;
 
   /// It is no cross, queries are meant to have it, and enough events have shown what it is like.
   bool comparable = false;

@@ -134,12 +134,8 @@ void CrossSearch::review(Model& model) {
   since_review = 0;
   FieldTable& table = model.fields;
   follow(table);
-  const double rate = sigmoid(model.head.combiner.m);
   for (Pair& pair : pairs) {
     if (pair.information > pair_memory) pair.fade(pair_memory / pair.information);
-    if (pair.chosen == 0) continue;
-    table.entry(pair.chosen).gain =
-        static_cast<float>(pair.gain() * rate * (1 - rate) / entropy(rate));
   }
   std::vector<FieldNumber> fields;
   std::ranges::copy_if(table.expected(), std::back_inserter(fields),
@@ -147,6 +143,12 @@ void CrossSearch::review(Model& model) {
   drop_a_pair(model, least_gain / 4);
   choose_a_pair(model, fields.size());
   renew_trials(table, fields);
+  const double rate = sigmoid(model.head.combiner.m);
+  for (const Pair& pair : pairs) {
+    if (pair.chosen == 0) continue;
+    table.entry(pair.chosen).gain =
+        static_cast<float>(pair.gain() * rate * (1 - rate) / entropy(rate));
+  }
 }
 
 /// Drops the weakest, if it gains less than this. Its mean effect goes into the bias.

@@ -71,33 +71,22 @@ bool Interactions::starts_differing_row(std::uint32_t slot, const Interactions* 
          (base ? std::bit_cast<Words>(base->rows_[index]) : Words{});
 }
 
-void Pass::clear() {
-  count_ = 0;
-  from_values_ = Sixteen{};
-}
-
-void Pass::go_on_from(const Pass& shared) {
-  count_ = std::ranges::copy(shared.fields(), fields_.begin()).out - fields_.begin();
-  from_values_ = shared.from_values_;
-}
-
-CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features,
-                                const FieldLookup& lookup) {
+CLICKODDS_CLONED void Pass::start(const Weights& weights, const Features& features,
+                                  const FieldLookup& lookup, std::uint64_t taken) {
   const Interactions& model = *weights.interactions;
   const FieldParameters& known = model.fields;
   model.prefetch(features);
 
   // Sums each field's values.
-  const std::size_t earlier = count_;
+  count_ = 0;
   std::array<std::uint8_t, FieldParameters::max_fields> place_of;  // NOLINT(*-init)
   place_of.fill(left_out);
-  for (std::size_t i = 0; i < earlier; ++i) place_of[fields_[i].number] = i;
   members_.resize(features.singles);
   for (std::size_t i = 0, number = SIZE_MAX; i < members_.size(); ++i) {
     number = known.number_of(features.field(i), number + 1);
     members_[i].field = left_out;
     const FieldNumber entry = lookup.numbers()[i];
-    if (number == known.field_count || place_of[number] < earlier || features.x(i) == 0 ||
+    if (number == known.field_count || (taken >> number & 1) != 0 || features.x(i) == 0 ||
         (*weights.fields)[entry].training_only != 0)
       continue;
     if (place_of[number] == left_out) {
@@ -127,50 +116,43 @@ CLICKODDS_CLONED void Pass::add(const Weights& weights, const Features& features
 
   // A field's weight is about 1 / sqrt(F) of the logit.
   const float weight_scale = std::sqrt(known.typical_count);
-  for (Field& field : std::span(fields_).subspan(earlier, count_ - earlier)) {
+  Sixteen hidden_sums{};
+  for (Field& field : std::span(fields_).first(count_)) {
     if (field.values != 1) {
       field.v = field.v * (1 / field.values);
       field.inputs[1] /= field.values;
     }
     field.inputs[0] = within(field.inputs[0] * weight_scale, widest_pairs);
-    const Sixteen* const from = &known.hidden[FieldParameters::inputs_of_event +
-                                              FieldParameters::inputs_of_field * field.number];
-    from_values_ += from[0] * field.inputs[0];
-    from_values_ += from[1] * field.inputs[1];
+    hidden_sums += known.hidden_of(field.number)[0] * field.inputs[0];
+    hidden_sums += known.hidden_of(field.number)[1] * field.inputs[1];
   }
+  hidden_sums_ = hidden_sums;
+  twice_pairs_ = Sixteen{};
 
-  // Each earlier field is pulled by the new ones, and each new one by all. Four at a time, so that
-  // a vector is loaded once for them, and no sum waits for the one before.
-  const auto pull = [&](std::size_t begin, std::size_t end, std::size_t first_source) {
-    constexpr std::size_t together = 4;
-    for (std::size_t i = begin; i < end; i += together) {
-      std::array<Sixteen, together> sums{};
-      std::array<const float*, together> r{};
-      for (std::size_t k = 0; k < together; ++k)
-        r[k] = known.pair[fields_[std::min(i + k, end - 1)].number].data();
-      for (std::size_t j = first_source; j < count_; ++j) {
+  // Four at a time, so that a vector is loaded once for them, and no sum waits for the one before.
+  constexpr std::size_t together = 4;
+  for (std::size_t i = 0; i < count_; i += together) {
+    std::array<Sixteen, together> sums{};
+    std::array<const float*, together> r{};
+    for (std::size_t k = 0; k < together; ++k)
+      r[k] = known.pair[fields_[std::min(i + k, count_ - 1)].number].data();
+    for (const Field& source : fields()) {
 #pragma GCC unroll 4
-        for (std::size_t k = 0; k < together; ++k)
-          sums[k] += fields_[j].v * r[k][fields_[j].number];
-      }
-      for (std::size_t k = 0; k < together && i + k < end; ++k) fields_[i + k].pull += sums[k];
+      for (std::size_t k = 0; k < together; ++k) sums[k] += source.v * r[k][source.number];
     }
-  };
-  pull(0, earlier, earlier);
-  pull(earlier, count_, 0);
+    for (std::size_t k = 0; k < together && i + k < count_; ++k) fields_[i + k].pull = sums[k];
+  }
 }
 
 CLICKODDS_CLONED void Pass::finish(const Weights& weights, double linear_logit) {
   const FieldParameters& known = weights.interactions->fields;
-  Sixteen sums = from_values_;
-  float twice_pairs = 0;
+  Sixteen sums = hidden_sums_;
+  float twice_pairs = twice_pairs_.sum();
   for (Field& field : std::span(fields_).first(count_)) {
     const float part = (field.v * field.pull).sum();
     twice_pairs += part;
     field.inputs[2] = within(part, widest_pairs);
-    sums += known.hidden[FieldParameters::inputs_of_event +
-                         FieldParameters::inputs_of_field * field.number + 2] *
-            field.inputs[2];
+    sums += known.hidden_of(field.number)[2] * field.inputs[2];
   }
   pairs_ = within(twice_pairs / 2, widest_pairs);
   linear_logit_ = linear_logit;
@@ -180,6 +162,78 @@ CLICKODDS_CLONED void Pass::finish(const Weights& weights, double linear_logit) 
   for (std::size_t i = 0; i < inputs_.size(); ++i) sums += known.hidden[i] * inputs_[i];
   hidden_ = {sums.low > 0 ? sums.low : 0, sums.high > 0 ? sums.high : 0};
   network_ = within((hidden_ * known.output).sum(), widest_network);
+}
+
+void SharedPass::start(const Weights& weights, const Features& features,
+                       const FieldLookup& lookup) {
+  pass_.start(weights, features, lookup);
+  taken_ = bonded_ = 0;
+  from_parts_ = twice_pairs_ = Sixteen{};
+  room_ = Pass::widest_pairs;
+  for (const Pass::Field& field : pass_.fields()) {
+    const float part = (field.v * field.pull).sum();
+    taken_ |= std::uint64_t{1} << field.number;
+    twice_pairs_ += field.v * field.pull;
+    from_parts_ += weights.interactions->fields.hidden_of(field.number)[2] * part;
+    room_ = std::min(room_, Pass::widest_pairs - std::abs(within(part, Pass::widest_pairs)));
+  }
+}
+
+const SharedPass::Bond& SharedPass::bond_with(std::size_t number, const FieldParameters& known) {
+  Bond& bond = bonds_[number];
+  if ((bonded_ >> number & 1) != 0) [[likely]]
+    return bond;
+  bonded_ |= std::uint64_t{1} << number;
+  bond = {};
+  for (const Pass::Field& shared : pass_.fields()) {
+    const Sixteen pull = shared.v * known.pair[number][shared.number];
+    const Sixteen hidden = known.hidden_of(shared.number)[2];
+    bond.pull += pull;
+    bond.reach = std::max(bond.reach, (pull * pull).sum());
+#pragma GCC unroll 14
+    for (std::size_t d = 0; d < Embedding::dimensions; ++d) bond.hidden[d] += hidden * pull[d];
+  }
+  return bond;
+}
+
+CLICKODDS_CLONED void SharedPass::start_item(Pass& item, const Weights& weights,
+                                             const Features& own, const FieldLookup& lookup) {
+  item.start(weights, own, lookup, taken_);
+  if (taken_ == 0) return;
+  const FieldParameters& known = weights.interactions->fields;
+  Sixteen twice_pairs = twice_pairs_;
+  Sixteen even = from_parts_;
+  Sixteen odd{};
+  Sixteen squares{};
+  float reach = 0;
+  for (Pass::Field& field : std::span(item.fields_).first(item.count_)) {
+    const Bond& bond = bond_with(field.number, known);
+    field.pull += bond.pull;
+    twice_pairs += field.v * bond.pull;
+    squares += field.v * field.v;
+    reach += bond.reach;
+#pragma GCC unroll 7
+    for (std::size_t d = 0; d < Embedding::dimensions; d += 2) {
+      even += bond.hidden[d] * field.v[d];
+      odd += bond.hidden[d + 1] * field.v[d + 1];
+    }
+  }
+  item.twice_pairs_ = twice_pairs;
+  item.hidden_sums_ += pass_.hidden_sums_;
+  // By the Cauchy-Schwarz inequality, the item moves no shared field's part further than this.
+  const bool is_linear = std::sqrt(reach * squares.sum()) < room_;
+  item.hidden_sums_ += is_linear ? even += odd : from_bounded_parts(item, known);
+}
+
+Sixteen SharedPass::from_bounded_parts(const Pass& item, const FieldParameters& known) const {
+  Sixteen sums{};
+  for (const Pass::Field& shared : pass_.fields()) {
+    Sixteen pull = shared.pull;
+    for (const Pass::Field& own : item.fields())
+      pull += own.v * known.pair[shared.number][own.number];
+    sums += known.hidden_of(shared.number)[2] * within((shared.v * pull).sum(), Pass::widest_pairs);
+  }
+  return sums;
 }
 
 }  // namespace clickodds

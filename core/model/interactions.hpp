@@ -75,6 +75,10 @@ struct FieldParameters {
 
   /// A field's number, or `field_count` for one that is not known. It is most likely `guess`.
   [[nodiscard]] std::size_t number_of(std::uint32_t field, std::size_t guess) const;
+  /// The hidden layer's weights for each input of this field.
+  [[nodiscard]] const Sixteen* hidden_of(std::size_t number) const {
+    return &hidden[inputs_of_event + inputs_of_field * number];
+  }
 };
 
 struct InteractionsUpdate {
@@ -114,8 +118,7 @@ class Interactions {
   HugeArray<Embedding> rows_;
 };
 
-/// The work on one event's interactions. Fields can be added in steps, so that a batch does its
-/// shared ones once, and goes on from a copy for each item.
+/// The work on one event's interactions, or on those of a batch's item: see SharedPass.
 class Pass {
  public:
   /// Bounds that no sound model reaches, and that keep a broken term from deciding p.
@@ -137,18 +140,16 @@ class Pass {
       inputs = {};
     }
   };
-  /// What `add` made of one single feature.
+  /// What `start` made of one single feature.
   struct Member {
     std::uint8_t field;  ///< Its place in `fields`, or `left_out`.
     float x;             ///< From -1 to 1, or nearly.
   };
   static constexpr std::uint8_t left_out = UINT8_MAX;
 
-  void clear();
-  /// Becomes a copy, but for `members`.
-  void go_on_from(const Pass& shared);
-  /// None of the features' fields may have been added before.
-  void add(const Weights& weights, const Features& features, const FieldLookup& lookup);
+  /// `taken` has a bit for the number of each field that is dealt with elsewhere.
+  void start(const Weights& weights, const Features& features, const FieldLookup& lookup,
+             std::uint64_t taken = 0);
   /// Works out both terms, given the linear model's logit.
   void finish(const Weights& weights, double linear_logit);
 
@@ -158,11 +159,14 @@ class Pass {
 
  private:
   friend class InteractionsRule;
+  friend class SharedPass;
 
   std::array<Field, FieldParameters::max_fields> fields_;
   std::size_t count_ = 0;
-  Sixteen from_values_{};  ///< The hidden layer's sum over the inputs that pairs do not change.
-  std::vector<Member> members_;  ///< Of the last features that were added.
+  // Sums over all but these fields' own parts of the pairs:
+  Sixteen hidden_sums_{};
+  Sixteen twice_pairs_{};
+  std::vector<Member> members_;
 
   double linear_logit_ = 0;
   double pairs_share_ = 0;
@@ -170,6 +174,36 @@ class Pass {
   Sixteen hidden_{};
   float pairs_ = 0;
   float network_ = 0;
+};
+
+/// Does the work that depends only on a batch's shared fields once. A shared field s has the part
+/// <v[s], pull[s]> of the pairs, and each field j of an item adds R[s][j] <v[s], v[j]> to that. So
+/// what all those parts give the hidden layer is linear in v[j], unless one reaches its bound.
+class SharedPass {
+ public:
+  void start(const Weights& weights, const Features& features, const FieldLookup& lookup);
+  /// Starts the item's pass, as if the item had the shared fields too.
+  void start_item(Pass& item, const Weights& weights, const Features& own,
+                  const FieldLookup& lookup);
+
+ private:
+  /// What the shared fields are to one field of the items.
+  struct Bond {
+    Sixteen pull;
+    std::array<Sixteen, Embedding::dimensions> hidden;  ///< For a unit of each number of its v.
+    float reach;  ///< The largest square of the length of R[s][j] v[s].
+  };
+
+  const Bond& bond_with(std::size_t number, const FieldParameters& known);
+  [[nodiscard]] Sixteen from_bounded_parts(const Pass& item, const FieldParameters& known) const;
+
+  Pass pass_;
+  std::uint64_t taken_ = 0;   ///< A bit for the number of each shared field,
+  std::uint64_t bonded_ = 0;  ///< and for each bond that has been worked out.
+  Sixteen from_parts_{};      ///< What the hidden layer gets from their parts without an item.
+  Sixteen twice_pairs_{};
+  float room_ = 0;  ///< The least that lies between such a part and its bound.
+  std::array<Bond, FieldParameters::max_fields> bonds_;
 };
 
 }  // namespace clickodds

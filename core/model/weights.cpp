@@ -80,8 +80,7 @@ Logits Weights::terms(const Features& features, const LaneSums& sums, Workspace&
   Logits z{};
   for (std::size_t k = 0; k < lane_count; ++k) z[k] = sums[k] + mix.lane_bias[k];
   if (interactions == nullptr) return z;
-  work.pass.clear();
-  work.pass.add(*this, features, work.lookup);
+  work.pass.start(*this, features, work.lookup);
   work.pass.finish(*this, mix.bias() + mix.of_lanes(sums));
   z[pairs_term] = work.pass.pairs();
   z[network_term] = work.pass.network();

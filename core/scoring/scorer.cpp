@@ -131,9 +131,7 @@ void Scorer::share(const Features& features) {
   shared_lookup_.find(*weights_.fields, features);
   shared_logit_ = weights_.mix.bias() + sum(features, shared_lookup_);
   if (shared_uncertainty_) shared_uncertainty_.emplace().add(weights_, features, shared_lookup_);
-  if (weights_.interactions == nullptr) return;
-  shared_pass_->clear();
-  shared_pass_->add(weights_, features, shared_lookup_);
+  if (weights_.interactions != nullptr) shared_pass_->start(weights_, features, shared_lookup_);
 }
 
 void Scorer::add_item(const Features& own) {
@@ -141,8 +139,7 @@ void Scorer::add_item(const Features& own) {
   double z = shared_logit_ + sum(own, lookup_) +
              weights_.mix.of_lanes(widen(weights_.absent_sums(lookup_)));
   if (weights_.interactions != nullptr) {
-    pass_->go_on_from(*shared_pass_);
-    pass_->add(weights_, own, lookup_);
+    shared_pass_->start_item(*pass_, weights_, own, lookup_);
     pass_->finish(weights_, z);
     const Logits& shares = weights_.mix.share;
     z += shares[pairs_term] * pass_->pairs() + shares[network_term] * pass_->network();

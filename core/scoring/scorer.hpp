@@ -97,7 +97,7 @@ class Scorer {
   Features shared_;
   FieldLookup shared_lookup_;
   FieldLookup lookup_;
-  std::unique_ptr<Pass> shared_pass_ = std::make_unique<Pass>();
+  std::unique_ptr<SharedPass> shared_pass_ = std::make_unique<SharedPass>();
   std::unique_ptr<Pass> pass_ = std::make_unique<Pass>();
   Features features_;                 ///< What was last encoded.
   std::size_t unknown_features_ = 0;  ///< Among those.

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "server/reports/stats.hpp"
 
 namespace clickodds {
@@ -13,6 +14,17 @@ namespace {
 bool is_marked(Trouble kind) {
   return level_of(kind) == Level::critical || kind == Trouble::label_leak ||
          kind == Trouble::rate_step || kind == Trouble::slice_jump;
+}
+
+/// The gain of each, by its name.
+std::map<std::string, double> chosen_crosses(const ServedModel& model) {
+  std::map<std::string, double> gains;
+  const auto version = model.current();
+  const FieldTable& fields = *version->weights.fields;
+  if (fields.chosen().empty()) return gains;
+  const std::vector<std::string> names = fields.names(*version->fields);
+  for (const FieldNumber n : fields.chosen()) gains[names[n]] = fields[n].gain;
+  return gains;
 }
 
 }  // namespace
@@ -34,6 +46,7 @@ ModelWatch::ModelWatch(std::string name, std::shared_ptr<const ServedModel> mode
   if (engine_ != nullptr) {
     pass_on_notices();
     jumps_told_ = live_->figures()->jumps.count;
+    crosses_told_ = chosen_crosses(model_);
     load_history();
     history_.add(first, start.time);
   }
@@ -164,6 +177,7 @@ void ModelWatch::look() {
   if (engine_ != nullptr) {
     pass_on_notices();
     tell_jumps();
+    tell_crosses();
   }
   tell_changes(judge(figures, pulses()));
   take_marks();
@@ -202,6 +216,19 @@ void ModelWatch::tell_jumps() {
     own_telemetry_->mark(Mark::jump, reason.message);
   }
   jumps_told_ = jumps.count;
+}
+
+void ModelWatch::tell_crosses() {
+  const auto before = std::exchange(crosses_told_, chosen_crosses(model_));
+  for (const auto& [name, gain] : before) {
+    if (!crosses_told_.contains(name))
+      telemetry_.mark(Mark::cross, fmt::format("The cross {} was dropped.", excerpt(name)));
+  }
+  for (const auto& [name, gain] : crosses_told_) {
+    if (before.contains(name)) continue;
+    telemetry_.mark(Mark::cross, fmt::format("The cross {} was chosen. It lowers the normalized "
+                                             "entropy by about {:.2g}.", excerpt(name), gain));
+  }
 }
 
 void ModelWatch::tell_changes(const Reasons& reasons) {

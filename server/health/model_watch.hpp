@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -47,6 +48,7 @@ class ModelWatch {
   [[nodiscard]] When when() const;
   void pass_on_notices();
   void tell_jumps();
+  void tell_crosses();
   void tell_changes(const Reasons& reasons);
 
   std::string name_;
@@ -71,6 +73,7 @@ class ModelWatch {
   std::shared_ptr<std::optional<LearnerNotices>> notices_ =
       std::make_shared<std::optional<LearnerNotices>>();
   std::uint64_t jumps_told_ = 0;
+  std::map<std::string, double> crosses_told_;
   double saved_at_ = 0;
   ThrottledDiagnostics diagnostics_{Severity::warning};
   std::array<int, trouble_names.size()> looks_until_over_{};

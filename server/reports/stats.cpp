@@ -162,6 +162,7 @@ Json fields_json(const std::vector<FieldReport>& fields) {
                     {"spread", one.spread},
                     {"events", shares_json(one.of_events)},
                     {"queries", one.of_queries ? shares_json(*one.of_queries) : Json()}});
+    if (one.gain) json.back()["gain"] = *one.gain;
   }
   return json;
 }

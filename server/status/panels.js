@@ -143,8 +143,9 @@ function showFields(fields) {
   const gaps = (name, shares) => ["absent", "unknown"]
     .filter((key) => shares?.[key] >= 0.005)
     .map((key) => `${key} in ${Math.round(100 * shares[key])}% of ${name}`);
-  const rows = fields.slice(0, 100).map(({ field, spread, events, queries }) => {
-    const note = [...gaps("events", events), ...gaps("queries", queries)].join(", ");
+  const rows = fields.slice(0, 100).map(({ field, spread, gain, events, queries }) => {
+    const chosen = gain === undefined ? [] : [`chosen, gains ${gain.toPrecision(2)}`];
+    const note = [...chosen, ...gaps("events", events), ...gaps("queries", queries)].join(", ");
     return row(`${field} ${note}`, [`${field} `, html("small", {}, note)],
       weightMark(spread, fields[0].spread), spread.toFixed(2));
   });

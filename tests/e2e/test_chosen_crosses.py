@@ -99,8 +99,12 @@ def test_replicas_and_the_library_follow_the_choice():
         wanted = learner.predict_all(ITEMS)
         wait_for(lambda: replica.predict_all(ITEMS) == wanted)
         wait_for(lambda: bidder.report()["p"] == approx(wanted))
+        [cross] = [one for one in learner.stats()["fields"] if "gain" in one]
+        assert cross["field"] == "ad:site" and 0.02 < cross["gain"] < 0.2
+        [cross] = [one for one in replica.stats()["fields"] if "gain" in one]
+        assert cross["queries"] == {"absent": 0, "unknown": 0}
         history = lambda: learner.call("GET", "/v1/history")["marks"]  # noqa: E731
-        wait_for(lambda: any("ad:site" in mark["message"] for mark in history()))
+        wait_for(lambda: any("ad:site was chosen" in mark["message"] for mark in history()))
 
 
 def test_a_pair_that_stops_mattering_is_dropped_and_the_mean_p_never_jumps(model):
@@ -133,3 +137,8 @@ def test_a_restart_equals_no_restart(tmp_path):
 def test_it_needs_the_optimizer_auto():
     flags = ["--cross", "auto", "--optimizer", "sgd", "-o", "/dev/null"]
     assert "optimizer auto" in run("train", "-", *flags, stdin="1 |a b", status=2).stderr
+
+
+def test_aggregate_cannot_choose_pairs():
+    refusal = run("aggregate", "-", "--pairs", "auto", "-o", "-", stdin="1 |a b |c d", status=2)
+    assert "name the pairs" in refusal.stderr

@@ -125,8 +125,19 @@ TEST_CASE_FIXTURE(WithInteractions,
 }
 
 TEST_CASE_FIXTURE(WithInteractions, "a batch, a single query and an explanation give one logit") {
+  SUBCASE("as it has learned") {}
+  SUBCASE("with a shared field's part of the pairs beyond its bound") {
+    // The pairs' term stays within its own bound, since two large parts cancel.
+    FieldParameters& known = model.interactions->fields;
+    const auto number = [&](std::size_t i) { return known.number_of(event.fields[i], 0); };
+    const auto v = [&](std::size_t i) { return model.interactions->row(event.hashes[i]).vector(); };
+    for (const auto& [i, part] : {std::pair(0, 30.0F), std::pair(2, -30.0F)}) {
+      known.pair[number(i)][number(1)] = known.pair[number(1)][number(i)] =
+          part / (v(i) * v(1)).sum();
+    }
+  }
   Scorer scorer(*this);
-  const std::vector<std::vector<Term>> items = {{{"ad", "ad2"}},
+  const std::vector<std::vector<Term>> items = {{{"ad", "ad1"}},
                                                 {{"ad", "ad3"}},
                                                 {{"ad", "ad2"}, {"ad", "ad4"}, {"price", "3"}},
                                                 {},
@@ -148,7 +159,7 @@ TEST_CASE_FIXTURE(WithInteractions, "a batch, a single query and an explanation 
   }
   REQUIRE_FALSE(scorer.score(batch));
   for (std::size_t i = 0; i < items.size(); ++i)
-    CHECK(scorer.answer().logits.at(i) == doctest::Approx(singly[i]).epsilon(1e-6));
+    CHECK(scorer.answer().logits.at(i) == doctest::Approx(singly[i]).epsilon(1e-5));
   REQUIRE_FALSE(scorer.score(terms));
   CHECK(scorer.answer().logits[0] == doctest::Approx(Trainer(model).score(event).z).epsilon(1e-6));
 }
