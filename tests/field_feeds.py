@@ -3,8 +3,10 @@
 Each function makes the events, and queries whose true probabilities are known.
 """
 
+import json
 import math
 import random
+import time
 from itertools import accumulate
 from statistics import fmean, geometric_mean
 from typing import NamedTuple
@@ -196,3 +198,30 @@ def top_over_truth(replay, seed, *flags):
         pairs = zip(daemon.predict_all(feed.queries), map(world.truth, rows), strict=True)
     served, true = map(sum, zip(*sorted(pairs)[-len(rows) // 100 :], strict=True))
     return served / true
+
+
+def replay_with_request_ids(seed):
+    world = World(seed)
+
+    def with_ids(rows):
+        return [{**row, "request": f"r{world.random.getrandbits(60)}"} for row in rows]
+
+    events = last_quarter_again(world.events(with_ids(world.rows(200_000))))
+    return world.feed(events, with_ids(world.rows(QUERIES)))
+
+
+def last_week_beside_live(seed, live_has_ts=True, warm_up=50_000):
+    """Last week had 0.6 of the odds, and comes at three times the pace, in batches."""
+    world, now = World(seed), round(time.time())
+    world.events(world.rows(20_000))
+
+    def events(count, ts, odds=1):
+        for row in world.rows(count):
+            label = int(world.random.random() < odds * world.truth(row))
+            yield json.dumps({"label": label, "features": row} | ({"ts": ts} if ts else {})) + "\n"
+
+    live_ts = now if live_has_ts else None
+    lines = list(events(warm_up, live_ts))
+    for batch in range(60):
+        lines += [*events(3000, now - 7 * 86_400 + batch, 0.6), *events(1000, live_ts)]
+    return world.feed(lines, world.rows(QUERIES))

@@ -201,6 +201,7 @@ void Learner::take_labelled(ExampleView& view) {
   if (const Attribution& attribution = state_.joiner.attribution;
       attribution.on() && was_joined(view))
     example.upstream_r *= static_cast<float>(attribution.rate_of(Attribution::first, score.p));
+  allow_for_age(view, score);
   if (example.label()) state_.repeats.observe_click(view.features, trainer_.has_rare_value());
   if (state_.repeats.repeating) {
     example.parts |= Example::repeat;
@@ -228,6 +229,18 @@ void Learner::take_labelled(ExampleView& view) {
   if (ruling == Guard::Ruling::park) state_.parked.take_all(state_.set_aside);
   if (ruling == Guard::Ruling::learn_with_parked) state_.set_aside.take_all(state_.parked);
   if (ruling != Guard::Ruling::wait) learn_all(state_.set_aside);
+}
+
+void Learner::allow_for_age(ExampleView& view, const Score& score) {
+  Backfill& backfill = state_.backfill;
+  Example& example = view.example;
+  const bool old = backfill.is_old(view.stamp != nullptr ? view.stamp->ts : NAN, example.label());
+  if (!was_joined(view)) view.stamp = nullptr;  // What is set aside does not depend on the clock.
+  if (!old && !backfill.going_on()) return;
+  const double ratio =
+      backfill.add(old, score.p, state_.weigher.target_of(example, Correction::offset));
+  example.upstream_r *= static_cast<float>(ratio);
+  if (ratio != 1) example.served_p = 0;  // That bid was made at the old level.
 }
 
 /// For an event whose sampling had to wait for its label or its score. Whether it is kept.

@@ -38,6 +38,7 @@ class alignas(128) Learner {
   void take_impression(ExampleView view);
   void take_labelled(ExampleView& view);
   void take_later_look(ExampleView& view, Attribution::Look look);
+  void allow_for_age(ExampleView& view, const Score& score);
   bool sample(ExampleView& view);
   const Forecast* look_back(const ExampleView& view);
   void judge(const ExampleView& view, const Score& score, bool counts_as_served);

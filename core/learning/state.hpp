@@ -11,6 +11,7 @@
 #include "core/features/names.hpp"
 #include "core/health/monitor.hpp"
 #include "core/join/joiner.hpp"
+#include "core/learning/backfill.hpp"
 #include "core/learning/batch.hpp"
 #include "core/learning/pool.hpp"
 #include "core/learning/repeats.hpp"
@@ -90,6 +91,7 @@ struct State {
   Counts counts;
   Weigher weigher;
   Repeats repeats;
+  Backfill backfill;
   LabelDelay label_delay;
   QualityHistory quality;    ///< Of the model as it stood when each label came.
   QualityHistory as_served;  ///< Of the p that was bid on.

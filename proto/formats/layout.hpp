@@ -194,6 +194,10 @@ inline void transfer(Reader& in, Repeats& r) {
   in(r.last_click, r.repeating, Sparse{std::span(r.pairs)});
 }
 
+void transfer(auto& io, Is<Backfill> auto& b) {
+  io(b.newest, b.patience, b.live.seen, b.live.due, b.old.seen, b.old.due);
+}
+
 void transfer(auto& io, Is<Weigher> auto& w) {
   for (auto& usual : w.by_label) io(usual.mean, usual.heaviest, usual.count);
   io(w.cut);

@@ -154,6 +154,7 @@ void list_state(SectionWriter& section, const State& state, Contents contents) {
   list_sections(section, state.model);
   list_learned(section, state);
   section.when(contents == Contents::checkpoint, "rates", Need::optional, state.monitor.rates);
+  section.when(contents == Contents::checkpoint, "backfill", Need::optional, state.backfill);
   if (contents == Contents::everything || contents == Contents::checkpoint) {
     list_streams(section, state.counts, state.positions, state.joiner);
     list_maturing(section, state.joiner, contents);
@@ -198,6 +199,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
         read_named(*nested, *state);
       list_learned(section, *state);
       if (contents == Contents::checkpoint) section("rates", Need::optional, state->monitor.rates);
+      if (contents == Contents::checkpoint) section("backfill", Need::optional, state->backfill);
       list_streams(section, state->counts, state->positions, state->joiner);
       for (std::size_t i = 0; ImpressionQueue& queue : state->joiner.maturing) {
         section(checksums_names[i], Need::optional, shelves[i].checksums);

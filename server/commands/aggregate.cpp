@@ -146,8 +146,9 @@ void run_aggregate(AggregateOptions options) {
   const FeatureSettings settings = options.features.over();
   settings.validate();
   if (settings.cross_auto) {
-    throw UsageError("--pairs auto needs a learner to choose them: name the pairs, such as those "
-                     "that train --cross auto has chosen, or leave it out to count all");
+    throw UsageError(
+        "--pairs auto needs a learner to choose them: name the pairs, such as those "
+        "that train --cross auto has chosen, or leave it out to count all");
   }
   if (options.json && options.out == "-") throw UsageError("--json and --out - share one output");
   options.input.files = files_under(options.input.files);  // Before the output appears among them.

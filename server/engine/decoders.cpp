@@ -54,7 +54,7 @@ Decoders::Borrowed Decoders::borrow() {
   changed_.wait(lock, [this] { return pauses_ == 0; });
   Decoder& decoder = *std::ranges::find(decoders_, false, &Decoder::lent);
   decoder.lent = true;
-  if (has_clock_) decoder.batcher->set_time(clock_.now(), unix_time());
+  decoder.batcher->set_time(has_clock_ ? clock_.now() : 0, unix_time());
   lock.unlock();
   decoder.batcher->begin();
   return {&decoder, {this}};

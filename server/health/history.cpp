@@ -47,8 +47,8 @@ consteval std::size_t place_of_figure(std::string_view key) {
   return std::ranges::find(kept_figures, key, &KeptFigure::key) - std::begin(kept_figures);
 }
 
-constexpr std::array mark_names = {"start",   "hold",     "trouble", "recovery",
-                                   "restart", "rollback", "change",  "jump", "cross"};
+constexpr std::array mark_names = {"start",    "hold",   "trouble", "recovery", "restart",
+                                   "rollback", "change", "jump",    "cross"};
 
 std::string date_text(double unix_seconds) {
   return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(unix_seconds)));

@@ -46,7 +46,7 @@ ModelWatch::ModelWatch(std::string name, std::shared_ptr<const ServedModel> mode
   if (engine_ != nullptr) {
     pass_on_notices();
     jumps_told_ = live_->figures()->jumps.count;
-    crosses_told_ = chosen_crosses(model_);
+    crosses_told_ = chosen_crosses(*model_);
     load_history();
     history_.add(first, start.time);
   }
@@ -219,14 +219,14 @@ void ModelWatch::tell_jumps() {
 }
 
 void ModelWatch::tell_crosses() {
-  const auto before = std::exchange(crosses_told_, chosen_crosses(model_));
+  const auto before = std::exchange(crosses_told_, chosen_crosses(*model_));
   for (const auto& [name, gain] : before) {
     if (!crosses_told_.contains(name))
-      telemetry_.mark(Mark::cross, fmt::format("The cross {} was dropped.", excerpt(name)));
+      own_telemetry_->mark(Mark::cross, fmt::format("The cross {} was dropped.", excerpt(name)));
   }
   for (const auto& [name, gain] : crosses_told_) {
     if (before.contains(name)) continue;
-    telemetry_.mark(Mark::cross, fmt::format("The cross {} was chosen. It lowers the normalized "
+    own_telemetry_->mark(Mark::cross, fmt::format("The cross {} was chosen. It lowers the normalized "
                                              "entropy by about {:.2g}.", excerpt(name), gain));
   }
 }

@@ -25,7 +25,17 @@ namespace clickodds {
 using Json = nlohmann::ordered_json;
 
 /// What may explain a jump in the history.
-enum class Mark : std::uint8_t { start, hold, trouble, recovery, restart, rollback, change, jump, cross };
+enum class Mark : std::uint8_t {
+  start,
+  hold,
+  trouble,
+  recovery,
+  restart,
+  rollback,
+  change,
+  jump,
+  cross
+};
 
 struct Marked {
   double time;

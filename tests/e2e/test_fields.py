@@ -106,3 +106,8 @@ def test_a_field_cannot_be_both_training_only_and_ignored():
 @pytest.mark.parametrize("replay", field_feeds.REPLAYS)
 def test_events_that_come_twice_leave_the_highest_p_true(replay, flags):
     assert field_feeds.top_over_truth(field_feeds.REPLAYS[replay], 1, *flags) < 1.15
+
+
+@long_run
+def test_a_replay_of_request_ids_leaves_the_mean_p_true():
+    assert field_feeds.replay_with_request_ids(1).factor_off() < 1.1

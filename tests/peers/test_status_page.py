@@ -157,7 +157,10 @@ def test_a_rate_far_from_its_p_is_plotted_where_it_is_and_changes_are_marked(pag
 
 def test_a_chosen_cross_is_shown_with_its_gain(page):
     with Daemon(*SMALL, "--cross", "auto") as daemon:
-        daemon.send(event(int(i % 7 < 1 + 4 * ((i + i // 2) % 2)), a=i % 2, b=i // 2 % 2) for i in range(12_000))
+        daemon.send(
+            event(int(i % 7 < 1 + 4 * ((i + i // 2) % 2)), a=i % 2, b=i // 2 % 2)
+            for i in range(12_000)
+        )
         visit(page, daemon, "Healthy")
         wait_for_text(page, "#fields", "a:b chosen, gains 0.")
         wait_for_text(page, "#marks", "The cross a:b was chosen")
