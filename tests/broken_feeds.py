@@ -31,7 +31,7 @@ class Traffic:
         self.deliver(fault(self.events(clicks)))
 
     def until(self, holds, fault=list, limit=2000):
-        """Sends until the reasons are as wanted. Returns them, and the clicks' worth that it took."""
+        """Sends until the reasons are as wanted. Returns them, and the clicks' worth sent."""
         for sent in range(STEP, limit + 1, STEP):
             self.send(STEP, fault)
             if holds(reasons := reasons_of(self.daemon)):

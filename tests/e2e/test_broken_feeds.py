@@ -137,7 +137,10 @@ def test_a_step_has_its_time_and_checkpoint_and_outlasts_a_crash_with_the_histor
 
 
 def test_ids_that_queries_spell_otherwise_are_named_wherever_they_are_asked(tmp_path):
-    naming = r'field ad has a value .* in 100% of \w+ but 0% of events: \w+ have "ad-\d+", and events have "\d+"'
+    naming = (
+        r"field ad has a value .* in 100% of \w+ but 0% of events: "
+        r'\w+ have "ad-\d+", and events have "\d+"'
+    )
     with sound_traffic() as traffic, Daemon("--follow", f"http://{traffic.daemon.http}") as replica:
         right = traffic.world.rows(400)
         wrong = [row | {"ad": f"ad-{row['ad']}"} for row in right]
