@@ -89,13 +89,16 @@ void Joiner::add_click(Stamp stamp) {
   const Click click{stamp, waiting.arrived};
   if (entry == fingerprint(stamp.id, true)) {
     ++counts.duplicate;
-  } else if (const auto [known, added] = clicks.try_emplace(stamp.id, click); !added) {
+    return;
+  }
+  if (const auto [known, added] = clicks.try_emplace(stamp.id, click); !added) {
     ++counts.duplicate;
     if (stamp.ts < known->second.stamp.ts) known->second.stamp.ts = stamp.ts;
-  } else {
-    click_order.push_back(click);
-    if (click_order.size() > max_clicks) drop_oldest_click();
+    // It waits its own time, or it would matter whether the first had been given up just before.
+    if (std::exchange(known->second.arrived_after, waiting.arrived) == waiting.arrived) return;
   }
+  click_order.push_back(click);
+  if (click_order.size() > max_clicks) drop_oldest_click();
 }
 
 double Joiner::age(const Stamp& stamp) const {
