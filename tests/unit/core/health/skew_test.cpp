@@ -13,6 +13,7 @@ namespace {
 class SiteAndAdModel final : public ServedModel {
  public:
   explicit SiteAndAdModel(float site_share) {
+    model_.fields.set_shared_priors({});
     model_.set_bias(-9, 1);
     model_.set_weight(hash_of(single_key("site", "news")), std::log(1.5), 1);
     model_.set_weight(hash_of(single_key("ad", "7")), 0, 1);
