@@ -11,6 +11,9 @@ namespace {
 // In information:
 constexpr float between_reviews = 25;
 constexpr float first_trial = 250;
+/// No pair is chosen sooner. Where the rate drifts, errors run together for hundreds of clicks, and
+/// a pair that follows one such run looks sure.
+constexpr float shortest_proof = 1000;
 constexpr float mature = 500;  ///< A chosen pair is not dropped sooner.
 constexpr float pair_memory = 5000;
 constexpr float cell_memory = 1000;
@@ -165,7 +168,8 @@ void CrossSearch::drop_a_pair(Model& model, float least) {
 
 void CrossSearch::choose_a_pair(Model& model, std::size_t most) {
   const auto gain_of = [](const Pair& pair) {
-    return pair.chosen == 0 && pair.deviations() > sure ? pair.gain() : 0;
+    return pair.chosen == 0 && pair.age > shortest_proof && pair.deviations() > sure ? pair.gain()
+                                                                                     : 0;
   };
   const auto best = [&] { return std::ranges::max_element(pairs, {}, gain_of); };
   FieldTable& table = model.fields;
