@@ -77,11 +77,14 @@ void Leaks::find_suspects(std::span<const FieldId> fields, const FieldTable& kno
     const bool has_entry = n >= FieldTable::first_own;
     const FieldEntry entry = has_entry ? known[n] : FieldEntry{};
     const bool is_new = !has_entry && known.has_room() && negatives >= first_negatives;
+    // What little is known of lacking it may all be from the non-clicks just before this click.
+    constexpr float enough_clicks = 20;
+    const bool knows_absence = entry.absent.information[main_lane] >= enough_clicks;
     suspects.push_back({.id = id,
                         .clicks_have_it = clicks_have_it,
                         .left_out = is_new && clicks_have_it,
                         .evidence = 1,
-                        .absent = entry.absent,
+                        .absent = knows_absence ? entry.absent : Slot{},
                         .effect = entry.effect});
   };
   for (const FieldId id : fields) {

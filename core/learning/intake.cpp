@@ -95,7 +95,7 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   if (declares_delay && declared_delay_.changes_to(event.label_delay))
     batch.delay_changes.push_back({list.examples.size() - 1, event.label_delay});
   // For the Backfill, one event of a batch is enough to say what time it is for those without a ts.
-  const bool dated = unix_time_ && (event.ts || list.examples.size() == 1);
+  const bool dated = unix_time_ && (event.ts || (!joins_ && list.examples.size() == 1));
   if (!event.labelled() || stamps_labelled_ || declares_delay || dated) {
     list.attach(Stamp{event.labelled() ? 0 : hash_text(event.id),
                       event.ts.value_or(event.labelled() ? unix_time_.value_or(0) : NAN), clock_});
