@@ -63,7 +63,8 @@ void FieldRule::learn_prior(FieldEntry& entry, Prior& prior, const Part& part, c
                    has_mean ? novelty : 0};
   const Lanes gain = __builtin_shufflevector(step.gain, step.gain, 0, 1, 0, 0);
   const Lanes shrink = __builtin_shufflevector(step.shrink, step.shrink, 0, 1, 0, 0) * x * x;
-  constexpr Lanes floor = {0.002F, 0.002F, 0.001F};
+  // Many events have a new value of a chosen cross, so a restless `newness` would shake every p.
+  const Lanes floor = {0.002F, 0.002F, entry.chosen != 0 ? 0.0001F : 0.001F};
   const Lanes damping = 1 / (1 + entry.doubt * shrink);
   const Lanes change = clamp_lanes(entry.doubt * x * gain * damping, -0.3F, 0.3F);
   entry.doubt -= (entry.doubt * entry.doubt - floor * floor) * shrink * damping;
