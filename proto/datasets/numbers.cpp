@@ -34,7 +34,8 @@ bool is_local_number(std::string_view text, DecimalMark mark) {
   const bool leading_zero = text.starts_with('0');
   const std::size_t leading = take_digits(text);
   if (leading == 0) return false;
-  while (take_thousands_mark(text, mark)) {
+  const bool has_exponent = text.find_first_of("eE") != text.npos;  // Then it has no thousands.
+  while (!has_exponent && take_thousands_mark(text, mark)) {
     if (leading > 3 || leading_zero || take_digits(text) != 3) return false;
   }
   if (take_prefix(text, mark == DecimalMark::comma ? "," : ".") && take_digits(text) == 0) {

@@ -65,6 +65,7 @@ EXPORTS = {
         (),
         "",
     ),
+    "exponents": (report(row="{0},{1},{2:.3E},{3}"), (), ""),
     "blank clicks": (report().replace(",0\n", ",\n"), (), ""),
     "dashes": (report().replace(",0\n", ", --\n"), (), ""),
     "utf-16 with tabs": (report().replace(",", "\t").encode("utf-16"), (), ""),
