@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
-from harness import SANITIZED, Daemon, event, run, wait_for
+from harness import SANITIZED, Daemon, event, wait_for
 
 MIB = 1 << 20
 ITEMS = [{f"field{field}": f"value{item}" for field in range(9)} for item in range(200)]
@@ -151,7 +151,7 @@ def test_a_body_needs_no_memory_once_it_is_answered(daemon):
 
 def test_ten_models_that_nobody_reads_take_one_copy_beside_the_budget():
     with capped("--cross", "all", "--no-guard", "--request-memory", "64MB") as daemon:
-        daemon.send(run("generate", "--count", 20_000, "--shape", "criteo").stdout.splitlines())
+        daemon.send(event(i % 2, **{f"f{k}": i for k in range(39)}) for i in range(4000))
         model = daemon.model()
         assert len(model) > 64 * MIB
         wait_for(lambda: held(daemon) == 0)
