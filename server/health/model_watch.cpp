@@ -226,8 +226,10 @@ void ModelWatch::tell_crosses() {
   }
   for (const auto& [name, gain] : crosses_told_) {
     if (before.contains(name)) continue;
-    own_telemetry_->mark(Mark::cross, fmt::format("The cross {} was chosen. It lowers the normalized "
-                                             "entropy by about {:.2g}.", excerpt(name), gain));
+    own_telemetry_->mark(Mark::cross,
+                         fmt::format("The cross {} was chosen. It lowers the normalized "
+                                     "entropy by about {:.2g}.",
+                                     excerpt(name), gain));
   }
 }
 
