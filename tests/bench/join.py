@@ -21,7 +21,7 @@ SECONDS = 7200  # That the stream covers.
 NAMES = (f"run{number}" for number in itertools.count())
 
 
-def finish(processes: list[Daemon], records: int, start: float) -> dict[str, float]:
+def finish(processes: list[Daemon], records: int) -> dict[str, float]:
     """Waits until they have read all. Asking seldom keeps its cost out of their CPU time."""
     on_disk = 0
     while True:
@@ -32,7 +32,6 @@ def finish(processes: list[Daemon], records: int, start: float) -> dict[str, flo
         time.sleep(0.5)
     pids = [one.process.pid for one in processes]
     return {
-        "wall": time.monotonic() - start,
         "cpu": sum(map(cpu_seconds, pids)),
         "memory": max(map(memory_mib, pids)),
         "disk": on_disk / 2**20,
@@ -41,7 +40,7 @@ def finish(processes: list[Daemon], records: int, start: float) -> dict[str, flo
 
 def run_daemon(broker: Broker, records: int, *flags: object) -> dict[str, float]:
     with Daemon("--kafka-brokers", broker.address, "--kafka-topic", "raw", *flags) as daemon:
-        cost = finish([daemon], records, time.monotonic())
+        cost = finish([daemon], records)
         daemon.kill()
     return cost
 
@@ -52,7 +51,7 @@ def run_workers(broker: Broker, records: int, count: int, *flags: object) -> dic
         workers = [stack.enter_context(Worker(*topics, *flags)) for _ in range(count)]
         while not all(worker.stats()["ready"] for worker in workers):
             time.sleep(0.1)
-        cost = finish(workers, records, time.monotonic())
+        cost = finish(workers, records)
         assert {len(worker.partitions()) for worker in workers} == {PARTITIONS // count}
     return cost
 
@@ -70,10 +69,6 @@ def measure(broker: Broker, lines: Path, options: argparse.Namespace) -> None:
         "One worker": lambda: run_workers(broker, records, 1, *usual),
         "Four workers": lambda: run_workers(broker, records, 4, *usual),
     }
-    for window in "10m", "100m":
-        flags = ["--join-window", window, "-r", 100, "--join-memory", "16MB"]
-        name = f"One worker, `--join-window {window} --join-memory 16MB`"
-        cases[name] = lambda flags=flags: run_workers(broker, records, 1, *flags)
     rounds = []
     for _ in range(options.rounds):
         rounds.append({name: case() for name, case in cases.items()})
@@ -86,20 +81,30 @@ def measure(broker: Broker, lines: Path, options: argparse.Namespace) -> None:
             name,
             f"{options.impressions / middle['cpu']:,.0f}",
             f"{median(ratios):.2f} × ({ratios[0]:.2f}–{ratios[-1]:.2f})",
-            f"{options.impressions / middle['wall']:,.0f}",
             f"{middle['memory']:.0f} MiB",
-            f"{middle['disk']:.0f} MiB",
         ]
 
-    headings = ["Joined by", "Impressions a CPU-second", "Beside the daemon", "A second"]
-    table([*headings, "Peak memory of one", "On disk"], map(row, cases))
+    table(
+        ["Joined by", "Impressions a CPU-second", "Beside the daemon", "Peak memory of one"],
+        map(row, cases),
+    )
+
+    def bounded(window: str) -> list[str]:
+        cost = run_workers(
+            broker, records, 1, "--join-window", window, "-r", 100, "--join-memory", "16MB"
+        )
+        rate = f"{options.impressions / cost['cpu']:,.0f}"
+        return [window, rate, f"{cost['memory']:.0f} MiB", f"{cost['disk']:.0f} MiB"]
+
+    headings = ["With `--join-memory 16MB`", "Impressions a CPU-second", "Peak memory", "On disk"]
+    table(headings, map(bounded, ["10m", "100m"]))
     print(f"An impression has {lines.stat().st_size / options.impressions + 26:.0f} bytes.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--impressions", type=int, default=4_000_000)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--impressions", type=int, default=2_000_000)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--compression", default="none")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
