@@ -208,6 +208,37 @@ def test_outcome_chooses_what_is_joined_and_the_rest_passes_through(
     assert written[3:] == others
 
 
+def test_a_model_that_is_given_a_click_gets_its_conversions_through_a_worker(
+    broker: Broker, join: Join, serve: Callable[..., Daemon], tmp_path: Path
+) -> None:
+    records = []
+    for i in range(3000):
+        name, ts = f"a{i}", START + i
+        records.append(impression(name, ts=ts))
+        outcomes = ["click"] * (i % 5 == 0) + ["conversion"] * (i % 20 == 0)
+        records += [(name, json.dumps({outcome: name, "ts": ts + 0.5})) for outcome in outcomes]
+    broker.create("funnel", 1)
+    send_keyed(broker, "funnel", [*records, impression("last", ts=START + 4000)])
+    config = tmp_path / "models.toml"
+    config.write_text(
+        '[models.conversion]\noutcome = "conversion"\ngiven = "click"\njoin-window = "1m"'
+    )
+    join("funnel", "thinned", "1s", "-r", 10)
+    learner = serve("--kafka-topic", "thinned", "--bits", 12, "--config", config)
+
+    def conversions() -> dict:
+        return learner.call("GET", "/v1/models/conversion/stats")
+
+    # The clicks of the last minute may still wait for their conversions.
+    stats = wait_for(lambda: (s := conversions())["click_lines"] == 150 and s)
+    assert stats["learned"] >= 600 - 13 and stats["rejected"] == learner.stats()["rejected"] == 0
+    p = learner.call("POST", "/v1/predict?models=default,conversion", {"features": {"ad": 7}})[
+        "models"
+    ]
+    assert p["conversion"]["p"] == pytest.approx(0.25, rel=0.15)
+    assert p["default"]["p"] == pytest.approx(0.2, rel=0.25)
+
+
 def test_mistakes_are_counted_and_named_and_wrong_keys_are_critical(
     broker: Broker, join: Join
 ) -> None:

@@ -226,6 +226,39 @@ def test_a_conversion_is_joined_to_its_impression(connect):
         assert wait_for(lambda: daemon.stats()["positives"]) == daemon.stats()["click_lines"] == 1
 
 
+def test_outcomes_reach_their_models_which_are_asked_by_name_or_together(connect):
+    with Daemon(*SMALL, "--join-window", "1h") as daemon:
+        daemon.call("PUT", "/v1/models/win", {"outcome": "win"})
+        client = connect(daemon.events, daemon.http)
+        for i in range(30):
+            labels = {"win": i % 3 > 0, "click": i % 10 == 1}
+            client("send_impression", features={"ad": i % 3}, labels=labels)
+        client("send_impression", features={"ad": 1}, id="a")
+        client("send_outcome", outcome="win", id="a")
+        assert client("flush") == []
+        won = daemon.call("GET", "/v1/models/win/stats")
+        assert (won["positives"], won["pending"], won["click_lines"]) == (20, 1, 1)
+        assert daemon.stats()["positives"] == 3
+
+        query = {"shared": {}, "items": [{"ad": 0}, {"ad": 1}]}
+        both = client("predict_models", models=["win", "default"], **query)
+        assert both == {
+            "win": client("predict", model="win", **query),
+            "default": client("predict", **query),
+        }
+        assert both["win"]["p"] == daemon.call("POST", "/v1/models/win/predict/batch", query)["p"]
+        assert both["win"]["p"] != both["default"]["p"]
+        assert client("explain", model="win", shared={"ad": 1})["p"] == both["win"]["p"][1]
+        for do, names in ("predict", {"model": "no such"}), ("predict_models", {"models": ["a&b"]}):
+            with pytest.raises(ClientError, match="^query.*40[04]"):
+                client(do, **names, **query)
+
+        follower = connect(daemon.events, f"{daemon.http}/v1/models/win")
+        follower("follow")
+        assert follower("model_predict", **query) == both["win"]
+        follower("model_close")
+
+
 def test_a_model_in_the_process_answers_as_the_daemon_does(connect, tmp_path):
     shared = {"site": "s1", "hour": 14, "topic": {"cars": 0.5}}
     items = [{}, {"site": "s2", "city": "São Paulo 🎉"}, *({"site": f"s{i}"} for i in range(300))]
