@@ -165,14 +165,14 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: The log cannot be written, so no event is taken.
+          summary: The journal cannot be written, so no event is taken.
 
       - alert: ClickoddsCheckpointFailing
         expr: clickodds_health{kind="checkpoint_failing"} == 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Checkpoints fail, so the log keeps growing.
+          summary: Checkpoints fail, so the journal keeps growing.
 
   - name: clickodds-kafka
     rules:

@@ -36,12 +36,12 @@ void add_state_flags(CLI::App& command, EngineOptions& options) {
   command.option_defaults()->group("State");
   command
       .add_option("--data-dir", options.data_dir,
-                  "Where the log and the checkpoints are kept; none keeps nothing")
+                  "Where the journal and the checkpoints are kept; none keeps nothing")
       ->type_name("DIR|none");
   add_duration(command, "--checkpoint-interval", options.checkpoints.interval,
                "Take a checkpoint so often; 0 is never");
   add_size(command, "--checkpoint-log-size", options.checkpoints.log_bytes,
-           "Also after so much log, which bounds the time to recover");
+           "Also after so much journal, which bounds the time to recover");
   command
       .add_option("--keep-checkpoints", options.checkpoints.keep, "How many to keep for rollback")
       ->check(between(2, 10'000));

@@ -93,7 +93,7 @@ void Pipeline::drain() {
   std::unique_lock lock(mutex_);
   std::string error;
   progress_.wait(lock, [&] { return *drained || !(error = *disk_error_.hold()).empty(); });
-  if (!*drained) throw Failure("the log is failing: {}", error);
+  if (!*drained) throw Failure("the journal is failing: {}", error);
 }
 
 void Pipeline::stop_retrying() {
@@ -134,12 +134,12 @@ bool Pipeline::write_journal_until_done(const std::deque<Step>& steps) {
   for (std::string reported;;) {
     try {
       store_->append(batches);
-      if (!reported.empty()) announce(Severity::info, "the log works again");
+      if (!reported.empty()) announce(Severity::info, "the journal works again");
       if (!reported.empty()) disk_error_.publish([](std::string& error) { error.clear(); });
       return true;
     } catch (const Failure& failure) {
       if (std::exchange(reported, failure.what()) != failure.what()) {
-        announce(Severity::error, "no event is acknowledged until the log works: {}", reported);
+        announce(Severity::error, "no event is acknowledged until the journal works: {}", reported);
       }
       std::unique_lock lock(mutex_);
       ++disk_failures_;

@@ -20,15 +20,17 @@ T stat_at(const Json& stats, const char* path) {
 
 void check_storage(const Json& stats, Reasons& reasons) {
   if (stat_at<bool>(stats, "/storage/log_failing")) {
-    reasons.push_back({Trouble::log_failing,
-                       fmt::format("The log cannot be written, so no events are taken: {}. Free "
-                                   "space on the disk, or mend it.",
-                                   stat_at<std::string>(stats, "/storage/error"))});
+    reasons.push_back(
+        {Trouble::log_failing,
+         fmt::format("The journal cannot be written, so no events are taken: {}. Free "
+                     "space on the disk, or mend it.",
+                     stat_at<std::string>(stats, "/storage/error"))});
   }
   if (stat_at<bool>(stats, "/storage/checkpoint_failing")) {
-    reasons.push_back({Trouble::checkpoint_failing,
-                       "The last attempt at a checkpoint failed, so the log keeps growing. Make "
-                       "room on the disk, or lower --keep-checkpoints."});
+    reasons.push_back(
+        {Trouble::checkpoint_failing,
+         "The last attempt at a checkpoint failed, so the journal keeps growing. Make "
+         "room on the disk, or lower --keep-checkpoints."});
   }
   constexpr double longest_lag = 10;  // A sound sync takes milliseconds.
   if (const auto lag = stat_at<double>(stats, "/learner/lag_seconds"); lag > longest_lag) {

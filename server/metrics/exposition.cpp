@@ -60,7 +60,7 @@ constexpr MetricSpec metric_specs[] = {
   {"table_slots", "table/slots", "The size of the weight table."},
   {"table_slots_used", "table/used", "Slots of the weight table that hold a weight."},
   {"learner_lag_seconds", "learner/lag_seconds", "How long the oldest unlearned batch has waited."},
-  {"learner_queued_bytes", "learner/queued_bytes", "Batches waiting for the log or the learner."},
+  {"learner_queued_bytes", "learner/queued_bytes", "Batches waiting for the journal or the learner."},
 
   {"pending_impressions", "pending", "Impressions waiting for their clicks."},
   {"clicks_total", "join/{outcome=joined,early,duplicate,late,unmatched}", "Click lines whose fate is known."},
@@ -74,8 +74,8 @@ constexpr MetricSpec metric_specs[] = {
   {"guard_holds_total", "guard/holds", "Holds that the guard has begun."},
   {"guard_set_aside", "guard/set_aside", "Events kept back while the guard makes up its mind."},
 
-  {"log_failing", "storage/log_failing", "1 while the log cannot be written, and nothing is acknowledged."},
-  {"log_failures_total", "storage/log_failures", "Failed attempts to write the log."},
+  {"log_failing", "storage/log_failing", "1 while the journal cannot be written, and nothing is acknowledged."},
+  {"log_failures_total", "storage/log_failures", "Failed attempts to write the journal."},
   {"log_bytes", "storage/log_bytes", "Log written since the newest checkpoint."},
   {"checkpoint_failing", "storage/checkpoint_failing", "1 when the last attempt at a checkpoint failed."},
   {"checkpoint_failures_total", "storage/checkpoint_failures", "Failed attempts at a checkpoint."},

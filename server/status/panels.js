@@ -15,7 +15,7 @@ function checkpointTile(storage) {
   if (!storage) return tile("Checkpoint", "None", "no --data-dir");
   const age = `${duration(storage.checkpoint_age_seconds)} old`;
   if (storage.checkpoint_failing) return tile("Checkpoint", age, "failing", "bad");
-  return tile("Checkpoint", age, `${compact(storage.log_bytes / 1e6)} MB of log`);
+  return tile("Checkpoint", age, `${compact(storage.log_bytes / 1e6)} MB of journal`);
 }
 
 function attributionTile(stats) {

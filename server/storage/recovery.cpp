@@ -26,8 +26,8 @@ std::size_t replay_journal(Directory& directory, const Catalog::Files& journals,
   for (auto journal = journals.lower_bound(recovered.next); journal != journals.end(); ++journal) {
     const auto& [first, file] = *journal;
     if (first != recovered.next) {
-      throw Damage("the log lacks the records from {} to {}, before {}", recovered.next, first - 1,
-                   file.name);
+      throw Damage("the journal lacks the records from {} to {}, before {}", recovered.next,
+                   first - 1, file.name);
     }
     bytes.resize(file.bytes);
     bytes.resize(directory.open(file.name)->read(bytes));
@@ -92,11 +92,11 @@ std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spo
   try {
     const std::size_t good_bytes = replay_journal(directory, catalog.journals, recovered);
     if (const auto& [newest, file] = *catalog.checkpoints.rbegin(); recovered.next < newest) {
-      throw Damage("{} is unreadable, and the log does not cover it", file.name);
+      throw Damage("{} is unreadable, and the journal does not cover it", file.name);
     }
     const std::uint64_t begun = std::max(recovered.next - 1, Catalog::newest(catalog.journals));
     if (begun < Catalog::newest(catalog.witnesses)) {
-      throw Damage("its newest log file or checkpoint is missing, with the records from {} on",
+      throw Damage("its newest journal file or checkpoint is missing, with the records from {} on",
                    recovered.next);
     }
     for (const auto& [first, witness] : catalog.witnesses) {
@@ -116,7 +116,7 @@ std::optional<Recovered> recover(Directory& directory, const MakeSpool& make_spo
   }
   for (const auto& [number, file] : catalog.checkpoints) {
     if (number <= recovered.checkpoint) continue;
-    announce(Severity::warning, "the log made up for {0}, which is now {0}.damaged", file.name);
+    announce(Severity::warning, "the journal made up for {0}, which is now {0}.damaged", file.name);
     directory.rename(file.name, file.name + ".damaged");
   }
   directory.sync();

@@ -74,7 +74,7 @@ bool EventsSession::admit(const Opening& opening) {
     refuse(token.empty() ? R"(a token is needed: begin with {"hello":{"token":"..."}})"
                          : "the token is wrong");
   } else if (const std::string error = ingest_.journal_error(); !error.empty()) {
-    refuse("nothing is taken while the log is failing: " + error, true);
+    refuse("nothing is taken while the journal is failing: " + error, true);
   }
   return phase_ != Phase::closed;
 }

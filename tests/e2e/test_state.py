@@ -275,7 +275,9 @@ def test_damage_that_would_lose_events_is_refused_with_advice(tmp_path, crashed)
 def test_a_missing_newest_log_is_refused(tmp_path, crashed):
     max(tmp_path.glob("log-*")).unlink()
     files = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(AssertionError, match=r"newest log file or checkpoint is missing.*--model"):
+    with pytest.raises(
+        AssertionError, match=r"newest journal file or checkpoint is missing.*--model"
+    ):
         Daemon("--data-dir", tmp_path).kill()
     assert files == {path: path.read_bytes() for path in tmp_path.iterdir()}
 

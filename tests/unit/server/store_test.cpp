@@ -187,7 +187,7 @@ TEST_CASE("an older checkpoint cannot stand in for a rollback") {
     user.amend();
   }
   disk.names.at(checkpoint_name(4))->data.pop_back();
-  CHECK_THROWS_WITH(StoreUser{disk}, doctest::Contains("the log does not cover it"));
+  CHECK_THROWS_WITH(StoreUser{disk}, doctest::Contains("the journal does not cover it"));
 }
 
 TEST_CASE("old checkpoints and their log are deleted") {
