@@ -45,8 +45,12 @@ bool accounts_for_step(const std::deque<Period>& periods, std::uint32_t hash, do
   const auto share_in = [&](const Period& period) {
     return counts_of_value(period, hash).negatives / period.all.negatives;
   };
-  if (std::abs(share_in(periods[periods_before - 1]) - share_in(periods[periods_before + 1])) > 0.4)
-    return true;
+  // The step may lie at the very end of a period, so the next but one on each side counts too.
+  for (const std::size_t away : {1, 2}) {
+    const double change =
+        share_in(periods[periods_before + away]) - share_in(periods[periods_before - away]);
+    if (std::abs(change) > 0.4) return true;
+  }
   const auto with = [&](const Period& period) { return counts_of_value(period, hash); };
   const auto without = [&](const Period& period) { return period.all.plus(with(period), -1); };
   return Sides::of(periods, with).deny_step(sign) || Sides::of(periods, without).deny_step(sign);

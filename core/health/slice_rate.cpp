@@ -38,13 +38,16 @@ SliceRate::Finding SliceRate::add(const LabelCounts& own, const LabelCounts& all
   }
 
   constexpr float first_rows = 2;
+  // A short-lived slice, such as a connection, may have had a whole flush of clicks by chance.
+  constexpr std::uint32_t first_periods = 3;
   constexpr std::uint32_t longest_doubt = 50;
   constexpr double telling_clicks = 150;
   const double due = usual_lift() * since.base;
   const double more = std::max<double>(since.seen, due);
   const double less = std::min<double>(since.seen, due);
   const double tolerance = more < telling_clicks ? like_usual : large_jump;
-  if (usual.rows >= first_rows && more > tolerance * less && periods < longest_doubt) {
+  const bool is_known = usual.rows >= first_rows && known_periods >= first_periods;
+  if (is_known && more > tolerance * less && periods < longest_doubt) {
     direction = find_jump();
     jump_periods = 0;
     return direction != 0 ? Finding::jumped : Finding::none;
@@ -56,6 +59,7 @@ SliceRate::Finding SliceRate::add(const LabelCounts& own, const LabelCounts& all
       *sum *= 0.95F;
   }
   usual += since;
+  known_periods = std::min(known_periods + periods, first_periods);
   start_anew();
   return Finding::none;
 }

@@ -33,8 +33,8 @@ struct SliceRate {
   std::uint32_t periods = 0;   ///< In `since`.
   std::int32_t direction = 0;  ///< Of the jump that lasts: 1 up, -1 down, and 0 for none.
   std::uint32_t jump_periods = 0;
-  std::uint32_t unused = 0;
-  std::uint64_t after_clicks = 0;  ///< How many the model had learned when `since` began.
+  std::uint32_t known_periods = 0;  ///< In `usual`, counted until they are enough.
+  std::uint64_t after_clicks = 0;   ///< How many the model had learned when `since` began.
 
   /// Takes a period, which began after so many learned clicks.
   Finding add(const LabelCounts& own, const LabelCounts& all, std::uint64_t began);

@@ -78,6 +78,18 @@ def test_a_sender_that_stops_reporting_clicks_is_named():
         traffic.until(lambda reasons: not reasons)
 
 
+@pytest.mark.parametrize(
+    ("feed", "count"),
+    [("--ctr 0.005 --flush 70", 150_000), ("--campaign-events 20000 --world 1", 100_000)],
+)
+def test_short_connections_and_campaigns_are_not_taken_for_jumps(feed, count):
+    lines = run("generate", "--count", count, "--format", "vw", *feed.split()).stdout.splitlines()
+    with Daemon("--bits", 16, "-r", 10) as daemon:
+        for at in range(0, count, 4999):
+            daemon.send(lines[at : at + 4999])
+            assert not reasons_of(daemon).keys() & {"rate_step", "slice_jump"}
+
+
 def test_a_flood_that_the_guard_holds_is_traced_to_its_site():
     with sound_traffic() as traffic:
         traffic.deliver((True, row) for row in traffic.world.rows(1500, site=7))
