@@ -184,7 +184,7 @@ const SharedPass::Bond& SharedPass::bond_with(std::size_t number, const FieldPar
   if ((bonded_ >> number & 1) != 0) [[likely]]
     return bond;
   bonded_ |= std::uint64_t{1} << number;
-  bond = {};
+  bond = Bond{};
   for (const Pass::Field& shared : pass_.fields()) {
     const Sixteen pull = shared.v * known.pair[number][shared.number];
     const Sixteen hidden = known.hidden_of(shared.number)[2];
