@@ -15,7 +15,8 @@
 namespace clickodds {
 namespace {
 
-/// Applies --bucket or --numeric. A bucketed field keeps words, such as `?`, as categories.
+/// Applies --bucket or --numeric. A bucketed field keeps words, such as `?`, as categories,
+/// and lacks a value that is NaN.
 Verdict read_number(Single& single) {
   const Field& field = *single.field;
   const std::string_view text = single.value;
@@ -25,15 +26,23 @@ Verdict read_number(Single& single) {
     return reject(Cause::value, "{} is --numeric, so it must be a number, not {}",
                   excerpt(field.name), excerpt(text));
   }
-  const bool bucketed = field.kind == Field::Kind::bucket;
-  if (bucketed ? !std::isfinite(*number) : !(std::abs(*number * single.x) <= max_magnitude)) {
+  if (field.kind == Field::Kind::bucket) {
+    if (std::isnan(*number)) single.x = 0;
+    single.value = bucket_name(*number);
+    return {};
+  }
+  if (!(std::abs(*number * single.x) <= max_magnitude)) {
     return reject(Cause::value, "{} must be a finite number of at most {}, not {}",
                   excerpt(field.name), max_magnitude, excerpt(text));
   }
-  single.value = bucketed ? bucket_name(*number) : std::string_view{};
-  if (!bucketed) single.x = static_cast<float>(*number * single.x);
+  single.value = {};
+  single.x = static_cast<float>(*number * single.x);
   return {};
 }
+
+/// So many terms, twice over for a vocabulary, stay within the limit with all of their pairs.
+constexpr std::size_t most_terms_to_cross = 445;
+static_assert(most_terms_to_cross * (most_terms_to_cross + 3) / 2 <= max_features);
 
 Verdict too_many_features(std::size_t count) {
   return reject(Cause::limit, "the event has {} features, crosses included; the limit is {}", count,
@@ -90,8 +99,11 @@ FeatureName cross_name(const Single& a, const Single& b) {
 Encoder::Encoder(FeatureSettings settings, const NameSet& trained)
     : fields_(std::move(settings), trained),
       speller_(this->settings().spelling.by_value),
-      takes_any_value_(this->settings().bucket.empty() && this->settings().numeric.empty() &&
-                       this->settings().vocabularies.empty() && !this->settings().crossed()) {}
+      takes_any_value_(this->settings().numeric.empty() && this->settings().vocabularies.empty() &&
+                       !this->settings().crossed()),
+      safe_bytes_(takes_any_value_                   ? 2 * max_features
+                  : this->settings().numeric.empty() ? 2 * most_terms_to_cross
+                                                     : 0) {}
 
 Verdict Encoder::resolve(std::span<const Term> terms, Layout layout) {
   layout_ = Layout::unknown;
@@ -146,6 +158,7 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
       }
       if (term.x == 0 || out->field->kind == Field::Kind::ignored) continue;
       if (auto rejection = apply_settings(*out)) return rejection;
+      if (out->x == 0 && out->field->kind == Field::Kind::bucket) continue;
       valued |= out->x != 1;
     }
     ++out;
@@ -162,6 +175,7 @@ Verdict Encoder::apply_settings(Single& single) {
   const Field& field = *single.field;
   if (field.kind != Field::Kind::category) {
     if (auto rejection = read_number(single)) return rejection;
+    if (single.x == 0 && field.kind == Field::Kind::bucket) return {};
   }
   if (field.vocabulary != nullptr && !field.vocabulary->values.contains(single.value)) {
     if (single.value != field.vocabulary->other) newcomers_.push_back(single);

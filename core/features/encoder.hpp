@@ -65,6 +65,9 @@ class Encoder {
   /// True when `resolve` can refuse terms only for being more than `max_features`.
   [[nodiscard]] bool takes_any_value() const { return takes_any_value_; }
 
+  /// `resolve` accepts the terms of any text that is no longer, if no amount is over `safe_amount`.
+  [[nodiscard]] std::size_t safe_bytes() const { return safe_bytes_; }
+
   /// Applies the settings and the limits. With their layout, it may then `know` terms like these.
   Verdict resolve(std::span<const Term> terms, Layout layout = Layout::unknown);
 
@@ -133,6 +136,7 @@ class Encoder {
   std::vector<Term> split_terms_;
   std::vector<std::string_view> items_;
   bool takes_any_value_;
+  std::size_t safe_bytes_;
   Layout layout_ = Layout::unknown;  ///< Of the last terms, if the settings leave them as they are.
   std::vector<Field*> term_fields_;  ///< One for each of the last terms.
   RowHasher row_hasher_;

@@ -14,6 +14,9 @@ namespace clickodds {
 inline constexpr std::size_t max_features = 100'000;
 /// The largest size of a feature's number, and of the product of two that are crossed.
 inline constexpr double max_magnitude = 1e19;
+/// No cross of two amounts up to this is too large.
+inline constexpr double safe_amount = 3e9;
+
 /// The largest `weight`, `upstream_r` and r.
 inline constexpr double max_multiplier = 1e9;
 

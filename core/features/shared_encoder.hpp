@@ -20,6 +20,7 @@ class SharedEncoder {
   Verdict check(const Event& event, bool will_be_hashed) {
     if (std::exchange(serial_, event.serial) != event.serial || serial_ == 0) stage_ = Stage::fresh;
     if (stage_ != Stage::fresh) return {};
+    if (!will_be_hashed && event.terms.empty()) return {};
     const bool known = encoder_.knows(event.terms, event.layout);
     if (!known) {
       if (!will_be_hashed && encoder_.takes_any_value() && event.terms.size() <= max_features)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/hash.hpp"
 #include "core/base/text.hpp"
 
 namespace clickodds {
@@ -10,7 +11,7 @@ SpellingCheck::SpellingCheck(const FeatureSettings& settings)
     : by_value_(settings.spelling.by_value) {
   for (const NameSet* names :
        {&settings.bucket, &settings.numeric, &settings.ignore, &settings.spelling.exact}) {
-    for (const std::string& name : *names) fields_[name].settled = true;
+    for (const std::string& name : *names) fields_[hash_text(name)].settled = true;
   }
 }
 
@@ -23,17 +24,17 @@ void SpellingCheck::observe(std::string_view field, std::string_view value) {
   if (!by_value_ || value.empty() || static_cast<unsigned char>(value[0]) > '9' ||
       value.size() > longest_number || field.size() > longest_field)
     return;
-  auto found = fields_.find(field);
+  auto found = fields_.find(hash_text(field));
   if (found == fields_.end()) {
     if (fields_.size() >= most_fields) return;
-    found = fields_.emplace(field, Numbers{}).first;
+    found = fields_.emplace(hash_text(field), Numbers{}).first;
   }
   auto& [settled, first_spellings] = found->second;
   const bool full = first_spellings.size() == most_numbers;
   if (settled || (full && !looks_odd(value))) return;
 
   speller_.clear();
-  const std::string_view name = speller_.name(value);
+  const std::uint64_t name = hash_text(speller_.name(value));
   const auto first = first_spellings.find(name);
   if (first == first_spellings.end()) {
     if (!full && parse_number(value)) first_spellings.emplace(name, value);

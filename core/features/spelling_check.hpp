@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,12 +25,12 @@ class SpellingCheck {
  private:
   struct Numbers {
     bool settled = false;  ///< It has been reported, or its spelling makes no difference.
-    std::map<std::string, std::string, std::less<>> first_spellings;  ///< By name.
+    boost::unordered_flat_map<std::uint64_t, std::string> first_spellings;  ///< By the name's hash.
   };
 
   bool by_value_;
   Speller speller_;
-  std::map<std::string, Numbers, std::less<>> fields_;
+  boost::unordered_flat_map<std::uint64_t, Numbers> fields_;  ///< Also by that.
   std::vector<std::string> warnings_;
 };
 

@@ -31,12 +31,14 @@ std::deque<Batcher::Member> Batcher::members_for(const State& state, const Batch
   return members;
 }
 
-bool Batcher::all_ignore_next_negative() const {
-  return std::ranges::all_of(members_, [this](const Member& member) {
-    if (member.role.given == outcomes_.of_label) return true;
-    return member.role.outcome == outcomes_.of_label &&
-           member.intake.ignores_next_negative(serial_);
-  });
+std::size_t Batcher::skim_bytes_for_all() const {
+  std::size_t bytes = 2 * max_features;
+  for (const Member& member : members_) {
+    if (member.role.given == outcomes_.of_label) continue;  // It passes every negative over.
+    if (member.role.outcome != outcomes_.of_label) return 0;
+    bytes = std::min(bytes, member.intake.skim_bytes(serial_));
+  }
+  return bytes;
 }
 
 Verdict Batcher::distribute(Source& source) {

@@ -23,12 +23,11 @@ class Batcher {
   Batcher(const State& state, Outlet outlet, const Batcher* leader = nullptr,
           std::uint64_t number = 0);
 
-  /// Adds the event that `decode(event, skim_negative)` gives, or counts its rejection. With
-  /// `skim_negative`, a negative may be left without its terms. A line that any model takes is
-  /// accepted.
+  /// Adds the event that `decode(event, skim_bytes)` gives, or counts its rejection. A negative of
+  /// up to `skim_bytes` may be left without its terms. A line that any model takes is accepted.
   Verdict add(Source& source, const auto& decode) {
     ++serial_;
-    Verdict verdict = decode(event_, ignores_next_negative());
+    Verdict verdict = decode(event_, is_plain_ ? first_.skim_bytes() : skim_bytes_for_all());
     event_.serial = serial_;
     if (!verdict) [[likely]] {
       if (!is_plain_ || !event_.labelled()) return distribute(source);
@@ -78,10 +77,7 @@ class Batcher {
   static std::deque<Member> members_for(const State& state, const Batcher* leader,
                                         std::uint64_t number);
 
-  [[nodiscard]] bool ignores_next_negative() const {
-    return is_plain_ ? first_.ignores_next_negative() : all_ignore_next_negative();
-  }
-  [[nodiscard]] bool all_ignore_next_negative() const;
+  [[nodiscard]] std::size_t skim_bytes_for_all() const;
   Verdict distribute(Source& source);
 
   std::deque<Member> members_;

@@ -83,10 +83,10 @@ class Intake {
   /// Until the batch is sealed, the draws follow from the seed and this place in a source.
   void draw_at(std::uint64_t place);
 
-  /// True when the next negative will be dropped, and its terms are sure to be accepted if they
-  /// are well formed and at most `max_features`. A decoder may then leave them out.
-  [[nodiscard]] bool ignores_next_negative(std::uint64_t serial = 0) const {
-    return drops_next_negative_ && encoder_.takes_any_value() && !probes_negative(serial);
+  /// If the next negative will be dropped, the encoder's `safe_bytes`, and else 0. A decoder may
+  /// leave out the terms of one that is within that.
+  [[nodiscard]] std::size_t skim_bytes(std::uint64_t serial = 0) const {
+    return drops_next_negative_ && !probes_negative(serial) ? encoder_.safe_bytes() : 0;
   }
 
   [[nodiscard]] bool joins() const { return joins_; }

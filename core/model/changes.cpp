@@ -1,56 +1,30 @@
 #include "core/model/changes.hpp"
 
-#include <algorithm>
-#include <bit>
-#include <cstring>
+#include <utility>
 
 #include "core/base/cloned.hpp"
 
 namespace clickodds {
 
-/// Calls `visit` with the index of each block's first word.
-void Changes::for_each_marked_block(auto visit) const {
-  for (std::size_t first = 0; first < blocks_.size(); first += sizeof(std::uint64_t)) {
-    std::uint64_t eight = 0;
-    std::memcpy(&eight, &blocks_[first], sizeof eight);
-    for (; eight != 0; eight &= eight - 1)
-      visit((first + std::countr_zero(eight) / 8) * words_per_block);
-  }
-}
-
-std::vector<std::uint32_t> Changes::slots() const {
-  std::vector<std::uint32_t> slots;
-  for_each_marked_block([&](std::size_t first) {
-    std::uint32_t marked_words = 0;
-    for (std::size_t i = 0; i < words_per_block; ++i)
-      marked_words |= (marks_[first + i] != 0 ? 1U : 0U) << i;
-    for (; marked_words != 0; marked_words &= marked_words - 1) {
-      const std::size_t word = first + std::countr_zero(marked_words);
-      for (std::uint64_t bits = marks_[word]; bits != 0; bits &= bits - 1)
-        slots.push_back(64 * word + std::countr_zero(bits));
-    }
-  });
-  return slots;
-}
-
 void Changes::restart(std::size_t table_size) {
-  for_each_marked_block(
-      [&](std::size_t first) { std::fill_n(&marks_[first], words_per_block, 0); });
-  const std::size_t blocks = table_size / (64 * words_per_block) + 1;
-  blocks_.assign((blocks + 7) / 8 * 8, 0);
-  marks_.resize(blocks * words_per_block);
+  for (const std::uint32_t slot : std::span(list_).first(std::exchange(count_, 0)))
+    marks_[slot / 64] = 0;
+  marks_.resize(table_size / 64 + 1);
 }
 
 CLICKODDS_CLONED void Changes::note(std::span<const std::uint32_t> hashes, std::uint32_t shift,
                                     std::uint32_t first) {
   if (!kept()) return;
+  if (list_.size() < count_ + hashes.size()) list_.resize(2 * (count_ + hashes.size()));
   std::uint64_t* const marks = marks_.data();
-  std::uint8_t* const blocks = blocks_.data();
+  std::uint32_t* end = list_.data() + count_;
   for (const std::uint32_t hash : hashes) {
-    const std::uint32_t slot = first + (hash >> shift);
+    // Each slot is written, and stays only if it is new. A branch could not be predicted.
+    const std::uint32_t slot = *end = first + (hash >> shift);
+    end += ~marks[slot / 64] >> slot % 64 & 1;
     marks[slot / 64] |= std::uint64_t{1} << slot % 64;
-    blocks[slot / (64 * words_per_block)] = 1;
   }
+  count_ = end - list_.data();
 }
 
 }  // namespace clickodds

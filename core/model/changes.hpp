@@ -12,8 +12,11 @@ class Changes {
  public:
   /// False until `restart`. Any slot may then have changed.
   [[nodiscard]] bool kept() const { return !marks_.empty(); }
-  /// In rising order.
-  [[nodiscard]] std::vector<std::uint32_t> slots() const;
+
+  /// Each once, in the order of their first change.
+  [[nodiscard]] std::vector<std::uint32_t> slots() const {
+    return {list_.data(), list_.data() + count_};
+  }
 
   /// Begins an empty set, for a table of this size.
   void restart(std::size_t table_size);
@@ -22,12 +25,9 @@ class Changes {
   void note(std::span<const std::uint32_t> hashes, std::uint32_t shift, std::uint32_t first = 0);
 
  private:
-  static constexpr std::size_t words_per_block = 8;
-
-  void for_each_marked_block(auto visit) const;
-
   std::vector<std::uint64_t> marks_;  ///< A bit for each slot.
-  std::vector<std::uint8_t> blocks_;  ///< 1 for each cache line of those that has a mark.
+  std::vector<std::uint32_t> list_;   ///< The marked slots, and then room for more.
+  std::size_t count_ = 0;
 };
 
 }  // namespace clickodds

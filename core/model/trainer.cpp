@@ -20,8 +20,12 @@ const Score& Trainer::score(const Features& features) {
   for (const std::uint32_t hash : cross_hashes)
     __builtin_prefetch(&model_.cross_slots()[hash >> crosses_.shift]);
   amounts_.clear();
-  if (features.values.empty()) plain_sums_ = loop_.read(model_.slots().data(), plain_);
-  if (!features.values.empty() || plain_sums_.met_amounts) set_amounts_apart();
+  if (!features.values.empty()) set_amounts_apart(/*by_slot=*/false);
+  plain_sums_ = loop_.read(model_.slots().data(), plain_);
+  if (plain_sums_.met_amounts) [[unlikely]] {
+    set_amounts_apart(/*by_slot=*/true);
+    plain_sums_ = loop_.read(model_.slots().data(), plain_);
+  }
   cross_sums_ =
       cross_hashes.empty() ? PlainSums{} : cross_loop_.read(model_.cross_slots().data(), crosses_);
   sum_lanes();
@@ -33,24 +37,33 @@ const Score& Trainer::score(const Features& features) {
   return score_;
 }
 
-void Trainer::set_amounts_apart() {
+/// An x of 1 is an amount too if its slot has had others. That is seldom so, and looking `by_slot`
+/// waits for memory.
+void Trainer::set_amounts_apart(bool by_slot) {
   const Weights weights = model_.weights();
-  plain_hashes_.clear();
-  plain_fields_.clear();
-  for (std::size_t i = 0; i < features_.hashes.size(); ++i) {
-    __builtin_prefetch(&weights.slots[plain_.upcoming[i] >> weights.shift]);
+  const std::span fields = work_->lookup.numbers();
+  const std::size_t size = features_.hashes.size();
+  if (plain_hashes_.size() < size) {
+    plain_hashes_.resize(size);
+    plain_fields_.resize(size);
+  }
+  amounts_.clear();
+  std::size_t plain = 0;
+  for (std::size_t i = 0; i < size; ++i) {
     const std::uint32_t hash = features_.hashes[i];
-    const FieldNumber field = plain_.fields[i];
-    if (features_.x(i) == 1 && weights.of(hash).owner.has_amounts == 0) {
-      plain_hashes_.push_back(hash);
-      plain_fields_.push_back(field);
+    if (features_.x(i) == 1 && !(by_slot && weights.of(hash).owner.has_amounts != 0)) [[likely]] {
+      plain_hashes_[plain] = hash;
+      plain_fields_[plain++] = fields[i];
     } else {
       const float x = weights.x(features_, i) / weights.range_of(hash).scale();
-      amounts_.push_back({hash, field, features_.x(i), x, 0});
+      amounts_.push_back({hash, fields[i], features_.x(i), x, 0});
     }
   }
-  plain_ = {plain_hashes_, plain_fields_.data(), plain_.priors, plain_.shift, plain_hashes_.data()};
-  plain_sums_ = loop_.read(model_.slots().data(), plain_);
+  // The loops fetch only as many of the coming slots as they read.
+  for (std::size_t i = plain; i < size; ++i)
+    __builtin_prefetch(&weights.slots[plain_.upcoming[i] >> weights.shift]);
+  plain_.hashes = std::span(plain_hashes_).first(plain);
+  plain_.fields = plain_fields_.data();
 }
 
 /// See Weights for the sum.

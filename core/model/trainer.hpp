@@ -50,7 +50,7 @@ class Trainer {
     float mean;
   };
 
-  void set_amounts_apart();
+  void set_amounts_apart(bool by_slot);
   void sum_lanes();
   void take_amount(Amount& amount);
   void learn_lanes(const Target& target, bool is_new);

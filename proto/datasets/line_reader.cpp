@@ -47,14 +47,14 @@ bool LineReader::next() {
   return false;
 }
 
-Verdict LineReader::decode(Event& event, bool skim_negative) {
+Verdict LineReader::decode(Event& event, std::size_t skim_bytes) {
   const Line line = content_of(row_.raw);
   if (line.too_long) return line_too_long();
   event.clear();
   if (syntax_ == Syntax::libsvm) {
     return decode_libsvm(line.text, libsvm_weighted_, schema_, libsvm_terms_, event);
   }
-  Verdict verdict = syntax_ == Syntax::event_lines ? decode_event_line(line, event, skim_negative)
+  Verdict verdict = syntax_ == Syntax::event_lines ? decode_event_line(line, event, skim_bytes)
                                                    : decode_flat_json(line, event);
   if (verdict && verdict->cause == Cause::encoding) {
     verdict->message += "; --encoding names another, such as windows-1252";
@@ -62,8 +62,8 @@ Verdict LineReader::decode(Event& event, bool skim_negative) {
   return verdict;
 }
 
-Verdict LineReader::decode_event_line(const Line& line, Event& event, bool skim_negative) {
-  Verdict verdict = events_.decode(line, event, skim_negative);
+Verdict LineReader::decode_event_line(const Line& line, Event& event, std::size_t skim_bytes) {
+  Verdict verdict = events_.decode(line, event, skim_bytes);
   if (line.first_mark() == '{') {
     if (!verdict && schema_.options().labels_unused)
       verdict = events_.json().require_one_impression();

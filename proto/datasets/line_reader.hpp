@@ -28,13 +28,13 @@ class LineReader final : public RowReader {
   bool next() override;
   [[nodiscard]] Row row() const override { return row_; }
   /// Throws Failure for a row that shows the file to be Vowpal Wabbit's JSON.
-  Verdict decode(Event& event, bool skim_negative) override;
+  Verdict decode(Event& event, std::size_t skim_bytes) override;
   [[nodiscard]] std::string why_unlabelled() const override;
   [[nodiscard]] bool has_event_lines() const override { return syntax_ == Syntax::event_lines; }
 
  private:
   [[nodiscard]] bool head_is_weighted();
-  Verdict decode_event_line(const Line& line, Event& event, bool skim_negative);
+  Verdict decode_event_line(const Line& line, Event& event, std::size_t skim_bytes);
   Verdict decode_flat_json(const Line& line, Event& event);
   void remark_on_ignored(std::span<const std::string_view> keys);
 

@@ -18,8 +18,8 @@ class RowReader {
   virtual bool next() = 0;
   [[nodiscard]] virtual Row row() const = 0;
 
-  /// `skim_negative` allows a negative to be left without its terms: see TextDecoder.
-  virtual Verdict decode(Event& event, bool skim_negative) = 0;
+  /// A negative of up to `skim_bytes` may be left without its terms: see TextDecoder.
+  virtual Verdict decode(Event& event, std::size_t skim_bytes) = 0;
 
   /// Says where a label was looked for, in a row that decoded without one.
   [[nodiscard]] virtual std::string why_unlabelled() const = 0;

@@ -52,7 +52,7 @@ SheetReader::SheetReader(std::unique_ptr<Sheet> sheet, Schema& schema, const Rem
   }
 }
 
-Verdict SheetReader::decode(Event& event, bool /*skim_negative*/) {
+Verdict SheetReader::decode(Event& event, std::size_t /*skim_bytes*/) {
   event.clear();
   if (sheet_->flaw()) return sheet_->flaw();
   terms_.clear();

@@ -20,7 +20,7 @@ class SheetReader final : public RowReader {
 
   bool next() override { return sheet_->next(); }
   [[nodiscard]] Row row() const override { return {sheet_->text(), sheet_->line()}; }
-  Verdict decode(Event& event, bool skim_negative) override;
+  Verdict decode(Event& event, std::size_t skim_bytes) override;
   [[nodiscard]] std::string why_unlabelled() const override;
   [[nodiscard]] std::string_view header() const override { return sheet_->shape().header; }
 

@@ -13,12 +13,12 @@ inline Verdict line_too_long() {
 /// Reads an event line that is not blank: JSON if it starts with `{`, or else Vowpal Wabbit text.
 class LineDecoder {
  public:
-  /// `skim_negative` allows a negative to be left without its terms: see TextDecoder.
-  Verdict decode(const Line& line, Event& event, bool skim_negative = false) {
+  /// A negative of up to `skim_bytes` may be left without its terms: see TextDecoder.
+  Verdict decode(const Line& line, Event& event, std::size_t skim_bytes = 0) {
     if (line.too_long) return line_too_long();
     event.clear();
     const bool is_json = line.first_mark() == '{';
-    return is_json ? json_.decode_event(line, event) : text_.decode(line, event, skim_negative);
+    return is_json ? json_.decode_event(line, event) : text_.decode(line, event, skim_bytes);
   }
 
   void set_flatten(bool flatten) { json_.set_flatten(flatten); }

@@ -65,7 +65,7 @@ void for_each_word(std::string_view text, Marks marks, Visit visit) {
   });
 }
 
-/// For words without colons, which nothing can be wrong with.
+/// It reads no colons, so nothing can be wrong.
 CLICKODDS_CLONED void split_terms(std::string_view text, Marks marks, std::vector<Term>& terms) {
   // As two numbers, the name stays in registers. A view would be stored in halves and loaded whole,
   // which stalls the processor.
@@ -89,57 +89,43 @@ void merge_fields(std::vector<std::string>& order, std::span<const Term> terms) 
   }
 }
 
-/// The general case: words that may have a colon.
-class TermReader {
- public:
-  TermReader(std::vector<Term>& terms, std::deque<std::string>& positions)
-      : terms_(terms), positions_(positions) {}
-
-  Verdict open_namespace(std::string_view word) {
-    const std::size_t colon = word.find(':');
-    field_ = word.substr(0, colon);
-    const auto scale = colon == word.npos ? 1 : parse_number(word.substr(colon + 1));
-    if (!scale) return reject(Cause::value, "the scale in |{} is not a number", excerpt(word));
-    scale_ = *scale;
-    anonymous_ = 0;
-    return {};
+/// A word that has a colon, in text that starts at a pipe or at a blank before one.
+struct WordWithColon {
+  /// The first at `from` or later. Without one, `whole` is empty.
+  WordWithColon(std::string_view text, std::size_t from) {
+    const std::size_t colon = text.find(':', from);
+    if (colon == text.npos) return;
+    const auto separates = [](char c) { return c == ' ' || c == '|' || c == '\t'; };
+    const char* const at = text.data() + colon;
+    const char* begin = at;
+    while (!separates(begin[-1])) --begin;
+    const char* const last = std::find_if(at, text.data() + text.size(), separates);
+    whole = {begin, last};
+    name = {begin, at};
+    rest = {at + 1, last};
+    opens_namespace = begin[-1] == '|';
+    end = last - text.data();
   }
 
-  Verdict add(std::string_view word) {
-    Term& term = terms_.emplace_back(field_, word);
-    const std::size_t colon = word.find(':');
-    if (colon == word.npos) return set_amount(scale_, term);
-    const std::string_view name = word.substr(0, colon);
-    const std::string_view rest = word.substr(colon + 1);
-    const auto number = parse_number(rest);
-    if (number) {
-      term.value = name.empty() ? next_position() : name;
-    } else if (field_.empty()) {
-      term = Term::category(name, rest);
-    }
-    return set_amount(scale_ * number.value_or(term.x), term);
-  }
-
- private:
-  /// An amount without a name is known by its position among such in its namespace. The first keeps
-  /// the empty name, which makes it the number of a --numeric or --bucket field.
-  std::string_view next_position() {
-    if (anonymous_ == positions_.size()) {
-      positions_.push_back(anonymous_ == 0 ? "" : fmt::format("[{}]", anonymous_));
-    }
-    return positions_[anonymous_++];
-  }
-
-  std::vector<Term>& terms_;
-  std::deque<std::string>& positions_;
-  std::size_t anonymous_ = 0;
-  std::string_view field_;
-  double scale_ = 1;
+  std::string_view whole;
+  std::string_view name;  ///< Before its first colon.
+  std::string_view rest;  ///< After that.
+  bool opens_namespace = false;
+  std::size_t end = 0;  ///< Its place in the text.
 };
+
+/// Whether no namespace has a scale, and no amount is over `safe_amount`.
+bool has_only_safe_amounts(std::string_view text) {
+  for (WordWithColon word(text, 0); !word.whole.empty(); word = {text, word.end}) {
+    if (word.opens_namespace || !(std::abs(parse_number(word.rest).value_or(1)) <= safe_amount))
+      return false;
+  }
+  return true;
+}
 
 }  // namespace
 
-Verdict TextDecoder::decode(Padded line, Event& event, bool skim_negative) {
+Verdict TextDecoder::decode(Padded line, Event& event, std::size_t skim_bytes) {
   const std::string_view text = line.text;
   bool has_colon = false;
   if (has_any(line, colon_or_not_ascii)) {
@@ -153,14 +139,21 @@ Verdict TextDecoder::decode(Padded line, Event& event, bool skim_negative) {
   }
   if (auto rejection = read_head(text.substr(0, pipe), event)) return rejection;
 
-  const bool sure_to_pass = !has_colon && text.size() <= 2 * max_features;
-  if (skim_negative && sure_to_pass && event.kind == EventKind::negative) return {};
   // With the space before it, the first field is written like every other.
   const Padded features{text.substr(text.substr(0, pipe).ends_with(' ') ? pipe - 1 : pipe)};
+  if (event.kind == EventKind::negative && text.size() <= skim_bytes &&
+      (!has_colon || has_only_safe_amounts(features.text)))
+    return {};
+
   const Marks marks = find_marks(features, separators, marks_);
-  if (has_colon) return read_terms(features, marks, event);
-  read_plain_terms(features, marks, event);
-  return {};
+  if (!has_colon) {
+    read_plain_terms(features, marks, event);
+    return {};
+  }
+  terms_.clear();
+  split_terms(features.text, marks, terms_);
+  event.terms = terms_;
+  return read_colons(features.text);
 }
 
 void TextDecoder::read_plain_terms(Padded text, Marks marks, Event& event) {
@@ -198,15 +191,47 @@ void TextDecoder::learn_template(std::string_view text) {
   template_.learn(text, terms_);
 }
 
-Verdict TextDecoder::read_terms(Padded text, Marks marks, Event& event) {
-  terms_.clear();
-  TermReader reader(terms_, positions_);
-  Verdict verdict;
-  for_each_word(text.text, marks, [&](std::string_view word, bool opens_namespace) {
-    if (!verdict) verdict = opens_namespace ? reader.open_namespace(word) : reader.add(word);
-  });
-  event.terms = terms_;
-  return verdict;
+/// Mends the terms of the words that have a colon, which `split_terms` has taken for plain ones.
+Verdict TextDecoder::read_colons(std::string_view text) {
+  const char* scaled = nullptr;  // The namespace that has this scale.
+  double scale = 1;
+  const char* counted = nullptr;  // The namespace that has had so many amounts without a name.
+  std::size_t anonymous = 0;
+  auto term = terms_.begin();
+  for (WordWithColon word(text, 0); !word.whole.empty(); word = {text, word.end}) {
+    while (term != terms_.end() && term->value.data() < word.whole.data()) ++term;
+    const std::optional<double> number = parse_number(word.rest);
+    if (word.opens_namespace) {
+      if (!number)
+        return reject(Cause::value, "the scale in |{} is not a number", excerpt(word.whole));
+      scaled = word.whole.data();
+      scale = *number;
+      for (auto own = term; own != terms_.end() && own->field.data() == scaled; ++own) {
+        own->field = word.name;
+        if (own->value.find(':') != own->value.npos) continue;
+        if (auto rejection = set_amount(scale, *own)) return rejection;
+      }
+      continue;
+    }
+    const double own_scale = term->field.data() == scaled ? scale : 1;
+    if (std::exchange(counted, term->field.data()) != term->field.data()) anonymous = 0;
+    if (number) {
+      term->value = word.name.empty() ? name_of_position(anonymous++) : word.name;
+    } else if (term->field.empty()) {
+      *term = Term::category(word.name, word.rest);
+    }
+    if (auto rejection = set_amount(own_scale * number.value_or(term->x), *term)) return rejection;
+    ++term;
+  }
+  return {};
+}
+
+/// An amount without a name is known by its position among such in its namespace. The first keeps
+/// the empty name, which makes it the number of a --numeric or --bucket field.
+std::string_view TextDecoder::name_of_position(std::size_t position) {
+  if (position == positions_.size())
+    positions_.push_back(position == 0 ? "" : fmt::format("[{}]", position));
+  return positions_[position];
 }
 
 }  // namespace clickodds

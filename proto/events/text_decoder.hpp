@@ -19,15 +19,17 @@ namespace clickodds {
 /// The views it gives expire at the next call, or with the line.
 class TextDecoder {
  public:
-  /// Into a cleared event. With `skim_negative`, a negative whose terms are sure to be well formed
-  /// is left without them.
-  Verdict decode(Padded line, Event& event, bool skim_negative = false);
+  /// Into a cleared event. A negative of up to `skim_bytes` is left without its terms if they are
+  /// sure to be well formed, with no amount over `safe_amount`.
+  Verdict decode(Padded line, Event& event, std::size_t skim_bytes = 0);
 
  private:
   // Each takes the line from its first pipe, or from the space before that.
   void read_plain_terms(Padded text, Marks marks, Event& event);
-  Verdict read_terms(Padded text, Marks marks, Event& event);
+  Verdict read_colons(std::string_view text);
   void learn_template(std::string_view text);
+
+  std::string_view name_of_position(std::size_t position);
 
   std::vector<std::uint64_t> marks_;
   std::vector<Term> terms_;

@@ -21,7 +21,7 @@ HashedLog::HashedLog(ModelOptions options, std::function<void(const Notice&)> wa
                                       .warn = warn_}) {}
 
 Verdict HashedLog::add(const Event& event) {
-  Verdict verdict = batcher_.add(source_, [&](Event& decoded, bool /*skim_negative*/) {
+  Verdict verdict = batcher_.add(source_, [&](Event& decoded, std::size_t /*skim_bytes*/) {
     decoded = event;
     return Verdict{};
   });

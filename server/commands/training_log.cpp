@@ -93,9 +93,10 @@ void TrainingLog::read_in_order(const State& state, Batcher& batcher, Source& so
   if (may_shuffle_ && !can_reread_) kept_.emplace(state.sampler.settings.seed);
   read_rows(state, [&](LogReader& reader) {
     const Event* decoded = nullptr;
-    Verdict verdict = batcher.add(source, [&](Event& event, bool skim_negative) {
+    Verdict verdict = batcher.add(source, [&](Event& event, std::size_t skim_bytes) {
       decoded = &event;
-      Verdict flaw = reader.decode(event, skim_negative && !kept_ && !check_.wants_next_negative());
+      Verdict flaw = reader.decode(
+          event, skim_bytes == 0 || kept_ || check_.wants_next_negative() ? 0 : skim_bytes);
       if (!flaw) drop_serial_fields(event);
       return flaw;
     });
@@ -123,7 +124,7 @@ void TrainingLog::read_shuffled(const State& state, Batcher& batcher, Source& so
   }
   for (const State* model : state.models()) batcher.batch(model->role.name).rejected = rejected_;
   std::move(*kept_).drain(check_, [&](const Event& kept) {
-    const Verdict wrong = batcher.add(source, [&](Event& event, bool /*skim_negative*/) {
+    const Verdict wrong = batcher.add(source, [&](Event& event, std::size_t /*skim_bytes*/) {
       drop_serial_fields(event = kept);
       return Verdict{};
     });

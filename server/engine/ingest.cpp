@@ -30,8 +30,8 @@ Ingest::Ingest(Loop& loop, Decoders& decoders, const LiveState& live, Pipeline& 
 Verdict Ingest::take(const Line& line, Stream& stream) {
   if (line.blank()) return {};
   Decoders::Decoder& own = decoder();
-  Verdict verdict = own.batcher->add(stream.source, [&](Event& event, bool skim_negative) {
-    return own.lines.decode(line, event, skim_negative);
+  Verdict verdict = own.batcher->add(stream.source, [&](Event& event, std::size_t skim_bytes) {
+    return own.lines.decode(line, event, skim_bytes);
   });
   if (verdict) [[unlikely]]
     report(*verdict, stream);

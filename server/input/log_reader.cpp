@@ -87,8 +87,8 @@ bool LogReader::advance() {
   return true;
 }
 
-Verdict LogReader::decode(Event& event, bool skim_negative) {
-  Verdict verdict = naming_file([&] { return rows_->decode(event, skim_negative); });
+Verdict LogReader::decode(Event& event, std::size_t skim_bytes) {
+  Verdict verdict = naming_file([&] { return rows_->decode(event, skim_bytes); });
   schema_.expected().outcomes.take_label(event);
   unlabelled_ = !verdict && event.kind == EventKind::impression && !(event.ts && !event.id.empty());
   if (!event.upstream_r && options_.upstream_r != 1) event.upstream_r = options_.upstream_r;

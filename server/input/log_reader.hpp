@@ -62,8 +62,8 @@ class LogReader {
   }
 
   bool next();
-  /// `skim_negative` allows a negative to be left without its terms: see TextDecoder.
-  Verdict decode(Event& event, bool skim_negative = false);
+  /// A negative of up to `skim_bytes` may be left without its terms: see TextDecoder.
+  Verdict decode(Event& event, std::size_t skim_bytes = 0);
   /// Reports the row. Throws Failure when there is no point in reading on.
   void reject_row(const Rejection& rejection);
   /// Throws Failure if the bad rows fail the command.

@@ -146,7 +146,7 @@ Row MergedRows::row() const {
   return heap_.back()->row();
 }
 
-Verdict MergedRows::decode(Event& event, bool /*skim_negative*/) {
+Verdict MergedRows::decode(Event& event, std::size_t /*skim_bytes*/) {
   return heap_.back()->decode(event);
 }
 

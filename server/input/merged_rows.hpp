@@ -21,7 +21,7 @@ class MergedRows final : public RowReader {
 
   bool next() override;
   [[nodiscard]] Row row() const override;
-  Verdict decode(Event& event, bool skim_negative) override;
+  Verdict decode(Event& event, std::size_t skim_bytes) override;
   [[nodiscard]] std::string why_unlabelled() const override;
 
  private:

@@ -19,7 +19,7 @@ void learn_line(const Line& line, LineDecoder& decoder, Intake& intake, Batch& b
   const std::string meaning = decoded(fresh, line);
   must(decoded(decoder, line) == meaning);  // By the template of the line before, if it fits.
   Event event;
-  const bool rejected_skimming = decoder.decode(line, event, true).has_value();
+  const bool rejected_skimming = decoder.decode(line, event, 2 * max_features).has_value();
   must(decoder.decode(line, event).has_value() == rejected_skimming);
   Source source;
   if (rejected_skimming || intake.add(event, source, batch)) return;

@@ -29,7 +29,7 @@ bool ever_decides(std::uint64_t seed) {
   Generator generator({.ctr = 0.1, .seed = seed, .fields = 3});
   Source source;
   for (int i = 0; i < 15'000; ++i) {
-    batcher.add(source, [&](Event& event, bool /*skim_negative*/) {
+    batcher.add(source, [&](Event& event, std::size_t /*skim_bytes*/) {
       generator.next(event);
       return Verdict{};
     });

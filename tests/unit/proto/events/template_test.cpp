@@ -135,7 +135,7 @@ std::pair<std::string, int> learned(const FeatureSettings& features, bool with_l
     const std::string_view shape = shapes[(i / 40 + (bits % 11 == 0 ? 1 : 0)) % shapes.size()];
     std::string line = fmt::format(fmt::runtime(shape), bits % 2, bits % 97, bits % 7);
     Event event;
-    REQUIRE(!decoder.decode(Line::of(Padded::of(line)), event, intake.ignores_next_negative()));
+    REQUIRE(!decoder.decode(Line::of(Padded::of(line)), event, intake.skim_bytes()));
     if (!with_layouts) event.layout = Layout::unknown;
     layouts += event.layout == Layout::unknown ? 0 : 1;
     REQUIRE(!intake.add(event, source, batch));
