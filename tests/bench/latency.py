@@ -2,10 +2,12 @@
 
 import argparse
 import itertools
+import json
 import multiprocessing
 import os
 import socket
 import tempfile
+import threading
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +15,7 @@ from statistics import quantiles
 
 from figures import table
 from harness import Daemon
-from load import bare_server, generate, stream
+from load import bare_server, generate, memory_mib, stream
 
 QUERY_RATE = 2000
 
@@ -40,6 +42,22 @@ def feed(daemon, path):
     with daemon.connect() as connection:
         while True:
             connection.sendall(lines)
+
+
+def trickle_and_ask_in_bulk(daemon, bodies):
+    """100 events a second, and one batch of 10,000 candidates after another."""
+    items = [dict(list(json.loads(body)["features"].items())[30:]) for body in bodies]
+    batch = json.dumps({"items": (items * 10_000)[:10_000]})
+
+    def trickle():
+        with daemon.connect() as connection:
+            for body in itertools.cycle(bodies):
+                connection.sendall(body + b"\n")
+                time.sleep(0.01)
+
+    threading.Thread(target=trickle).start()
+    while True:
+        daemon.call("POST", "/v1/predict/batch", batch)
 
 
 def take_checkpoints(daemon, spans):
@@ -83,6 +101,7 @@ def main():
             ("Idle", ours, time.sleep, [3600]),
             ("Full ingest", ours, feed, [daemon, text]),
             ("A bare server, beside the same ingest", bare, feed, [daemon, text]),
+            ("Beside batches of 10,000", ours, trickle_and_ask_in_bulk, [daemon, bodies]),
             ("Within a checkpoint", ours, take_checkpoints, [daemon, spans]),
             ("While another program saves as much", ours, write_files, other_file),
         ):
@@ -94,8 +113,12 @@ def main():
             during = [spans.get() for _ in iter(spans.empty, True)] or [(0, float("inf"))]
             kept = [took for took, at in samples if any(a <= at <= b for a, b in during)]
             cuts = quantiles(kept, n=100)
-            rows.append([title, f"{len(kept):,}", f"{cuts[49]:,.0f}", f"{cuts[98]:,.0f}"])
-    table([f"At {QUERY_RATE:,} queries a second", "Queries", "p50, µs", "p99, µs"], rows)
+            slow = sum(took > 10_000 for took in kept) / len(kept)
+            rows.append([title, f"{cuts[49]:,.0f}", f"{cuts[98]:,.0f}", f"{slow:.2%}"])
+            if title == "Full ingest":
+                peak = memory_mib(daemon.process.pid)
+    table([f"At {QUERY_RATE:,} queries a second", "p50, µs", "p99, µs", "Over 10 ms"], rows)
+    print(f"Under full ingest and queries, its memory peaked at {peak:.0f} MiB.")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ class Cost:
     wall: float
     peak_mib: float = 0
     learner: float = 0  # CPU-seconds of that thread.
+    busiest: float = 0  # Of whichever thread took most.
 
 
 def generate(path, count, form, *flags):
@@ -47,10 +48,12 @@ def cpu_seconds(pid):
     return time.clock_gettime((~pid << 3) | 2)  # As clock_getcpuclockid(3) makes it.
 
 
-def thread_seconds(pid, name):
-    threads = Path(f"/proc/{pid}/task").iterdir()
-    (thread,) = (one for one in threads if (one / "comm").read_text().strip() == name)
-    return int((thread / "schedstat").read_text().split()[0]) / 1e9
+def thread_seconds(pid):
+    """Each thread's name and CPU-seconds."""
+    return [
+        ((one / "comm").read_text().strip(), int((one / "schedstat").read_text().split()[0]) / 1e9)
+        for one in Path(f"/proc/{pid}/task").iterdir()
+    ]
 
 
 def memory_mib(pid, key="VmHWM"):
@@ -94,12 +97,9 @@ def ingest_cost(path, *flags, connections=1, program=None):
         start = time.monotonic()
         stream(daemon, path, connections)
         pid = daemon.process.pid
-        cost = Cost(
-            cpu_seconds(pid),
-            time.monotonic() - start,
-            memory_mib(pid),
-            thread_seconds(pid, "learner"),
-        )
+        wall, threads = time.monotonic() - start, thread_seconds(pid)
+        busiest = max(seconds for _, seconds in threads)
+        cost = Cost(cpu_seconds(pid), wall, memory_mib(pid), dict(threads)["learner"], busiest)
         assert daemon.stats()["guard"]["dropped"] == 0
         daemon.kill()
     return cost

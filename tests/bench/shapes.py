@@ -2,8 +2,6 @@
 
 import random
 
-from load import generate
-
 MIXED_FLAGS = ["--bucket", "I1,I2,I3"]
 
 
@@ -42,9 +40,3 @@ def mixed(source, path):
         return [field for i, field in enumerate(fields) if i % 5 or i < 16 or rng.random() > 0.2]
 
     return rewrite(source, path, change)
-
-
-def plain_and_mixed(folder, count):
-    """Two logs of the same events, each with its mean number of features."""
-    plain = generate(folder / "plain.vw", count, "vw")
-    return (plain, 39), (folder / "mixed.vw", mixed(plain, folder / "mixed.vw"))

@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import random
 import sys
 import tempfile
 from collections import defaultdict
@@ -13,8 +12,11 @@ from statistics import median
 from figures import table
 from harness import PROGRAM, Daemon
 from load import bare_server, generate, ingest_cost, program_cost, requests_per_cpu_second, stream
+from shapes import MIXED_FLAGS, mixed, with_gaps
 
 TRAIN = "`train`, per second of wall time"
+HOGWILD = "The same, against two Hogwild threads"
+BUSIEST = "Text, r = 1, `--threads 4`, per CPU-second of the busiest thread"
 
 
 def vowpal_wabbit(path, *flags):
@@ -35,7 +37,7 @@ def vowpal_wabbit(path, *flags):
     )
 
 
-def fwumious_wabbit(binary, path, log):
+def fwumious_wabbit(binary, path, log, *more):
     with open(path) as file:
         fields = [word[1:] for word in file.readline().split() if word[0] == "|"]
     path.with_name("vw_namespace_map.csv").write_text("".join(f"{f},{f}\n" for f in fields))
@@ -45,18 +47,7 @@ def fwumious_wabbit(binary, path, log):
         features += [word for field in fields for word in ("--ffm_field_verbose", field)]
         features += ["--ffm_k", 4, "--ffm_bit_precision", 24]
     flags = "-b 22 -l 0.1 --adaptive --sgd --loss_function logistic --link logistic --hash all"
-    return program_cost([binary, "--data", path, *flags.split(), *features])
-
-
-def with_gaps(source, path):
-    """Leaves out a tenth of the fields at random, except in the first line, which names them."""
-    draw = random.Random(1).random
-    with open(source) as lines, open(path, "w") as out:
-        out.write(lines.readline())
-        for line in lines:
-            label, *fields = line.rstrip().split(" |")
-            print(label, *[field for field in fields if draw() > 0.1], sep=" |", file=out)
-    return path
+    return program_cost([binary, "--data", path, *flags.split(), *features, *more])
 
 
 def ratio(ours, theirs, digits=1):
@@ -103,11 +94,18 @@ def compare_ingest(folder, options):
             rates["fw", log].append(events / cost.cpu)
             if log == "plain":
                 train = program_cost([PROGRAM, "train", path, "--out", folder / "model"])
+                hogwild = "--hogwild_training", "--hogwild_threads", 2
+                both = fwumious_wabbit(options.fwumious, path, log, *hogwild)
                 rates["fw", "wall"].append(events / cost.wall)
+                rates["fw", "hogwild"].append(events / both.wall)
                 rates[TRAIN].append(events / train.wall)
-
+                rates[HOGWILD].append(events / train.wall)
+        if log == "plain":
+            rates[BUSIEST].append(events / ingest_cost(path, "--threads", 4).busiest)
+    compared = list(cases)
+    cases[BUSIEST] = (text, [], "plain")
     if options.fwumious:
-        cases[TRAIN] = (text, [], "wall")
+        cases |= {TRAIN: (text, [], "wall"), HOGWILD: (text, [], "hogwild")}
     rows = []
     for name, (_, _, log) in cases.items():
         peers = rates["vw", log], rates["fw", log]
@@ -117,12 +115,32 @@ def compare_ingest(folder, options):
         rows.append([name, f"{median(rates[name]):,.0f}", *against])
     table(["Events per CPU-second", "clickodds", "Vowpal Wabbit", "Fwumious Wabbit"], rows)
     if options.baseline:
-        rows = [
-            [name, ratio(rates[name, "ours"], rates[name, "theirs"], 2)]
-            for name in cases
-            if name != TRAIN
-        ]
+        rows = [[name, ratio(rates[name, "ours"], rates[name, "theirs"], 2)] for name in compared]
         table(["The learner's thread", "CPU time over the baseline's"], rows)
+
+
+def compare_shapes(folder, options):
+    plain, other = folder / "long.vw", folder / "mixed.vw"
+    features = mixed(plain, other)
+    rows = []
+    for r in 1, 100:
+        rounds = [
+            (
+                ingest_cost(other, "-r", r, *MIXED_FLAGS).cpu / features,
+                ingest_cost(plain, "-r", r).cpu / 39,
+            )
+            for _ in range(options.rounds)
+        ]
+        rows.append([f"r = {r}", ratio(*zip(*rounds, strict=True), 2)])
+    table(["The mixed shape", "CPU time for each feature, over the plain shape's"], rows)
+
+    costs = [
+        ingest_cost(plain, "-r", 100, "--threads", 4, connections=4) for _ in range(options.rounds)
+    ]
+    share = median(cost.busiest / cost.cpu for cost in costs)
+    print(
+        f"With four senders, --threads 4 and r = 100, the busiest thread has {share:.0%} of the CPU time.\n"
+    )
 
 
 def compare_queries(folder, options):
@@ -171,6 +189,7 @@ def main():
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         compare_ingest(Path(folder), options)
+        compare_shapes(Path(folder), options)
         compare_queries(Path(folder), options)
 
 
