@@ -39,23 +39,29 @@ LaneSums Weights::present_sums(const Features& features, const FieldLookup& look
     add_scaled(sums, sum_slots(&slots[table_size()], crosses).weight, 1);
   }
   for (const FieldNumber field : lookup.repeats()) add_scaled(sums, fields->prior(field).mean, -1);
-  if (features.values.empty()) {
-    const PlainSums plain = sum_slots(
-        slots.data(),
-        {features.hashes, numbers.data(), fields->priors(), shift, features.hashes.data()});
-    if (!plain.met_amounts) {
-      add_scaled(sums, plain.weight, 1);
-      return sums;
-    }
-  }
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
+  const auto add_one = [&](std::size_t i) {
     const std::uint32_t hash = features.hashes[i];
     const Prior& prior = fields->prior(numbers[i]);
     add_scaled(sums, prior.mean, 1);
-    if (!of(hash).used()) continue;
+    if (!of(hash).used()) return;
     add_scaled(sums, of(hash).belief(prior).weight - prior.mean,
                double{x(features, i)} / range_of(hash).scale());
+  };
+  const auto add_plain = [&](std::size_t begin, std::size_t end) {
+    const std::span hashes = features.hashes.subspan(begin, end - begin);
+    const PlainSums plain = sum_slots(
+        slots.data(), {hashes, numbers.data() + begin, fields->priors(), shift, hashes.data()});
+    if (!plain.met_amounts) return add_scaled(sums, plain.weight, 1);
+    for (std::size_t i = begin; i < end; ++i) add_one(i);
+  };
+  std::size_t begin = 0;
+  for (std::size_t i = 0; i < features.values.size(); ++i) {
+    if (features.values[i] == 1) continue;
+    if (begin < i) add_plain(begin, i);
+    add_one(i);
+    begin = i + 1;
   }
+  add_plain(begin, numbers.size());
   return sums;
 }
 
