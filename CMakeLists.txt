@@ -127,15 +127,18 @@ add_library(library SHARED server/library/clickodds.cpp server/library/file_mode
 if(CLICKODDS_SOURCES)
   # With its own copy of these, it needs only the C and C++ runtimes. They come before the shared
   # libraries, which the linker then drops. Debian has a static archive of utf8proc alone.
+  file(GLOB highway LIST_DIRECTORIES true ${CLICKODDS_SOURCES}/highway-*)
   file(GLOB built_in_sources ${CLICKODDS_SOURCES}/fmtlib-*/src/format.cc
-       ${CLICKODDS_SOURCES}/highway-*/hwy/abort.cc ${CLICKODDS_SOURCES}/highway-*/hwy/targets.cc
+       ${highway}/hwy/abort.cc ${highway}/hwy/per_target.cc ${highway}/hwy/targets.cc
        ${CLICKODDS_SOURCES}/simdjson-*/singleheader/simdjson.cpp)
   add_library(built_in OBJECT ${built_in_sources})
+  target_include_directories(built_in PRIVATE ${highway})
   target_link_libraries(built_in PRIVATE fmt::fmt hwy::hwy simdjson::simdjson)
   target_compile_options(built_in PRIVATE -w)
   set_target_properties(built_in PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
   find_library(utf8proc_archive libutf8proc.a REQUIRED)
   target_link_libraries(library PRIVATE built_in $<LINK_LIBRARY:WHOLE_ARCHIVE,${utf8proc_archive}>)
+  target_link_options(library PRIVATE LINKER:--no-undefined)
 endif()
 target_link_libraries(library PRIVATE follow)
 target_link_options(library PRIVATE LINKER:--as-needed

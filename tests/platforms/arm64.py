@@ -41,7 +41,7 @@ def check_same_p(model, items):
         p_from(Bidder(model, {}, items, program=emulated)),
     )
     assert len(set(here)) > 1
-    # The logits are the same bits. The C library's exp may round its last one otherwise.
+    # Each C library's exp may round the last bit in its own way.
     assert there == pytest.approx(here, rel=1e-15, abs=0)
 
 
