@@ -6,6 +6,8 @@ import feeds
 import field_feeds
 from figures import mean_and_range, table
 
+MODELS = [[], ["--cross", "auto"], ["--interactions"]]
+
 
 def five_times_as_long(seed, flags, size, feed, *arguments):
     return feed(seed, flags, 5 * size, *arguments)
@@ -38,7 +40,7 @@ def numbers_table(seeds, flags):
 
 
 def fields_table(seeds, flags):
-    settings = [["-r", r, *more] for more in ([], ["--interactions"]) for r in (1, 10)]
+    settings = [["-r", r, *more] for more in MODELS for r in (1, 10)]
     rows = []
     for name, (feed, limit) in field_feeds.FEEDS.items():
         worlds = [feed(seed) for seed in seeds]
@@ -48,7 +50,7 @@ def fields_table(seeds, flags):
 
 
 def replays_table(seeds, flags):
-    settings = [["-r", 1], ["-r", 10], ["--interactions"]]
+    settings = [["-r", 1], ["-r", 10], *MODELS[1:]]
     rows = [
         [
             name,
@@ -65,12 +67,25 @@ def replays_table(seeds, flags):
     table(["Feed", *(f"`{' '.join(map(str, s))}`" for s in settings)], rows)
 
 
+def level_table(seeds, flags):
+    rows = []
+    for name, feed in {
+        "The last quarter comes again, with request ids": field_feeds.replay_with_request_ids,
+        "Last week comes beside live events": field_feeds.last_week_beside_live,
+    }.items():
+        worlds = [feed(seed) for seed in seeds]
+        factors = (field_feeds.factor_off(worlds, *model, *flags) for model in MODELS)
+        rows.append([name, *(f"{factor:.2f}" for factor in factors)])
+    table(["Feed", "Default", *(f"`{' '.join(model)}`" for model in MODELS[1:])], rows)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other flags go to the daemon.")
     parser.add_argument("--seeds", type=int, default=5)
     options, flags = parser.parse_known_args()
     fields_table(range(options.seeds), flags)
     replays_table(range(options.seeds), flags)
+    level_table(range(options.seeds), flags)
     labels_table(range(options.seeds), flags)
     numbers_table(range(options.seeds), flags)
 

@@ -21,7 +21,7 @@ from real_logs import add_log_flags, given_logs
 DELAY = 2000
 WARM_UP = 2 * DELAY
 STEP = 50  # Rows in one query. Their labels are 2,000 to 2,049 rows late.
-OUR_FLAGS = [(), ("--cross", "all"), ("--interactions",)]
+OUR_FLAGS = [(), ("--cross", "all"), ("--cross", "auto"), ("--interactions",)]
 VW_LINEAR = [
     "-l 0.5",  # The default.
     "--coin",

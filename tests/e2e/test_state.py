@@ -85,7 +85,7 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path, lines, produc
     draws = random.Random(SEED)
     senders = [Sender(f"p{i}", lines) for i in range(producers)]
     model = ["--bits", 16, "-r", 3, "--no-guard"]
-    flags = [*model, "--data-dir", tmp_path, "--checkpoint-log-size", "64KB"]
+    flags = [*model, "--data-dir", tmp_path, "--checkpoint-log-size", "64KB", "--threads", 4]
     with ThreadPoolExecutor() as pool:
         for _ in range(KILLS):
             daemon = Daemon(*flags)
