@@ -210,7 +210,7 @@ paths:
       x-role: admin
       responses:
         "200":
-          description: For --model. It has no resume points and no waiting impressions.
+          description: For --model. It has no resume points and no waiting impressions, and a replica's has no names of values.
           content: {application/octet-stream: {}}
         default: {$ref: "#/components/responses/Problem"}
     put:

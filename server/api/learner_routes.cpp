@@ -3,10 +3,12 @@
 #include <cmath>
 
 #include "core/base/text.hpp"
+#include "core/learning/recovered_state.hpp"
 #include "proto/events/query_string.hpp"
 #include "proto/formats/model_file.hpp"
 #include "server/api/replies.hpp"
 #include "server/health/watch.hpp"
+#include "server/net/loop.hpp"
 #include "server/reports/coefficients.hpp"
 #include "server/reports/stats.hpp"
 
@@ -127,6 +129,28 @@ void get_model(Engine& engine, Exchange& exchange) {
   exchange.response.content_type = "application/octet-stream";
   download(engine, exchange, [](const State& state, const ByteSink& sink) {
     write_state(state, sink, Contents::one_model);
+  });
+}
+
+/// On a replica. Copying a table takes long, so it is done on `bulk`.
+void get_followed_model(const ServedModels& models, Loop& bulk, Exchange& exchange) {
+  const auto recover = [&models, &exchange] {
+    const std::string_view name = exchange.request.model();
+    const auto model = found(models.find(name), name);
+    const auto version = model->current();
+    if (!version->features || !version->head.warm)
+      throw HttpError(503, "this replica has no warm model yet");
+    if (!version->weights.bias_variance)
+      throw HttpError(409, "a replica has all of a model only under the optimizer auto");
+    return recovered_state(*version);
+  };
+  exchange.response.content_type = "application/octet-stream";
+  bulk.post([recover, &exchange, done = exchange.defer()] {
+    exchange.attempt([&] {
+      write_state(recover(), std::bind_front(&Exchange::add_to_download, &exchange),
+                  Contents::one_model);
+    });
+    done();
   });
 }
 
@@ -272,17 +296,20 @@ void put_model(Engine& engine, Exchange& exchange) {
 
 }  // namespace
 
-std::vector<Route> learner_routes(Engine* engine, const Watch& watch, const std::string& no_events,
+std::vector<Route> learner_routes(Engine* engine, const ServedModels& models, Loop& bulk,
+                                  const Watch& watch, const std::string& no_events,
                                   std::size_t request_memory) {
   const auto history = [&watch](Engine&, Exchange& exchange) { get_history(watch, exchange); };
   const auto to = std::bind_front(with_engine, engine);
+  const Route::Handler followed =
+      std::bind_front(get_followed_model, std::cref(models), std::ref(bulk));
   const auto order = [&](auto handler) { return without_parameters(to(handler)); };
   std::vector<Route> routes = for_every_model({
       {"GET", "/v1/sampling", Role::admin, to(get_sampling)},
       {"PUT", "/v1/sampling", Role::admin, order(put_sampling), 4096},
       {"POST", "/v1/guard/resume", Role::admin, order(resume_guard)},
       {"GET", "/v1/history", Role::admin, to(history)},
-      {"GET", "/v1/model", Role::admin, to(get_model)},
+      {"GET", "/v1/model", Role::admin, engine != nullptr ? to(get_model) : followed},
       {"PUT", "/v1/model", Role::admin, order(put_model), request_memory},
       {"GET", "/v1/updates", Role::query, to(get_updates)},
       {"GET", "/v1/features", Role::admin, to(get_features)},

@@ -36,9 +36,11 @@ std::vector<Route> stats_routes(const std::function<Json()>& stats, const Reques
 std::vector<Route> status_routes(const ServedModel& model, const Watch& watch,
                                  const RequestMetrics& requests, const RunCounters* counters);
 
-/// Without an engine, as on a replica, they all refuse. So does `/v1/events`, with those words,
-/// unless `no_events` is empty. A model that is sent may be as large as `request_memory`.
-std::vector<Route> learner_routes(Engine* engine, const Watch& watch, const std::string& no_events,
+/// Without an engine, as on a replica, they refuse, but for `GET /v1/model`. So does `/v1/events`,
+/// with those words, unless `no_events` is empty. A model that is sent may be as large as
+/// `request_memory`.
+std::vector<Route> learner_routes(Engine* engine, const ServedModels& models, Loop& bulk,
+                                  const Watch& watch, const std::string& no_events,
                                   std::size_t request_memory);
 
 /// Reads a JSON object whose keys are the flags for a model. Throws UsageError.

@@ -136,7 +136,8 @@ void Daemon::open_routes() {
     std::vector<Route> routes = query_routes(models(), telemetry_, bulk_loop_);
     for (const auto& more :
          {status_routes(models().first(), *watch_, requests_, run_counters_.get()),
-          learner_routes(engine, *watch_, why_no_events(), request_memory_.limit()),
+          learner_routes(engine, models(), bulk_loop_, *watch_, why_no_events(),
+                         request_memory_.limit()),
           model_routes(models(), engine, options_.read_model_options)}) {
       routes.insert(routes.end(), more.begin(), more.end());
     }

@@ -7,6 +7,7 @@ import struct
 import time
 
 import pytest
+import test_chosen_crosses
 from bidder import Bidder
 from harness import SANITIZED, Daemon, event, free_port, run, wait_for
 from test_access import certificate  # noqa: F401
@@ -138,6 +139,30 @@ def test_followers_keep_their_warm_model_until_an_emptied_learner_is_warm_again(
             await_answer(bidder, emptied)
             assert ask(replica) == ask(emptied)
             wait_for(lambda: replica.stats()["health"]["level"] == "ok")
+
+
+@pytest.mark.parametrize("flags", [[], ["--interactions"]], ids=str)
+def test_a_lost_learner_starts_again_from_a_replicas_model(flags, tmp_path):
+    def answer(daemon):
+        items = [*test_chosen_crosses.ITEMS, {"site": "new", "ad": "a1", "size": {"w": 2}}]
+        return daemon.call("POST", "/v1/predict/batch", {"items": items, "uncertainty": True})
+
+    with Daemon("--bits", 16, *flags) as learner, follow(learner) as replica:
+        replica.call("GET", "/v1/model", status=503)
+        learner.send([*test_chosen_crosses.feed(15_000), event(1, ad="a1", size={"w": 2.5})])
+        await_version(replica, learner)
+        (tmp_path / "model").write_bytes(replica.model())
+        with Daemon("--model", tmp_path / "model") as heir:
+            features = heir.call("GET", "/v1/features")
+            assert features == learner.call("GET", "/v1/features")
+            assert not flags or features["chosen_crosses"] == ["ad:site"]
+            for key in "p", "logit_sd":
+                assert answer(heir)[key] == pytest.approx(answer(learner)[key], rel=1e-4)
+            assert heir.stats()["warnings"]["unknown_field"] == 0
+            for daemon in learner, heir:
+                daemon.send(test_chosen_crosses.feed(10_000, 1))
+            errors = [test_chosen_crosses.error_of(daemon) for daemon in (heir, learner)]
+            assert errors[0] < 1.3 * errors[1]
 
 
 def test_following_works_with_tokens_and_tls(certificate, tmp_path):  # noqa: F811

@@ -260,7 +260,7 @@ def test_the_model_topic_stays_bounded_and_takes_a_large_model(broker, serve, tm
 
     assert "replica" in replica.send([event(1, a=1)])[0]["error"]
     assert "replica" in replica.call("POST", "/v1/events", "1 |a b", status=409)["detail"]
-    assert "replica" in replica.call("GET", "/v1/model", status=409)["detail"]
+    assert "replica" in replica.call("GET", "/v1/coefficients", status=409)["detail"]
 
 
 def test_bad_records_and_lost_offsets_are_reported(broker, serve, tmp_path):
