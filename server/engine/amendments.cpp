@@ -15,15 +15,19 @@ std::string log_prefix(std::string_view name) {
 /// Windows that drop waiting impressions could not be put back if the disk then failed.
 void check_new_windows(const State& whole, const State& model, const RunSettings& next) {
   const Joiner& joiner = model.joiner;
-  if (next.join_window == joiner.window &&
-      next.attribution.window == joiner.attribution.settings.window)
-    return;
-  if (!whole.is_in_contest(model.role.name) &&
-      !joiner.changes_looks(next.join_window, next.attribution))
-    return;
-  throw UsageError(
-      "the windows of a model that is being compared, or that has joined under an attribution "
-      "window, change only at a start: set them in the flags or the configuration file");
+  const bool keeps_windows = next.join_window == joiner.window &&
+                             next.attribution.window == joiner.attribution.settings.window;
+  if (whole.is_in_contest(model.role.name) &&
+      (!keeps_windows || next.label_delay != model.label_delay)) {
+    throw UsageError(
+        "a copy and its origin have the same windows and label delay: delete the copy first, or "
+        "change the origin's in the flags or the configuration file, and restart");
+  }
+  if (joiner.changes_looks(next.join_window, next.attribution)) {
+    throw UsageError(
+        "these windows would drop the impressions that wait for a later look, which only a start "
+        "does: set them in the flags or the configuration file");
+  }
 }
 
 }  // namespace

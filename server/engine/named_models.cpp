@@ -15,13 +15,16 @@ Spools unused_spools(const State& state) {
   return state.joiner.spools(number);
 }
 
-/// Both must label the same impressions at the same time, or they could not be compared.
+/// Both must get the same labels at the same time, or they could not be compared.
 void require_windows_of(const State& origin, const RunSettings& settings) {
   if (settings.join_window == origin.joiner.window &&
-      settings.attribution.window == origin.joiner.attribution.settings.window)
+      settings.attribution.window == origin.joiner.attribution.settings.window &&
+      settings.label_delay == origin.label_delay)
     return;
-  throw UsageError("a copy has the windows of {}, so that their p means the same: leave them out",
-                   origin.role.name);
+  throw UsageError(
+      "a copy has the label delay and the windows of {}, so that they can be compared: leave those "
+      "out",
+      origin.role.name);
 }
 
 /// It has none of the origin's waiting impressions, and is compared on those that come from now on.
@@ -150,7 +153,8 @@ void check_declared(const State& state, const NamedOptions& declared, std::strin
     const RunSettings settings = settings_to_resume(*model, after_promotions(*model, options),
                                                     fmt::format("the model {} in {}", name, where));
     const State* const origin = state.find(model->role.from);
-    if (origin != nullptr && (options.join_window || options.attribution_window))
+    if (origin != nullptr &&
+        (options.join_window || options.attribution_window || options.label_delay))
       require_windows_of(*origin, settings);
   }
 }
@@ -162,6 +166,7 @@ bool declare_models(State& state, const NamedOptions& declared, std::string_view
     const auto said = declared.find(model.role.name);
     ModelOptions options = said != declared.end() ? said->second : ModelOptions{};
     if (const State* const origin = state.find(model.role.from)) {
+      options.label_delay = origin->label_delay;
       options.join_window = origin->joiner.window;
       options.attribution_window = origin->joiner.attribution.settings.window;
     }

@@ -36,7 +36,9 @@ BAD_LINES = [
     ("1 NaN |a x", "weight", "NaN"),
     ('{"label":1,"upstream_r":0.1,"features":{}}', "upstream_r", "1 in 10 is written 10"),
     ("1 |a x:inf", "value", "finite"),
-    ("1 |a x:nan", "value", "finite"),
+    ("0 |a x:nan", "value", "finite"),
+    ("0 |a:1e30 x", "value", "finite"),
+    ("0 |a x:4e9 |b y:4e9", "value", "crossed"),
     ('{"label":1,"features":{"a":{"x":1e400}}}', "value", "finite"),
     ("1 |a x:1e18 |b y:1e18", "value", "crossed"),
     ('{"label":1,"features":{}}{"label":1,"features":{}}', "syntax", "more after"),
@@ -69,6 +71,13 @@ def test_a_bad_line_is_named_and_counted_and_changes_nothing(r):
         for cause in causes:
             assert metrics[f'clickodds_rejections_total{{cause="{cause}"}}'] == causes.count(cause)
         assert daemon.predict(a="x") == clean.predict(a="x")
+
+
+def test_a_bucket_takes_nan_as_absent_and_infinity_as_its_largest():
+    with Daemon("--bits", 12, "--bucket", "n") as daemon:
+        assert daemon.send(["1 |n inf", "0 |n NaN", "0 |n 3"] * 100) == [{"ack": 300}]
+        assert daemon.predict(n="nan") == daemon.predict() < 0.1
+        assert daemon.predict(n="1e30") > 0.9
 
 
 def test_errors_are_logged_sparingly_and_escaped(daemon):

@@ -75,6 +75,8 @@ def test_joined_impressions_are_compared_too():
         ("PUT", "a", {"from": "b"}, 400, "no such model"),
         ("PUT", "a", {"from": "default", "outcome": "win"}, 400, "--outcome"),
         ("PUT", "a", {"from": "default", "join_window": "1m"}, 400, "windows of default"),
+        ("PUT", "a", {"from": "default", "label_delay": 0}, 400, "label delay"),
+        ("PUT", "buy2", {"label_delay": 0}, 400, "label delay"),
         ("PUT", "a", {"bits": 30, "interactions": True}, 400, "MiB"),
         ("PUT", "a", {"flatten": True}, 400, "--flatten"),
         ("PUT", "a", {"colour": "red"}, 400, "colour"),

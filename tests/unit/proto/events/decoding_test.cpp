@@ -13,6 +13,9 @@ namespace {
 TEST_CASE("Vowpal Wabbit text is read as it was meant") {
   CHECK(decoded("1 2 tag|a x y:0.5 |b:2 z") == "1 w2 'tag a=x*1 a=y*0.5 b=z*2");
   CHECK(decoded("-1 'tag |a x x y:0") == "0 w1 'tag a=x*1 a=x*1");
+  CHECK(decoded("1 |a:2 :1 x:3 :2 h://u |b :4 y") ==
+        "1 w1 ' a=*2 a=x*6 a=[1]*4 a=h://u*2 b=*4 b=y*1");
+  CHECK(decoded("1 |a x:1 |b:c") == "the scale in |b:c is not a number");
   CHECK(decoded("1|a x") == "1 w1 ' a=x*1");
   CHECK(decoded("1 | x:info") == "1 w1 ' x=info*1");
   CHECK(decoded("1 | t:12:30 z") == "1 w1 ' t=12:30*1 =z*1");
