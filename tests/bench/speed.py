@@ -138,9 +138,7 @@ def compare_shapes(folder, options):
         ingest_cost(plain, "-r", 100, "--threads", 4, connections=4) for _ in range(options.rounds)
     ]
     share = median(cost.busiest / cost.cpu for cost in costs)
-    print(
-        f"With four senders, --threads 4 and r = 100, the busiest thread has {share:.0%} of the CPU time.\n"
-    )
+    table(["Four senders, `--threads 4`, r = 100", ""], [["The busiest thread", f"{share:.0%}"]])
 
 
 def compare_queries(folder, options):
