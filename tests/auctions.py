@@ -33,13 +33,13 @@ def truth(site, ad):
     return {"default": 0.2 + 0.04 * ad, "win": 0.4 + 0.08 * site, "conversion": 0.55 - 0.04 * ad}
 
 
-def auctions(bids, seed, more_features=lambda: {}):
+def auctions(bids, seed, more_features=dict, chances=truth):
     """The lines in order of time. Half of the conversions come after the join window."""
     rng, timed = random.Random(seed), []
     for number in range(bids):
         ts, name = 1_700_000_000 + number / BIDS_A_SECOND, f"b{number}"
         site, ad = rng.choice(SITES), rng.choice(ADS)
-        chance = truth(site, ad)
+        chance = chances(site, ad)
         timed.append((ts, {"id": name, "features": {"site": site, "ad": ad} | more_features()}))
         if rng.random() >= chance["win"]:
             continue

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-from auctions import CONFIG, FLAGS, JOIN_WINDOW, auctions
+from auctions import CONFIG, FLAGS, JOIN_WINDOW, auctions, truth
 from figures import table
 from harness import Daemon
 from load import cpu_seconds, requests_per_cpu_second, stream
@@ -15,7 +15,14 @@ from load import cpu_seconds, requests_per_cpu_second, stream
 
 def more_features(rng=random.Random(1)):  # noqa: B008
     """With the site and the ad they make 39 fields, of 3 to 10^5 skewed values."""
-    return {f"c{i}": f"{int((3 * 10 ** (i / 8)) ** rng.random()):x}" for i in range(37)}
+    return {f"c{i}": f"v{int((3 * 10 ** (i / 8)) ** rng.random()):x}" for i in range(37)}
+
+
+def usual_chances(site, ad):
+    """A fifth of the bids win, 1% of those are clicked, and 5% of those convert. The tests have far
+    higher rates, so that a short stream is enough."""
+    rarer = {"win": 3, "default": 30, "conversion": 9}
+    return {name: chance / rarer[name] for name, chance in truth(site, ad).items()}
 
 
 def measure(folder, seconds):
@@ -45,12 +52,14 @@ def measure(folder, seconds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bids", type=int, default=500_000)
+    parser.add_argument("--bids", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--dense", action="store_true", help="use the tests' high rates")
     options = parser.parse_args()
+    chances = truth if options.dense else usual_chances
     outcomes = {"default": ["win", "click"], "win": ["win"], "conversion": ["click", "conversion"]}
     with tempfile.TemporaryDirectory() as name:
-        folder, lines = Path(name), auctions(options.bids, 1, more_features)
+        folder, lines = Path(name), auctions(options.bids, 1, more_features, chances)
         (folder / "models.toml").write_text(CONFIG)
         (folder / "all").write_text("\n".join(lines) + "\n")
         for model, own in outcomes.items():  # Each daemon gets only the lines that it needs.
