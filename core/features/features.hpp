@@ -60,6 +60,8 @@ struct FeatureStore {
     values.clear();
     fields.clear();
   }
+
+  bool operator==(const FeatureStore&) const = default;
 };
 
 }  // namespace clickodds

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <deque>
 #include <optional>
-#include <unordered_map>
 
 #include "core/features/examples.hpp"
 
@@ -19,7 +19,7 @@ struct Conditions {
     std::uint64_t arrived_after;  ///< So many impressions.
   };
 
-  std::unordered_map<std::uint64_t, Stamp> by_id;
+  boost::unordered_flat_map<std::uint64_t, Stamp> by_id;
   std::deque<Arrival> order;  ///< Oldest first, with some that have been taken since.
 
   /// Of several for one impression, the first counts.
@@ -30,8 +30,11 @@ struct Conditions {
   }
 
   std::optional<Stamp> take(std::uint64_t id) {
-    const auto node = by_id.extract(id);
-    return node.empty() ? std::nullopt : std::optional(node.mapped());
+    const auto found = by_id.find(id);
+    if (found == by_id.end()) return std::nullopt;
+    const Stamp stamp = found->second;
+    by_id.erase(found);
+    return stamp;
   }
 
   void drop_oldest() {

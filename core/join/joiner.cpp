@@ -122,14 +122,15 @@ bool Joiner::is_repeat(std::uint64_t id) {
 
 bool Joiner::is_dropped(const ExampleView& impression) {
   const Stamp& stamp = *impression.stamp;
-  if (is_repeat(stamp.id)) {
-    ++repeated;
-    return true;
+  if (impression.example.kind == EventKind::conditional) {
+    const std::optional<Stamp> condition = conditions.take(stamp.id);
+    if (!condition || elapsed(stamp, *condition) > window) {
+      ++unconditioned;
+      return true;
+    }
   }
-  if (impression.example.kind != EventKind::conditional) return false;
-  const std::optional<Stamp> condition = conditions.take(stamp.id);
-  if (condition && elapsed(stamp, *condition) <= window) return false;
-  ++unconditioned;
+  if (!is_repeat(stamp.id)) return false;
+  ++repeated;
   return true;
 }
 

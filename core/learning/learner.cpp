@@ -116,7 +116,10 @@ void Learner::note_judged(const Example& example, std::uint64_t key, float z, fl
 /// It is scored as it arrives, which is as it was served.
 void Learner::take_impression(ExampleView view) {
   if (state_.model.trained()) {
-    forecast_ = state_.model.weights().forecast(view.features, *bid_work_);
+    const Weights weights = state_.model.weights();
+    if (const Features& own = view.features; own.upcoming != nullptr)
+      weights.prefetch({{own.upcoming, own.hashes.size()}});
+    forecast_ = weights.forecast(view.features, *bid_work_);
     view.forecast = &forecast_;
   }
   state_.joiner.add_impression(view);

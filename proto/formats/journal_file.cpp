@@ -52,6 +52,34 @@ bool vouched_for(std::string_view file, std::size_t at, std::uint64_t sequence) 
   return false;
 }
 
+/// The events of a model whose features are those of the earlier model `like`, as they are when
+/// both hash alike and keep the same lines. Features are most of a record, and so are written once.
+void list_events_like(auto& section, Is<Batch> auto& b, auto& like) {
+  auto& list = b.examples;
+  section("events like", Need::required, like, list.examples, list.stamps, list.forecasts,
+          list.notes, b.sampled_out, Counted{b.rejected});
+}
+
+void write_named(SectionWriter& section, const Batch& batch, std::size_t model) {
+  const Batch& own = batch.of_model(model);
+  std::uint64_t like = 0;
+  while (like < model && batch.of_model(like).examples.features != own.examples.features) ++like;
+  list_sections(section, own, like < model);
+  if (like < model) list_events_like(section, own, like);
+}
+
+void read_named(Reader& in, Batch& batch) {
+  Batch& own = batch.named.emplace_back();
+  constexpr std::uint64_t none = UINT64_MAX;
+  std::uint64_t like = none;
+  read_sections(in, [&](SectionReader& section) {
+    list_sections(section, own);
+    list_events_like(section, own, like);
+  });
+  if (like < batch.named.size()) own.examples.features = batch.of_model(like).examples.features;
+  in.require(own.examples.consistent(), "events that do not fit their features");
+}
+
 }  // namespace
 
 void append_record(std::string& out, std::uint64_t sequence, std::uint64_t synced,
@@ -61,9 +89,9 @@ void append_record(std::string& out, std::uint64_t sequence, std::uint64_t synce
   Writer writer(out);
   write_sections(writer, [&](SectionWriter& section) {
     list_sections(section, batch);
-    for (const Batch& other : batch.named) {
+    for (std::size_t model = 1; model <= batch.named.size(); ++model) {
       section.nest(named_model_section, Need::required,
-                   [&](SectionWriter& inner) { list_sections(inner, other); });
+                   [&](SectionWriter& inner) { write_named(inner, batch, model); });
     }
   });
   seal_record(out, start, {.sequence = sequence, .synced = synced});
@@ -82,8 +110,7 @@ void read_batch(std::string_view payload, std::uint32_t version, Batch& batch) {
       Reader* const nested = section.open(named_model_section);
       if (nested == nullptr) return;
       in.require(batch.named.size() + 1 < max_models, "too many models");
-      Batch& other = batch.named.emplace_back();
-      read_sections(*nested, [&](SectionReader& inner) { list_sections(inner, other); });
+      read_named(*nested, batch);
     });
   }
   in.expect_end();

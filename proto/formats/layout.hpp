@@ -298,13 +298,15 @@ void transfer(auto& io, Is<DelayChange> auto& c) {
   io.require(c.seconds > 0 && c.seconds <= max_multiplier, "an impossible label delay");
 }
 
-void list_sections(auto& section, Is<Batch> auto& b) {
+/// It leaves out the examples of one that `shares_features`: see journal_file.cpp.
+void list_sections(auto& section, Is<Batch> auto& b, bool shares_features = false) {
   using enum Need;
   section("origin", required, b.origin.kind, b.origin.name, b.origin.position, b.origin.ended,
           b.clock);
   section.when(b.origin.landmark.has_value(), "landmark", optional, b.origin.landmark);
   section.when(b.origin.request.has_value(), "request", optional, b.origin.request);
-  section("events", required, b.examples, b.sampled_out, Counted{b.rejected});
+  section.when(!shares_features, "events", required, b.examples, b.sampled_out,
+               Counted{b.rejected});
   section.when(b.passed_over > 0, "passed over", required, b.passed_over);
   section.when(!b.probes.empty(), "probes", required, b.probes);
   section.when(!b.names.entries.empty(), "names", optional, b.names);
