@@ -64,6 +64,7 @@ void Follower::apply_named(const WeightUpdate& update, std::uint64_t publisher) 
     if (serving_) model->begin_serving();
   }
   std::vector<Roster<const ServedModel>::Entry> entries;
+  entries.reserve(update.named.size());
   for (const WeightUpdate& other : update.named)
     entries.push_back({other.name, others_[other.name].model});
   roster_.replace(entries);

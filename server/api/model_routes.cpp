@@ -27,7 +27,7 @@ Json run_settings_json(const RunSettings& settings, const OptimizerSettings& opt
 
 /// A replica knows only the features.
 Json settings_json(const ServedModels& models, const Engine* engine, std::string_view name) {
-  const Json features = features_json(*found(models.find(name), name));
+  Json features = features_json(*found(models.find(name), name));
   if (engine == nullptr) return features;
   const auto model = found(engine->live(name), name);
   const auto figures = model->figures();
@@ -86,7 +86,7 @@ std::vector<Route> model_routes(const ServedModels& models, Engine* engine,
   const auto get = [&models, engine](Exchange& exchange) {
     respond_with(exchange, settings_json(models, engine, exchange.request.model()));
   };
-  const auto order = [engine](auto handler, auto argument) {
+  const auto order = [engine](auto handler, const auto& argument) {
     return without_parameters(with_engine(engine, std::bind_front(handler, argument)));
   };
   return {

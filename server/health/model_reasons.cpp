@@ -27,6 +27,7 @@ std::string describe_slice(const WrongSlice& slice) {
 
 std::string describe_burst(const Figures& state) {
   std::vector<std::string> names;
+  names.reserve(state.burst.size());
   for (const auto& [field, value] : state.burst)
     names.push_back(fmt::format("{}={}", excerpt(field), excerpt(value)));
   if (names.empty()) return {};

@@ -44,7 +44,7 @@ struct RunningEngine {
   }
 
   /// The same for an order about the default model.
-  Saved amend(auto member, auto argument) {
+  Saved amend(auto member, const auto& argument) {
     return await<Saved>(&Engine::amend,
                         [=](Amendments& to) { return (to.*member)(default_model, argument); });
   }
