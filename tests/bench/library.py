@@ -89,7 +89,7 @@ def time_in_c(model, shared, items):
 
 
 def languages(lines, folder):
-    """Each fills its query anew for every call, and C does not. They take turns, in 15 rounds."""
+    """C scores terms that are ready. They all take turns, in 15 rounds."""
     shared, items = candidates(lines)
     run("train", "-", "--out", folder / "model", stdin="".join(lines[:100_000]))
     drivers, cases = [], {"C": lambda: time_in_c(folder / "model", shared, items)}
@@ -99,12 +99,16 @@ def languages(lines, folder):
         driver = Driver(command, {"events": "127.0.0.1:7600", "url": "http://127.0.0.1:7601"})
         drivers.append(driver)
         driver("open", line=str(folder / "model"))
-        ways = {"a `Query`": ("time_score", 5000)} if language != "python" else {}
-        for way, (command, count) in {**ways, "maps": ("time_predict", 300)}.items():
+        ways = {
+            "with a `Query` that is ready": ("time_filled", 3000),
+            "filling it anew": ("time_score", 3000),
+        }
+        ways = (ways if language != "python" else {}) | {"with maps": ("time_predict", 200)}
+        for way, (command, count) in ways.items():
             job = functools.partial(driver, command, shared=shared, items=items, count=count)
             for _ in range(4):  # Java compiles it meanwhile.
                 job()
-            cases[f"{language.capitalize()}, with {way}"] = job
+            cases[f"{language.capitalize()}, {way}"] = job
     rounds = [{name: case() for name, case in cases.items()} for _ in range(15)]
     for driver in drivers:
         driver.close()

@@ -14,6 +14,14 @@ type Query struct {
 	text   []byte
 	terms  []term
 	starts []int // For each item, the terms before it.
+	// The last field in each place of an item, so that its text is written only once.
+	fields []field
+	place  int
+}
+
+type field struct {
+	name string
+	at   uint32
 }
 
 // A term says where its field and its value are in the text.
@@ -24,12 +32,13 @@ type term struct {
 
 // Reset forgets everything, and keeps the memory.
 func (q *Query) Reset() {
-	*q = Query{text: q.text[:0], terms: q.terms[:0], starts: q.starts[:0]}
+	*q = Query{text: q.text[:0], terms: q.terms[:0], starts: q.starts[:0], fields: q.fields[:0]}
 }
 
 // Item begins a candidate. Its fields override the shared ones.
 func (q *Query) Item() {
 	q.starts = append(q.starts, len(q.terms))
+	q.place = 0
 }
 
 // Add adds a value, which is absent if it is empty. A number is given as its text in JSON.
@@ -45,9 +54,23 @@ func (q *Query) AddInt(field string, value int64) {
 
 // AddAmount adds so much of a value.
 func (q *Query) AddAmount(field, value string, amount float32) {
-	at := uint32(len(q.text))
-	q.text = append(q.text, field...)
+	if q.place == len(q.fields) || q.fields[q.place].name != field {
+		q.noteField(field)
+	}
+	// Filling it in place is much faster than appending a literal, which goes through the stack.
+	q.terms = append(q.terms, term{})
+	last := &q.terms[len(q.terms)-1]
+	last.field, last.fieldSize = q.fields[q.place].at, uint32(len(field))
+	last.value, last.valueSize = uint32(len(q.text)), uint32(len(value))
+	last.amount = amount
 	q.text = append(q.text, value...)
-	size := uint32(len(field))
-	q.terms = append(q.terms, term{at, size, at + size, uint32(len(value)), amount})
+	q.place++
+}
+
+func (q *Query) noteField(name string) {
+	if q.place == len(q.fields) {
+		q.fields = append(q.fields, field{})
+	}
+	q.fields[q.place] = field{name, uint32(len(q.text))}
+	q.text = append(q.text, name...)
 }

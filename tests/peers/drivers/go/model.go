@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -45,6 +46,9 @@ func (d *driver) runModel(ctx context.Context, c command) (result any, err error
 		return nil, nil
 	case "model_race":
 		return d.race(c), nil
+	case "time_filled":
+		fill(&query, pairsOf(c))
+		return cpuSeconds(c.Count, func() { must(d.model.Score(&query)) }), nil
 	case "time_score":
 		pairs := pairsOf(c)
 		return cpuSeconds(c.Count, func() { must(d.model.Score(fill(&query, pairs))) }), nil
@@ -59,7 +63,9 @@ type pair struct {
 }
 
 // pairsOf lists the shared features and then each item's, in one order, as a bidder's code would.
+// Its names of fields are constants, so each is kept only once.
 func pairsOf(c command) (all [][]pair) {
+	names := map[string]string{}
 	for _, features := range append([]clickodds.Features{c.Shared}, c.Items...) {
 		var fields []string
 		for field := range features {
@@ -68,7 +74,8 @@ func pairsOf(c command) (all [][]pair) {
 		slices.Sort(fields)
 		var pairs []pair
 		for _, field := range fields {
-			pairs = append(pairs, pair{field, features[field]})
+			names[field] = cmp.Or(names[field], field)
+			pairs = append(pairs, pair{names[field], features[field]})
 		}
 		all = append(all, pairs)
 	}

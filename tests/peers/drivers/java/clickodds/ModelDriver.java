@@ -49,6 +49,10 @@ final class ModelDriver {
       case "model_skew" -> model.skew().orElse(null);
       case "model_race" ->
           IntStream.range(0, 4 * count).parallel().mapToObj(i -> answer(pairs)).distinct().count();
+      case "time_filled" -> {
+        fill(query, pairs);
+        yield cpuSeconds(count, () -> model.score(query));
+      }
       case "time_score" -> cpuSeconds(count, () -> model.score(fill(query, pairs)));
       default -> cpuSeconds(count, () -> model.predict(shared, items));
     };

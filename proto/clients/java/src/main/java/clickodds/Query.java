@@ -1,5 +1,7 @@
 package clickodds;
 
+import com.sun.jna.Memory;
+import com.sun.jna.Pointer;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 
@@ -12,11 +14,14 @@ import java.util.Arrays;
  * same order. For one thread at a time.
  */
 public final class Query {
-  /** A term's numbers: where its field and its value are in the text, their sizes, its amount. */
+  /** As in clickodds_term: the address and size of its field and of its value, and its amount. */
   static final int TERM_LONGS = 5;
 
-  byte[] text = new byte[1024];
-  int textSize;
+  private byte[] text = new byte[1024];
+  private int textSize;
+  private Memory nativeText = new Memory(text.length); // The terms point into this copy.
+  private long base = Pointer.nativeValue(nativeText);
+
   long[] terms = new long[64 * TERM_LONGS];
   int termCount;
   int[] starts = new int[16]; // For each item, the terms before it.
@@ -78,14 +83,16 @@ public final class Query {
       fieldStarts[slot] = textSize;
       fieldSizes[slot] = append(field);
     }
+    final int valueStart = textSize;
+    final int valueSize = value == null ? 0 : append(value);
     int at = TERM_LONGS * termCount++;
     if (at == terms.length) {
       terms = Arrays.copyOf(terms, 2 * at);
     }
-    terms[at] = fieldStarts[slot];
+    terms[at] = base + fieldStarts[slot];
     terms[at + 1] = fieldSizes[slot];
-    terms[at + 2] = textSize;
-    terms[at + 3] = value == null ? 0 : append(value);
+    terms[at + 2] = base + valueStart;
+    terms[at + 3] = valueSize;
     terms[at + 4] = Float.floatToRawIntBits(amount);
     return this;
   }
@@ -95,7 +102,7 @@ public final class Query {
     int size = word.length();
     int at = textSize;
     if (at + 3 * size > text.length) {
-      text = Arrays.copyOf(text, 2 * (at + 3 * size));
+      growText(2 * (at + 3 * size));
     }
     byte[] bytes = text;
     int bits = 0;
@@ -111,5 +118,22 @@ public final class Query {
     }
     textSize = at + size;
     return size;
+  }
+
+  private void growText(int capacity) {
+    text = Arrays.copyOf(text, capacity);
+    nativeText.close();
+    nativeText = new Memory(capacity);
+    long shift = Pointer.nativeValue(nativeText) - base;
+    base += shift;
+    for (int at = 0; at < TERM_LONGS * termCount; at += TERM_LONGS) {
+      terms[at] += shift;
+      terms[at + 2] += shift;
+    }
+  }
+
+  /** Puts the text where the terms point. It stays there while this query can be reached. */
+  void writeText() {
+    nativeText.write(0, text, 0, textSize);
   }
 }

@@ -2,6 +2,8 @@ package clickodds;
 
 import com.sun.jna.Memory;
 import com.sun.jna.Pointer;
+import java.lang.ref.Reference;
+import java.nio.ByteOrder;
 
 /** One of the library's scorers, and the native memory for its calls. For one thread at a time. */
 final class Scorer {
@@ -12,8 +14,8 @@ final class Scorer {
   private final Pointer handle;
   private final Memory answer = new Memory(Long.BYTES * ANSWER_LONGS);
   private final Memory error = new Memory(Library.ERROR_BYTES);
-  private Memory memory = new Memory(1024); // A query, its ends, its terms, and their text.
-  private long[] longs = new long[0]; // All of that but the text.
+  private Memory memory = new Memory(1024); // A query, its ends and its terms.
+  private long[] longs = new long[0]; // The first two of those.
 
   Scorer(Pointer model) throws QueryException {
     byte[] why = new byte[Library.ERROR_BYTES];
@@ -30,14 +32,13 @@ final class Scorer {
   Prediction score(Query query) throws QueryException {
     int firstTerm = QUERY_LONGS + query.itemCount;
     int termLongs = Query.TERM_LONGS * query.termCount;
-    int count = firstTerm + termLongs;
-    long textOffset = (long) Long.BYTES * count;
-    if (memory.size() < textOffset + query.textSize) {
+    long bytes = (long) Long.BYTES * (firstTerm + termLongs);
+    if (memory.size() < bytes) {
       memory.close();
-      memory = new Memory(2 * (textOffset + query.textSize));
+      memory = new Memory(2 * bytes);
     }
-    if (longs.length < count) {
-      longs = new long[2 * count];
+    if (longs.length < firstTerm) {
+      longs = new long[2 * firstTerm];
     }
 
     long base = Pointer.nativeValue(memory);
@@ -52,14 +53,17 @@ final class Scorer {
       int end = item < query.itemCount ? query.starts[item] : query.termCount;
       longs[QUERY_LONGS + item - 1] = end - sharedCount;
     }
-    System.arraycopy(query.terms, 0, longs, firstTerm, termLongs);
-    for (int at = firstTerm; at < count; at += Query.TERM_LONGS) {
-      longs[at] += base + textOffset;
-      longs[at + 2] += base + textOffset;
-    }
-    memory.write(0, longs, 0, count);
-    memory.write(textOffset, query.text, 0, query.textSize);
-    return conclude(Library.score(handle, memory, answer, error), query.uncertainty);
+    // A buffer copies faster than Memory.write does.
+    memory
+        .getByteBuffer(0, bytes)
+        .order(ByteOrder.nativeOrder())
+        .asLongBuffer()
+        .put(longs, 0, firstTerm)
+        .put(query.terms, 0, termLongs);
+    query.writeText();
+    int result = Library.score(handle, memory, answer, error);
+    Reference.reachabilityFence(query);
+    return conclude(result, query.uncertainty);
   }
 
   private Prediction conclude(int result, boolean uncertainty) throws QueryException {
