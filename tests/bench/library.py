@@ -156,7 +156,7 @@ def main():
         "CPU ratio",
         "Most stale",
     ]
-    models = [], ["--interactions"]
+    models = [], ["--cross", "auto"], ["--interactions"]
     table(headings, [measure(lines, pause, *flags) for flags in models for pause in (0, 0.001)])
 
 
