@@ -6,6 +6,9 @@
 #include "core/base/text.hpp"
 #include "proto/events/values.hpp"
 
+// Boost.URL refuses characters that clients send unescaped, such as [, | and accented letters, and
+// takes half as long again.
+
 namespace clickodds {
 namespace {
 
