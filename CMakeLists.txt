@@ -5,7 +5,6 @@ project(clickodds VERSION 3.0.0 LANGUAGES CXX
 option(CLICKODDS_KAFKA "Read events from Kafka and replicate the model through it" ON)
 option(CLICKODDS_PARQUET "Read Parquet files, with Apache Arrow" OFF)
 set(CLICKODDS_PYARROW "" CACHE PATH "The pyarrow folder of a wheel, to use in place of a system's Arrow")
-set(CLICKODDS_SOURCES "" CACHE PATH "A folder with the sources of fmt, Highway and simdjson, for libclickodds")
 option(CLICKODDS_TESTS "Build the tests" ON)
 option(CLICKODDS_WERROR "Treat compiler warnings as errors" OFF)
 set(CLICKODDS_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
@@ -124,23 +123,9 @@ target_link_libraries(clickodds PRIVATE server)
 # libclickodds is linked from the same objects as the program, and takes only those that it needs. A
 # unity build keeps the folders of `proto` apart, so that those for reading logs stay out of it.
 add_library(library SHARED server/library/clickodds.cpp server/library/file_model.cpp)
-if(CLICKODDS_SOURCES)
-  # With its own copy of these, it needs only the C and C++ runtimes. They come before the shared
-  # libraries, which the linker then drops. Debian has a static archive of utf8proc alone.
-  file(GLOB highway LIST_DIRECTORIES true ${CLICKODDS_SOURCES}/highway-*)
-  file(GLOB built_in_sources ${CLICKODDS_SOURCES}/fmtlib-*/src/format.cc
-       ${highway}/hwy/abort.cc ${highway}/hwy/per_target.cc ${highway}/hwy/targets.cc
-       ${CLICKODDS_SOURCES}/simdjson-*/singleheader/simdjson.cpp)
-  add_library(built_in OBJECT ${built_in_sources})
-  target_include_directories(built_in PRIVATE ${highway})
-  target_link_libraries(built_in PRIVATE fmt::fmt hwy::hwy simdjson::simdjson)
-  target_compile_options(built_in PRIVATE -w)
-  set_target_properties(built_in PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
-  find_library(utf8proc_archive libutf8proc.a REQUIRED)
-  target_link_libraries(library PRIVATE built_in $<LINK_LIBRARY:WHOLE_ARCHIVE,${utf8proc_archive}>)
-  target_link_options(library PRIVATE LINKER:--no-undefined)
-endif()
 target_link_libraries(library PRIVATE follow)
+# It looks beside itself first, where a wheel or a jar has put the few libraries that it needs.
+set_target_properties(library PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN")
 target_link_options(library PRIVATE LINKER:--as-needed
                     LINKER:--version-script=${PROJECT_SOURCE_DIR}/server/library/exports.map)
 set_target_properties(library PROPERTIES OUTPUT_NAME clickodds EXPORT_NAME clickodds SOVERSION 1

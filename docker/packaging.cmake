@@ -7,7 +7,7 @@ include(CMakePackageConfigHelpers)
 set(cmake_files ${CMAKE_INSTALL_LIBDIR}/cmake/clickodds)
 install(TARGETS library EXPORT clickodds-config INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT clickodds-config NAMESPACE clickodds:: DESTINATION ${cmake_files})
-write_basic_package_version_file(clickodds-config-version.cmake COMPATIBILITY SameMajorVersion)
+write_basic_package_version_file(clickodds-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/clickodds-config-version.cmake DESTINATION ${cmake_files})
 file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(server/library/clickodds.pc.in clickodds.pc @ONLY)
@@ -27,14 +27,6 @@ install(FILES docker/clickodds.toml docker/prometheus/alerts.yml docker/grafana/
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-
-if(CLICKODDS_SOURCES)
-  # The licences of what is built into the library.
-  foreach(name fmt hwy simdjson utf8proc)
-    configure_file(/usr/share/doc/lib${name}-dev/copyright licenses/${name}.copyright COPYONLY)
-  endforeach()
-  install(DIRECTORY ${PROJECT_BINARY_DIR}/licenses DESTINATION ${CMAKE_INSTALL_DOCDIR})
-endif()
 
 if(arrow_libraries)
   # No package of the system has these, so they go along, where only this program looks.

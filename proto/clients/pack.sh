@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# pack.sh BUILD OUT makes a wheel and a jar in OUT, each with the libclickodds of that build inside.
+# pack.sh BUILD OUT makes a wheel and a jar in OUT, each with the libclickodds of that build inside,
+# and the libraries that it needs beyond the C and C++ runtimes. It needs Debian or Ubuntu.
 set -euo pipefail
 clients=$(dirname "$0") build=$1 out=$2
 work=$(mktemp -d)
@@ -9,11 +10,19 @@ rm -rf "$work/python/build" "$work/java/target"
 
 machine=$(uname -m)
 resources=$work/java/src/main/resources/linux-${machine/_/-} # Where JNA looks.
+needed=$(readelf -d "$build/libclickodds.so" | grep -oP 'NEEDED.*\[\K[^]]+' |
+  grep -vE '^(ld-linux|lib(c|m|gcc_s|stdc\+\+)\.)')
 for folder in "$work/python/clickodds" "$resources"; do
   mkdir -p "$folder"
   strip -o "$folder/libclickodds.so" "$build/libclickodds.so"
-  cp "$build"/licenses/*.copyright "$folder"
+  for name in $needed; do
+    file=$(realpath "$(c++ -print-file-name="$name")")
+    cp "$file" "$folder/$name"
+    package=$(dpkg-query -S "$file" | cut -d: -f1)
+    cp "/usr/share/doc/$package/copyright" "$folder/$package.copyright"
+  done
 done
+printf '%s\n' libclickodds.so "$needed" >"$resources/libraries"
 
 printf '[bdist_wheel]\nplat_name = linux_%s\n' "$machine" >"$work/python/setup.cfg"
 python3 -m pip wheel -q --no-index --no-build-isolation --wheel-dir "$out" "$work/python"

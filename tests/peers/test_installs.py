@@ -120,5 +120,6 @@ def test_the_wheel_and_the_jar_have_the_library_inside(shell, daemon, tmp_path):
         f"python3 -m pip install -q --no-index --target site ./*-linux_{os.uname().machine}.whl",
         PATH=f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     )
+    assert "site/clickodds/libsimdjson" in shell("ldd site/clickodds/libclickodds.so")
     check(shell(f"{sys.executable} bid.py", PYTHONPATH="site"), daemon)
     check(shell("java -cp ./*-all.jar Bid.java"), daemon)

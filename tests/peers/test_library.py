@@ -49,12 +49,13 @@ def p_of(daemon):
     return daemon.call("POST", "/v1/predict/batch", {"shared": SHARED, "items": ITEMS})["p"]
 
 
-def test_the_library_exports_only_its_api_and_needs_only_the_runtimes(libdir):
+def test_the_library_exports_only_its_api_and_needs_few_others(libdir):
     symbols = shell(libdir, "nm -D --defined-only -j libclickodds.so").split()
     header = (ROOT / "server/library/clickodds.h").read_text()
     assert set(symbols) == set(re.findall(r"(clickodds_\w+)\(", header))
     needed = re.findall(r"NEEDED.*\[(lib[\w+]+)", shell(libdir, "readelf -d libclickodds.so"))
-    assert set(needed) == {"libc", "libm", "libgcc_s", "libstdc++"}
+    runtimes = {"libc", "libm", "libgcc_s", "libstdc++"}
+    assert set(needed) - runtimes == {"libfmt", "libhwy", "libsimdjson", "libutf8proc"}
 
 
 def test_the_manuals_c_program_gives_the_daemons_p(libdir, learner, tmp_path):

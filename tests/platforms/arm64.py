@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import time
 
@@ -18,12 +17,6 @@ def test_the_tests_of_core_pass():
     done = subprocess.run([*QEMU, ARM / "tests/core_tests"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     print(done.stdout)
-
-
-def test_the_library_needs_only_the_runtimes():
-    listing = subprocess.check_output(["readelf", "-d", ARM / "libclickodds.so"], text=True)
-    needed = re.findall(r"NEEDED.*\[(lib[\w+]+)", listing)
-    assert set(needed) == {"libc", "libm", "libgcc_s", "libstdc++"}
 
 
 def p_from(bidder):

@@ -5,15 +5,20 @@ import com.sun.jna.Native;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Platform;
 import com.sun.jna.Pointer;
-import java.io.File;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 
 /** The functions of clickodds.h, for a 64-bit processor. */
 final class Library {
   static final int ERROR_BYTES = 512;
+
+  private static final String RESOURCES = "/" + Platform.RESOURCE_PREFIX + "/";
 
   private static boolean loaded;
 
@@ -25,11 +30,16 @@ final class Library {
       return;
     }
     String path = System.getenv().getOrDefault("CLICKODDS_LIBRARY", "");
-    String resource = "/" + Platform.RESOURCE_PREFIX + "/libclickodds.so";
-    File unpacked = null;
-    if (path.isEmpty() && Library.class.getResource(resource) != null) {
-      unpacked = Native.extractFromResourcePath(resource, Library.class.getClassLoader());
-      path = unpacked.getPath();
+    Path folder = Path.of("");
+    List<String> packed = path.isEmpty() ? packedLibraries() : List.of();
+    if (!packed.isEmpty()) {
+      folder = Files.createTempDirectory("clickodds");
+      for (String name : packed) {
+        try (InputStream bytes = Library.class.getResourceAsStream(RESOURCES + name)) {
+          Files.copy(bytes, folder.resolve(name));
+        }
+      }
+      path = folder.resolve(packed.get(0)).toString();
     }
     FunctionMapper names =
         (library, method) ->
@@ -55,11 +65,23 @@ final class Library {
               + " to the library's path",
           error);
     } finally {
-      if (unpacked != null && unpacked.getName().startsWith("jna")) { // A temporary copy.
-        unpacked.delete();
+      for (String name : packed) {
+        Files.delete(folder.resolve(name));
+      }
+      if (!packed.isEmpty()) {
+        Files.delete(folder);
       }
     }
     loaded = true;
+  }
+
+  /** The files in the jar, if it has any: libclickodds, and then those that it needs beside it. */
+  private static List<String> packedLibraries() throws IOException {
+    try (InputStream list = Library.class.getResourceAsStream(RESOURCES + "libraries")) {
+      return list == null
+          ? List.of()
+          : new String(list.readAllBytes(), StandardCharsets.UTF_8).lines().toList();
+    }
   }
 
   static String text(byte[] error) {
