@@ -66,7 +66,7 @@ TEST_CASE("a model file and an update of format 2 open whole") {
 }
 
 TEST_CASE("a model file, an update and waiting impressions of format 3 open whole") {
-  const doctest::Approx logit_of_both = doctest::Approx(logit(0.34522127549038445)).epsilon(1e-6);
+  const doctest::Approx logit_of_both = doctest::Approx(logit(0.345221286746254)).epsilon(1e-6);
   const State state = read_state(source_of(saved_file("model-v3")));
   CHECK(saved_logit(state.model.features(), state.model.weights()) == logit_of_both);
 
