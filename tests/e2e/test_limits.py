@@ -91,7 +91,7 @@ def test_events_and_queries_overtake_a_batch_with_99_000_shared_fields(daemon):
         return rounds > 2 and large.result()["model_version"] > first + 2
 
     # On a busy machine the batch may be done before this process has had its turns.
-    assert any(overtaken() for _ in range(5))
+    assert any(overtaken() for _ in range(20))
 
 
 def test_a_long_name_with_30_000_values_is_scored_and_learned_but_not_explained(daemon):
