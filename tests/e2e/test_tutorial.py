@@ -12,8 +12,8 @@ from harness import PROGRAM, ROOT, SANITIZED, free_port
 from logs import results
 
 
-def blocks(language, page="tutorial.md"):
-    text = (ROOT / "docs" / page).read_text()
+def blocks(language):
+    text = (ROOT / "docs/tutorial.md").read_text()
     return re.findall(f"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
@@ -41,10 +41,10 @@ def agree(shown, real):
     return ours == pytest.approx(theirs, abs=1.01 * last_digit, rel=1e-4)
 
 
-def run_page(page, tmp_path):
-    """Runs a page's commands on free ports, and gives their output."""
+def run_commands(tmp_path):
+    """Runs the tutorial's commands on free ports, and gives their output."""
     ports = {str(port): str(free_port()) for port in (7600, 7601)}
-    script = re.sub("|".join(ports), lambda port: ports[port[0]], "".join(blocks("sh", page)))
+    script = re.sub("|".join(ports), lambda port: ports[port[0]], "".join(blocks("sh")))
     events, http = (f"127.0.0.1:{ports[port]}" for port in ("7600", "7601"))
     path = f"{Path(PROGRAM).resolve().parent}:{os.environ['PATH']}"
     with subprocess.Popen(
@@ -65,7 +65,7 @@ def run_page(page, tmp_path):
 
 @pytest.mark.skipif(SANITIZED, reason="too long, and other tests run each of its commands")
 def test_the_tutorial(tmp_path):
-    output = run_page("tutorial.md", tmp_path)
+    output = run_commands(tmp_path)
     for shown in blocks("text"):
         wrong = [pair for pair in figures_shown(shown, output) if not agree(*pair)]
         assert not wrong, f"the tutorial's figures and the real ones are {wrong}, in:\n{shown}"
