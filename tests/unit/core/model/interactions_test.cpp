@@ -159,7 +159,7 @@ TEST_CASE_FIXTURE(WithInteractions, "a batch, a single query and an explanation 
   }
   REQUIRE_FALSE(scorer.score(batch));
   for (std::size_t i = 0; i < items.size(); ++i)
-    CHECK(scorer.answer().logits.at(i) == doctest::Approx(singly[i]).epsilon(1e-5));
+    CHECK(scorer.answer().logits.at(i) == doctest::Approx(singly[i]).epsilon(1e-6));
   REQUIRE_FALSE(scorer.score(terms));
   CHECK(scorer.answer().logits[0] == doctest::Approx(Trainer(model).score(event).z).epsilon(1e-6));
 }
