@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from harness import SANITIZED, Daemon, Producer, run, wait_for
+from harness import SANITIZED, Daemon, Producer, event, run, wait_for
 
 COUNT = 20_000 if SANITIZED else 200_000
 
@@ -75,12 +75,15 @@ def test_a_producer_that_reconnects_to_other_threads_loses_and_repeats_nothing(l
 
 
 def test_what_is_acknowledged_shows_in_the_next_prediction_under_load(lines):
+    # The clicks have the fields of all other events. One that only clicks have would be left out.
+    features = json.loads(lines[0])["features"]
     with Daemon("--no-guard", "--threads", 2) as daemon, flooding(daemon, lines):
+        wait_for(lambda: daemon.stats()["positives"] > 1000)
         for number in range(20):
-            daemon.call("POST", "/v1/events", f"1 |fresh v{number} w{number} x{number}")
-            query = f"fresh=v{number}&fresh=w{number}&fresh=x{number}"  # One may lose its slot.
-            parts = daemon.call("GET", f"/v1/explain?{query}")["contributions"]
-            assert any(part["field"] == "fresh" and part["weight"] > 0 for part in parts)
+            ads = [f"{letter}{number}" for letter in "vwx"]  # One may lose its slot.
+            daemon.call("POST", "/v1/events", event(1, **{**features, "ad": ads}))
+            parts = daemon.call("POST", "/v1/explain", {"features": {"ad": ads}})["contributions"]
+            assert any(part["value"] in ads and part["weight"] > 0 for part in parts)
 
 
 @contextmanager
