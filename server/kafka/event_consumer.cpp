@@ -46,14 +46,15 @@ void EventConsumer::look_at_cluster() {
     return health_.fail(fmt::format("topic {}: {}", topic_, rd_kafka_err2str(error)));
 
   while (partitions_.size() < has_leader.size()) add_partition();
+  const bool checks = check_.begin_round();
   std::string trouble;
   for (Partition& partition : partitions_) {
     partition.has_leader = partition.id < std::ssize(has_leader) && has_leader[partition.id];
-    if (partition.has_leader && partition.to_check) {
-      if (check_.ask(partition.id, *partition.to_check))
-        partition.to_check_next = partition.unfed.landmark;
-    } else if (partition.has_leader) {
+    if (partition.has_leader && !partition.to_check) {
       start_reading(partition);
+    } else if (partition.has_leader && checks) {
+      check_.ask(partition.id, *partition.to_check);
+      partition.to_check_next = partition.unfed.landmark;
     }
     if (trouble.empty()) trouble = trouble_of(partition);
   }

@@ -1,5 +1,7 @@
 #include "server/kafka/landmark_check.hpp"
 
+#include <utility>
+
 #include "core/base/hash.hpp"
 
 namespace clickodds {
@@ -12,17 +14,19 @@ LandmarkCheck::LandmarkCheck(const KafkaConfig& config, Health& health, std::str
           config, health, "error",
           {{"queued.min.messages", "1"}, {"max.partition.fetch.bytes", "65536"}})) {}
 
-bool LandmarkCheck::ask(std::int32_t partition, const Landmark& landmark) {
-  // A partition that was assigned as its broker went down may never be fetched.
+bool LandmarkCheck::begin_round() {
   constexpr std::chrono::seconds patience{10};
   const auto now = std::chrono::steady_clock::now();
-  if (const auto open = asked_.find(partition); open != asked_.end()) {
-    if (now - open->second.time < patience) return false;
+  if (!asked_.empty() && now - last_progress_ < patience) return false;
+  for (const auto& [partition, landmark] : std::exchange(asked_, {}))
     client_.unassign(topic_, partition);
-  }
-  asked_[partition] = {landmark, now};
-  client_.assign(topic_, partition, landmark.offset);
+  last_progress_ = now;
   return true;
+}
+
+void LandmarkCheck::ask(std::int32_t partition, const Landmark& landmark) {
+  asked_[partition] = landmark;
+  client_.assign(topic_, partition, landmark.offset);
 }
 
 std::optional<LandmarkCheck::Answer> LandmarkCheck::answer() {
@@ -30,7 +34,8 @@ std::optional<LandmarkCheck::Answer> LandmarkCheck::answer() {
     const auto question = asked_.extract(message->partition);
     if (!question) continue;
     client_.unassign(topic_, message->partition);
-    const std::optional<Finding> finding = judge(*message, question.mapped().landmark);
+    last_progress_ = std::chrono::steady_clock::now();
+    const std::optional<Finding> finding = judge(*message, question.mapped());
     if (finding) return Answer{message->partition, *finding};
   }
   return std::nullopt;

@@ -28,18 +28,16 @@ class LandmarkCheck {
 
   LandmarkCheck(const KafkaConfig& config, Health& health, std::string topic);
 
-  /// False if the partition's last question is still open. One that fails gets no answer, and one
-  /// that has waited long gives way to this.
-  bool ask(std::int32_t partition, const Landmark& landmark);
+  /// False while the last round's questions are still being answered. A fetch has room for only
+  /// some partitions, so those that were asked again at once would keep the others from ever having
+  /// a turn. Questions that have long had no answer are dropped.
+  bool begin_round();
+  /// Call at most once for each partition in a round. A question that fails gets no answer.
+  void ask(std::int32_t partition, const Landmark& landmark);
   /// An answer, if one has come.
   std::optional<Answer> answer();
 
  private:
-  struct Question {
-    Landmark landmark;
-    std::chrono::steady_clock::time_point time;
-  };
-
   [[nodiscard]] std::optional<Finding> judge(const rd_kafka_message_t& message,
                                              const Landmark& landmark) const;
   [[nodiscard]] std::optional<Finding> explain_absence(std::int32_t partition,
@@ -48,7 +46,8 @@ class LandmarkCheck {
   Health& health_;
   std::string topic_;
   KafkaClient client_;
-  std::map<std::int32_t, Question> asked_;
+  std::map<std::int32_t, Landmark> asked_;
+  std::chrono::steady_clock::time_point last_progress_;
 };
 
 }  // namespace clickodds

@@ -109,6 +109,20 @@ def test_no_failure_loses_or_repeats_an_event(broker, serve, tmp_path):
     querying.check()
 
 
+def test_after_a_restart_every_partition_is_read_however_large_its_batches(broker, serve, tmp_path):
+    partitions = range(8)
+    broker.create("wide", len(partitions))
+    padded = [f"0 |ad {i % 7} |page {'x' * 3000}" for i in range(50 * len(partitions))]
+    for run_number in 1, 2:
+        producer = broker.producer(linger_ms=2000)  # Each partition gets one batch of 150 kB.
+        for i, line in enumerate(padded):
+            producer.produce("wide", line, partition=i % len(partitions))
+        assert producer.flush(120) == 0
+        learner = serve("--kafka-topic", "wide", "--data-dir", tmp_path)
+        assert await_lines(learner, run_number * len(padded))["rejected"] == 0
+        learner.stop()
+
+
 def test_a_new_learner_fences_the_old_and_has_all_its_state(broker, serve):
     broker.create("late", 1)
     flags = ["--kafka-topic", "late", "--kafka-model-topic", "late-model", "--join-window", "1h"]
