@@ -36,7 +36,9 @@ void Monitor::add(const ExampleView& view, bool joined, std::uint64_t learned_cl
              .negative_rows = 1};
   }
   rates.period.all = rates.period.all.plus(event);
-  rates.slices.add(view.features, event, !joined, rates.jumps);
+  const auto rows =
+      static_cast<std::uint64_t>(rates.period.all.click_rows + rates.period.all.negative_rows);
+  rates.slices.add(view.features, event, !joined, rows, rates.jumps);
 }
 
 void Monitor::end_period(std::uint64_t learned_clicks, const NameList& names) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/hash.hpp"
+#include "core/base/random.hpp"
 
 namespace clickodds {
 namespace {
@@ -59,33 +60,38 @@ void SliceWatch::hear(std::string_view sender, Jumps& jumps) {
   senders.push_back({std::string(sender)});
 }
 
-SliceWatch::Value* SliceWatch::place_of(std::uint32_t hash, Jumps& jumps) {
-  const std::size_t first = hash % (max_values / ways) * ways;
-  std::size_t way = ways;
-  for (std::size_t i = 0; i < ways; ++i) way = hashes[first + i] == hash ? i : way;
-  if (way < ways) return &values[first + way];
-
+void SliceWatch::contest_place(std::size_t first, std::uint32_t hash, Jumps& jumps) {
   Value& weakest =
       *std::ranges::min_element(std::span(values).subspan(first, ways), {}, &Value::claim);
   if (weakest.claim > 0) {
     --weakest.claim;
-    return nullptr;
+    return;
   }
   const std::uint32_t old_hash = std::exchange(hashes[&weakest - values.data()], hash);
   if (weakest.rate.direction != 0) jumps.end(Jump::Of::value, old_hash);
-  return &(weakest = {});
+  weakest = {};
 }
 
 void SliceWatch::add(const Features& features, const LabelCounts& event, bool from_sender,
-                     Jumps& jumps) {
+                     std::uint64_t serial, Jumps& jumps) {
   constexpr std::size_t most_of_an_event = 256;
   if (values.empty()) make_room();
+  // Most values without a place are rare, and a common one does not have to wait long for one.
+  const bool contests = is_one_in(4, serial);
   for (const std::uint32_t hash :
        features.hashes.first(std::min(features.singles, most_of_an_event))) {
-    Value* const value = place_of(hash, jumps);
-    if (value == nullptr) continue;
-    value->claim = std::min(value->claim + claim_growth, strongest_claim);
-    value->counts = value->counts.plus(event);
+    const std::size_t first = hash % (max_values / ways) * ways;
+    const auto way_of_hash = [&] {
+      std::size_t way = ways;
+      for (std::size_t i = 0; i < ways; ++i) way = hashes[first + i] == hash ? i : way;
+      return way;
+    };
+    if (contests && way_of_hash() == ways) contest_place(first, hash, jumps);
+    const std::size_t way = way_of_hash();
+    if (way == ways) continue;
+    Value& value = values[first + way];
+    value.claim = std::min(value.claim + claim_growth, strongest_claim);
+    value.counts = value.counts.plus(event);
   }
   if (from_sender && !senders.empty()) senders.back().counts = senders.back().counts.plus(event);
 }

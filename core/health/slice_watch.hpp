@@ -53,8 +53,10 @@ struct SliceWatch {
     values.resize(max_values);
   }
   void hear(std::string_view sender, Jumps& jumps);
-  /// `from_sender` is false for an event whose label came apart from it.
-  void add(const Features& features, const LabelCounts& event, bool from_sender, Jumps& jumps);
+  /// `from_sender` is false for an event whose label came apart from it. `serial` counts the
+  /// events.
+  void add(const Features& features, const LabelCounts& event, bool from_sender,
+           std::uint64_t serial, Jumps& jumps);
   /// Judges the period, and adds its busiest values to it.
   void end_period(Period& period, const NameList& names, Jumps& jumps);
 
@@ -62,7 +64,7 @@ struct SliceWatch {
   [[nodiscard]] std::vector<FeatureName> burst(const Period& period, const NameList& names) const;
 
  private:
-  Value* place_of(std::uint32_t hash, Jumps& jumps);
+  void contest_place(std::size_t first, std::uint32_t hash, Jumps& jumps);
 };
 
 }  // namespace clickodds

@@ -34,7 +34,12 @@ struct ImpressionQueue {
   /// Makes `cursor` point at the oldest. There must be one.
   void load_oldest() {
     if (front.has(cursor)) return;
-    front = spool->empty() ? std::exchange(back, {}) : spool->pop();
+    if (spool->empty()) {
+      std::swap(front, back);
+      back.clear();
+    } else {
+      front = spool->pop();
+    }
     cursor = {};
   }
 

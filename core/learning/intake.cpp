@@ -50,7 +50,8 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   const bool dropped = event.kind == EventKind::negative && drops_next_negative_;
   const bool label = event.kind == EventKind::positive;
   const bool probed = in_contest_ && event.labelled() && (label || probes_negative(event.serial));
-  if (auto rejection = hasher_->check(event, !dropped || probed)) return rejection;
+  const bool click = is_late_outcome(event.kind);
+  if (auto rejection = hasher_->check(event, !click && (!dropped || probed))) return rejection;
   if (number_ == 0) check_.observe(event);
   ++accepted_;
 
@@ -77,7 +78,6 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
     if (!probed) return {};
   }
 
-  const bool click = is_late_outcome(event.kind);
   Example& example = list.add(click ? Features{} : hasher_->hash(event));
   example.weight = static_cast<float>(event.weight);
   example.upstream_r = static_cast<float>(thinned_by);

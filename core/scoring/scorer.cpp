@@ -78,7 +78,11 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
 }
 
 Verdict Scorer::score(std::span<const Term> terms, bool with_sd) {
-  return run(with_sd, [&] { return encode(terms); }, [this] { add_item(features_); });
+  const auto weigh = [this] {
+    weights_.prefetch(features_);
+    add_item(features_);
+  };
+  return run(with_sd, [&] { return encode(terms); }, weigh);
 }
 
 Verdict Scorer::score(const BatchQuery& batch, bool with_sd) {

@@ -33,6 +33,8 @@ def measure(folder, seconds):
         pid = daemon.process.pid
         stream(daemon, log)
         learning = cpu_seconds(pid)
+        daemon.call("POST", path, bodies[0])  # The first query makes a copy of each table.
+        stream(daemon, folder / "one")
         asking = 1e6 / requests_per_cpu_second(pid, daemon.http_port, path, bodies, folder, seconds)
         daemon.kill()
         return learning, asking
@@ -61,6 +63,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder, lines = Path(name), auctions(options.bids, 1, more_features, chances)
         (folder / "models.toml").write_text(CONFIG)
+        (folder / "one").write_text(lines[0] + "\n")
         (folder / "all").write_text("\n".join(lines) + "\n")
         for model, own in outcomes.items():  # Each daemon gets only the lines that it needs.
             needed = (x for x in lines if any(f'"{key}"' in x for key in ["features", *own]))
