@@ -25,7 +25,7 @@ struct Example {
     same_fields = 64,  ///< Its fields are the last that the list holds before it.
     // Marks:
     doubted = 16,      ///< Its time lay ahead of the others'.
-    provisional = 32,  ///< It will be learned again, once its label is final.
+    provisional = 32,  ///< It is learned twice, and its line is counted the other time.
     repeat = 128,      ///< It has come before. See Repeats.
   };
 
@@ -56,11 +56,12 @@ struct Stamp {
 /// What a model said of an event before it could have known the label.
 struct Forecast {
   /// For `restarts`: it says what was served, but must not teach the combiner.
-  static constexpr std::uint32_t of_other_lanes = UINT32_MAX;
+  static constexpr std::uint16_t no_judge = UINT16_MAX;
 
   std::array<float, 5> terms{};  ///< The logit of each lane, and the terms for interactions.
   float z = 0;                   ///< The logit that it served.
-  std::uint32_t restarts = 0;    ///< The model's. After another, the lanes mean something else.
+  std::uint16_t restarts = 0;    ///< The model's. After another, the lanes mean something else.
+  std::uint16_t blind = 0;       ///< 1 if the model lacked a strong value: see `Weights::is_blind`.
   float r = 1;                   ///< 1 in so many non-clicks has a forecast.
 };
 

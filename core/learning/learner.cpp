@@ -18,6 +18,21 @@ bool was_joined(const ExampleView& view) {
   return view.stamp != nullptr && view.stamp->id != 0;
 }
 
+/// Whether a forecast may teach the shares. The errors on a new campaign come all together, and
+/// then stop. Shares that learned from them would go on shrinking p towards the usual rate long
+/// after the campaign is known. That is right only where many bids are blind.
+bool is_fair_judge(const Forecast& forecast, bool label, ModelHead& head) {
+  constexpr float remembered_clicks = 4000;
+  constexpr float many = 0.25F;
+  if (forecast.restarts != static_cast<std::uint16_t>(head.restarts)) return false;
+  const bool fair = forecast.blind == 0 || head.blind_share > many;
+  if (label) {
+    head.blind_share += ((forecast.blind != 0 ? 1.0F : 0.0F) - head.blind_share) /
+                        std::min(static_cast<float>(head.clicks + 1), remembered_clicks);
+  }
+  return fair;
+}
+
 }  // namespace
 
 void Learner::apply(const Batch& batch) {
@@ -117,8 +132,7 @@ void Learner::note_judged(const Example& example, std::uint64_t key, float z, fl
 void Learner::take_impression(ExampleView view) {
   if (state_.model.trained()) {
     const Weights weights = state_.model.weights();
-    if (const Features& own = view.features; own.upcoming != nullptr)
-      weights.prefetch({{own.upcoming, own.hashes.size()}});
+    weights.prefetch_upcoming(view.features);
     forecast_ = weights.forecast(view.features, *bid_work_);
     view.forecast = &forecast_;
   }
@@ -191,16 +205,20 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   if (then == nullptr) return nullptr;
   const std::uint32_t r = model.thinning();
   if (!view.example.label() && !is_one_in(r, state_.weigher.by_label[0].count)) return nullptr;
-  forecast_ = then->weights().forecast(view.features, *bid_work_);
+  const Weights weights = then->weights();
+  if (r == 1) weights.prefetch_upcoming(view.features);
+  forecast_ = weights.forecast(view.features, *bid_work_);
   forecast_.r = static_cast<float>(r);
-  if (!past.has_met_the_feed()) forecast_.restarts = Forecast::of_other_lanes;
+  if (!past.has_met_the_feed()) forecast_.restarts = Forecast::no_judge;
   return &forecast_;
 }
 
 void Learner::take_labelled(ExampleView& view) {
   if (view.example.r == 0 && !sample(view)) return;
   Example& example = view.example;
-  const Score& score = trainer_.score(view.features);
+  const std::uint32_t stands_for = share_of_figures(view);
+  const Score& score = trainer_.score(
+      view.features, stands_for != 0 ? Trainer::Detail::whole : Trainer::Detail::rough);
   if (const Attribution& attribution = state_.joiner.attribution;
       attribution.on() && was_joined(view))
     example.upstream_r *= static_cast<float>(attribution.rate_of(Attribution::first, score.p));
@@ -209,7 +227,7 @@ void Learner::take_labelled(ExampleView& view) {
   if (state_.repeats.repeating) {
     example.parts |= Example::repeat;
   } else {
-    judge(view, score, was_joined(view) || state_.model.past.warmed_up());
+    judge(view, score, stands_for, was_joined(view) || state_.model.past.warmed_up());
   }
 
   example.weight = state_.weigher.admit(example.label(), example.weight);
@@ -223,6 +241,9 @@ void Learner::take_labelled(ExampleView& view) {
       state_.guard.observe(rescale(score.p, 1 / as_sampled.odds), example.label(),
                            as_sampled.weight / as_sampled.unit, doubt_);
   state_.monitor.follow(state_.guard, state_.names);
+  if (const Guard& guard = state_.guard;
+      guard.young() && guard.settings.enabled && guard.parked.events == 0)
+    await_first_clicks(view, ruling);
   if (ruling == Guard::Ruling::learn && state_.set_aside.size() == 0)
     return learn(view, score, target);
 
@@ -232,6 +253,26 @@ void Learner::take_labelled(ExampleView& view) {
   if (ruling == Guard::Ruling::park) state_.parked.take_all(state_.set_aside);
   if (ruling == Guard::Ruling::learn_with_parked) state_.set_aside.take_all(state_.parked);
   if (ruling != Guard::Ruling::wait) learn_all(state_.set_aside);
+}
+
+/// Non-clicks teach next to nothing before the first click. If the first clicks come in a flush,
+/// the model would then learn them as if they had come alone. So it parks copies of those
+/// non-clicks, to be learned again among the clicks of a flush.
+void Learner::await_first_clicks(ExampleView view, Guard::Ruling ruling) {
+  constexpr std::size_t most_bytes = Pool::budget_bytes / 16;
+  Pool& copies = state_.parked;
+  ModelHead& head = state_.model.head;
+  if (ruling == Guard::Ruling::wait && copies.size() != 0) {
+    state_.set_aside.take_all(copies);
+    head.combiner.negatives = 0;
+    if (state_.model.is_bayesian()) head.combiner.start_afresh();
+  }
+  if (view.example.label()) return;
+  if (head.clicks > 0 || head.pretrained) return copies.clear();
+  view.example.parts |= Example::provisional;
+  view.forecast = nullptr;
+  copies.add(view);
+  if (copies.list.bytes() > most_bytes) copies.halve();
 }
 
 void Learner::allow_for_age(ExampleView& view, const Score& score) {
@@ -262,12 +303,25 @@ bool Learner::sample(ExampleView& view) {
   return false;
 }
 
-void Learner::judge(const ExampleView& view, const Score& score, bool counts_as_served) {
+/// How many events this one stands for in the progressive figures, which may be none. Interactions
+/// cost so much that those figures make do with the non-clicks that `look_back` has chosen.
+std::uint32_t Learner::share_of_figures(const ExampleView& view) const {
+  const Model& model = state_.model;
+  if (!model.interactions || view.example.label() || was_joined(view) || !view.note.empty() ||
+      state_.label_delay.length == 0)
+    return 1;
+  const std::uint32_t r = model.thinning();
+  return is_one_in(r, state_.weigher.by_label[0].count) ? r : 0;
+}
+
+void Learner::judge(const ExampleView& view, const Score& score, std::uint32_t stands_for,
+                    bool counts_as_served) {
   const Example& example = view.example;
   const bool label = example.label();
   const double share = label ? 1 : thinning(example);
   const double weight = example.weight * share;
-  state_.quality.add(score.z, score.p, label, weight, share);
+  if (stands_for != 0)
+    state_.quality.add(score.z, score.p, label, stands_for * weight, stands_for * share);
 
   double z = score.z;
   double p = score.p;
@@ -342,10 +396,9 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
     as_served.r = static_cast<std::uint32_t>(view.forecast->r);
   }
   if (model.cross_search) model.cross_search->pass(delays_since_last(view));
-  const bool can_judge =
-      view.forecast != nullptr
-          ? view.forecast->restarts == static_cast<std::uint32_t>(model.head.restarts)
-          : state_.label_delay.length == 0;
+  const bool can_judge = view.forecast != nullptr
+                             ? is_fair_judge(*view.forecast, target.label, model.head)
+                             : state_.label_delay.length == 0;
   if (trainer_.learn(target, can_judge ? &as_served : nullptr)) model.start_afresh();
   value_examples_.follow(model.fields, state_.names);
 }

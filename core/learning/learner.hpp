@@ -38,10 +38,13 @@ class alignas(128) Learner {
   void take_impression(ExampleView view);
   void take_labelled(ExampleView& view);
   void take_later_look(ExampleView& view, Attribution::Look look);
+  void await_first_clicks(ExampleView view, Guard::Ruling ruling);
   void allow_for_age(ExampleView& view, const Score& score);
   bool sample(ExampleView& view);
   const Forecast* look_back(const ExampleView& view);
-  void judge(const ExampleView& view, const Score& score, bool counts_as_served);
+  [[nodiscard]] std::uint32_t share_of_figures(const ExampleView& view) const;
+  void judge(const ExampleView& view, const Score& score, std::uint32_t stands_for,
+             bool counts_as_served);
   void set_aside(const ExampleView& view);
   void learn_all(Pool& pool);
   double delays_since_last(const ExampleView& view);

@@ -44,12 +44,6 @@ constexpr Covariance share_drift = covariance_of({3e-8, 1.6e-8, 1e-8, 1e-9});
 
 }  // namespace
 
-Mix Combiner::mix(Lanes lane_bias) const {
-  Mix mix{share, a, lane_bias, m};
-  mix.intercept += m * (1 - mix.of_lanes({1, 1, 1}));
-  return mix;
-}
-
 void Combiner::start_afresh() {
   share = {0.7, 0.15, 0.15};
   a = 0;

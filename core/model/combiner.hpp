@@ -26,7 +26,11 @@ struct Combiner {
   std::array<double, size * size> covariance{};
 
   /// What is served.
-  [[nodiscard]] Mix mix(Lanes lane_bias) const;
+  [[nodiscard]] Mix mix(Lanes lane_bias) const {
+    Mix mix{share, a, lane_bias, m};
+    mix.intercept += m * (1 - mix.of_lanes({1, 1, 1}));
+    return mix;
+  }
 
   /// Gives the lanes the shares of a new model.
   void start_afresh();

@@ -19,19 +19,18 @@ struct Steps {
   float floor;
 };
 
-// These are where served loss was lowest on seven real logs. The optimum is flat: doubling or
-// halving any one moved the loss by about 0.1% on average. A term that they do not suit loses its
-// share.
-constexpr Steps vector_steps{0.65F, 0.015F};
-constexpr Steps pair_weights_steps{0.2F, 0.01F};
-constexpr Steps hidden_steps{0.1F, 0.1F};
-constexpr Steps output_steps{0.02F, 1};
+// These were chosen by the served loss on eight real logs, where the optimum is flat. A term that
+// they do not suit loses its share.
+constexpr Steps vector_steps{0.35F, 0.015F};
+constexpr Steps pair_weights_steps{0.5F, 0.01F};
+constexpr Steps hidden_steps{0.025F, 0.1F};
+constexpr Steps output_steps{0.005F, 1};
 // Deviations to start from. Nothing is learned from zeros, since each gradient is a product.
-constexpr float first_vector = 0.1F;
-constexpr float first_hidden = 0.1F;
+constexpr float first_vector = 0.075F;
+constexpr float first_hidden = 0.17F;
 /// Every hidden unit starts switched on, so the network begins as a linear one, which takes the
 /// fewest clicks to learn. The outputs alternate in sign, so that this adds nothing to the logit.
-constexpr float first_hidden_bias = 0.5F;
+constexpr float first_hidden_bias = 2.2F;
 constexpr Eight first_outputs = Eight{-1, 1, -1, 1, -1, 1, -1, 1} * 0.2F;
 /// So that steps never die away, and a model that has run for a year can still change.
 constexpr float most_squares = 3000;

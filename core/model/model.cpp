@@ -70,14 +70,14 @@ Weights Model::weights() const {
           .bias_variance = is_bayesian() ? std::optional(1 / bias.precision) : std::nullopt};
 }
 
-// 12 non-clicks for each click say all but 8% as much as all of them.
+// 8 non-clicks for each click say all but 12% as much as all of them. A young model is given more,
+// since it has so little else to go by.
 std::uint32_t Model::thinning() const {
-  constexpr double negatives_per_click = 12;
-  constexpr std::uint64_t enough_clicks = 500;
+  constexpr std::uint64_t negatives_per_click = 8;
+  constexpr std::uint64_t young_clicks = 1500;
   constexpr double most = 32;
-  if (head.clicks < enough_clicks) return 1;
-  const auto negatives = static_cast<double>(head.updates - head.clicks);
-  const double r = negatives / (negatives_per_click * static_cast<double>(head.clicks));
+  const double r = static_cast<double>(head.updates - head.clicks) /
+                   static_cast<double>(negatives_per_click * std::max(head.clicks, young_clicks));
   return static_cast<std::uint32_t>(std::clamp(r, 1.0, most));
 }
 

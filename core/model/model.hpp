@@ -23,6 +23,7 @@ struct ModelHead {
   Slot bias{};
   float common_trace = 0;  ///< See `Step::for_values`.
   Combiner combiner;
+  float blind_share = 0;  ///< Of recent clicks, those whose Forecast was `blind`.
   ChangeDetector detector;
   MeanEffect interactions_effect;  ///< Of both terms together. Every lane has the same.
   std::uint64_t version = 0;       ///< Rises with every change to the weights.

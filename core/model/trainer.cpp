@@ -9,7 +9,7 @@
 
 namespace clickodds {
 
-const Score& Trainer::score(const Features& features) {
+const Score& Trainer::score(const Features& features, Detail detail) {
   features_ = features;
   work_->lookup.find(model_.fields, features);
   plain_ = {features.hashes, work_->lookup.numbers().data(), model_.fields.priors(), model_.shift_,
@@ -30,11 +30,24 @@ const Score& Trainer::score(const Features& features) {
       cross_hashes.empty() ? PlainSums{} : cross_loop_.read(model_.cross_slots().data(), crosses_);
   sum_lanes();
 
-  const Weights weights = model_.weights();
-  score_.terms = weights.terms(features, sums_, *work_);
-  score_.z = weights.mix.of(score_.terms);
+  const Lanes bias = model_.head.bias.belief(model_.prior_of_bias()).weight;
+  score_.terms = {};
+  for (std::size_t k = 0; k < lane_count; ++k) score_.terms[k] = sums_[k] + bias[k];
+  score_.z = model_.head.combiner.mix(bias).of(score_.terms);
+  lacks_interactions_ = model_.interactions != nullptr;
+  if (lacks_interactions_) {
+    score_.z += model_.head.interactions_effect.value[main_lane];
+    if (detail == Detail::whole) add_interactions();
+  }
   score_.p = sigmoid(score_.z);
   return score_;
+}
+
+void Trainer::add_interactions() {
+  const Weights weights = model_.weights();
+  score_.terms = weights.terms(features_, sums_, *work_);
+  score_.z = weights.mix.of(score_.terms);
+  lacks_interactions_ = false;
 }
 
 /// An x of 1 is an amount too if its slot has had others. That is seldom so, and looking `by_slot`
@@ -120,14 +133,21 @@ bool Trainer::has_rare_value() const {
          std::ranges::any_of(features_.hashes, is_rare);
 }
 
+/// The fields make do with half as many non-clicks as the shares do, but take more of those that
+/// looked like clicks. One of those can weigh as much in a mean effect as hundreds of others.
+std::uint32_t Trainer::thinning_for_fields(const Target& target) const {
+  if (target.label) return 1;
+  const double odds = target.odds * score_.p / (1 - score_.p);
+  return static_cast<std::uint32_t>(std::clamp(0.5 / odds, 1.0, 2.0 * thinning_ - 1));
+}
+
 void Trainer::learn_lanes(const Target& target, bool is_new) {
   ModelHead& head = model_.head;
   if (!amounts_.empty()) {
     for (Amount& amount : amounts_) take_amount(amount);
     sum_lanes();
   }
-  // The fields learn from every click, and make do with half as many of the rest as the shares do.
-  const std::uint32_t r = target.label ? 1 : 2 * thinning_ - 1;
+  const std::uint32_t r = thinning_for_fields(target);
   const std::uint32_t stands_for =
       is_new && work_->lookup.knows_fields() && is_one_in(r, head.updates) ? r : 0;
   if (model_.is_bayesian()) {
@@ -280,6 +300,7 @@ void Trainer::learn_fields(const Target& target, std::uint32_t stands_for, const
   field_rule_.learn(fields, {odds_of(narrow(sums_) + weights.mix.lane_bias),
                              weights.mix.lane_shares(), weight, step ? &repeated : nullptr});
   if (!model_.interactions) return;
+  if (lacks_interactions_) add_interactions();
   const Logits& share = weights.mix.share;
   const double part = share[pairs_term] * score_.terms[pairs_term] +
                       share[network_term] * score_.terms[network_term];
@@ -309,6 +330,7 @@ void Trainer::expect_common_fields() {
 
 void Trainer::learn_interactions(const Target& target) {
   if (!target.label && !is_one_in(thinning_, model_.head.updates)) return;
+  if (lacks_interactions_) add_interactions();
   model_.interactions_rule->learn(*model_.interactions, work_->pass, features_,
                                   target.thinned(thinning_));
 }

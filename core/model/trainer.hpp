@@ -28,8 +28,12 @@ class Trainer {
  public:
   explicit Trainer(Model& model) : model_(model) {}
 
+  /// Interactions take several times as long as the rest. A rough score has their mean effect in
+  /// their place, and must not be used to judge the model.
+  enum class Detail : std::uint8_t { whole, rough };
+
   /// The features must last until they are learned. The score expires at the next call.
-  const Score& score(const Features& features);
+  const Score& score(const Features& features, Detail detail = Detail::whole);
   /// Learns the event that was last scored. The shares are judged by `as_served`, if that is not
   /// null. True when the traffic has changed so much that the model should start afresh.
   bool learn(const Target& target, const AsServed* as_served);
@@ -52,7 +56,9 @@ class Trainer {
 
   void set_amounts_apart(bool by_slot);
   void sum_lanes();
+  void add_interactions();
   void take_amount(Amount& amount);
+  [[nodiscard]] std::uint32_t thinning_for_fields(const Target& target) const;
   void learn_lanes(const Target& target, bool is_new);
   void learn_by_bayes(const Target& target, bool is_new, std::uint32_t stands_for);
   void learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
@@ -84,6 +90,7 @@ class Trainer {
   LaneSums sums_{};  ///< The lanes' logits, less their biases.
   Lanes variance_{};
   Score score_;
+  bool lacks_interactions_ = false;
   std::uint32_t thinning_ = 1;
 };
 

@@ -98,6 +98,17 @@ Logits Weights::terms(const Features& features, Workspace& work) const {
   return terms(features, query_sums(features, work.lookup), work);
 }
 
+bool Weights::is_blind(const Features& features, const FieldLookup& lookup) const {
+  constexpr float least_precision = 2;  // The odds are then known to a factor of 2.
+  for (std::size_t i = 0; const FieldNumber n : lookup.numbers()) {
+    const std::uint32_t hash = features.hashes[i++];
+    // The weak lane's information, since a surprise takes the main lane's away.
+    const float lacking = least_precision - fields->prior(n).precision[main_lane];
+    if (lacking > 0 && of(hash).information[weak_lane] < lacking) return true;
+  }
+  return false;
+}
+
 Forecast Weights::forecast(const Features& features, Workspace& work) const {
   prefetch(features);
   work.lookup.find(*fields, features);
@@ -110,7 +121,9 @@ Forecast Weights::forecast(const Features& features, Workspace& work) const {
     work.lookup.find(*fields, as_bid);
   }
   const Logits z = terms(as_bid, query_sums(as_bid, work.lookup), work);
-  Forecast forecast{.z = static_cast<float>(mix.of(z)), .restarts = restarts};
+  Forecast forecast{.z = static_cast<float>(mix.of(z)),
+                    .restarts = static_cast<std::uint16_t>(restarts),
+                    .blind = is_blind(as_bid, work.lookup)};
   static_assert(std::tuple_size_v<decltype(forecast.terms)> == term_count);
   std::ranges::copy(z, forecast.terms.begin());
   return forecast;

@@ -78,11 +78,17 @@ struct Weights {
 
   /// Starts to load what scoring will need.
   void prefetch(const Features& features) const;
+  void prefetch_upcoming(const Features& features) const {
+    if (features.upcoming != nullptr) prefetch({{features.upcoming, features.hashes.size()}});
+  }
 
   /// Every term, given the lanes' logits less their biases. `work.lookup` must be of the features.
   Logits terms(const Features& features, const LaneSums& sums, Workspace& work) const;
   /// Every term of a query.
   Logits terms(const Features& features, Workspace& work) const;
+  /// Whether the model has yet to learn one of the values, in a field whose values differ much, as
+  /// for a new campaign. `lookup` must be of these features.
+  [[nodiscard]] bool is_blind(const Features& features, const FieldLookup& lookup) const;
   /// What a bid for this event would have been told, without its training-only fields.
   Forecast forecast(const Features& features, Workspace& work) const;
 };

@@ -156,6 +156,11 @@ Guard::Ruling Guard::end_episode(Ruling ruling) {
   if (ruling == Ruling::park) parked = parked + episode.total;
   if (ruling == Ruling::learn_with_parked) parked = {};
   if (young()) clicks_until_armed -= episode.total.clicks;
+  // A flood of a feed's very first clicks is its first flush.
+  constexpr double clicks_to_suspect = 10;
+  if (young() && so_far.clicks - episode.total.clicks < clicks_to_suspect &&
+      episode.began_as == Hold::flood)
+    usual_gap = episode.widest_gap;
   hold = Hold::none;
   stall_evidence = flood_evidence = 0;
   episode = {};

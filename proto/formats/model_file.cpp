@@ -108,6 +108,7 @@ void list_learned(auto& section, Is<State> auto& state) {
   section("weigher", required, state.weigher);
   section("repeats", optional, state.repeats);
   section("as served", optional, state.label_delay, state.as_served);
+  section("blind share", optional, state.model.head.blind_share);
   section("quality", optional, state.quality);
   section("slices", optional, state.slices);
   section("health", optional, state.monitor.record, state.monitor.pace);

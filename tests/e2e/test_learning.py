@@ -1,10 +1,12 @@
 """Drift, adaptive sampling and the guard, on generated traffic: shorter runs of the benchmark."""
 
+import json
 from statistics import fmean
 
 import pytest
 from experiments import adaptive_and_uniform, drift, worst_change_before_a_hold
-from harness import SANITIZED
+from feeds import TEXT, trial
+from harness import SANITIZED, Daemon, run
 from pytest import approx
 
 long_run = pytest.mark.skipif(SANITIZED, reason="millions of events, on one thread")
@@ -43,3 +45,40 @@ def test_when_clicks_stop_the_guard_holds_before_p_has_fallen_by_a_tenth(tmp_pat
     change, hold = worst_change_before_a_hold(tmp_path, 0, clicks=5000, ctr=0)
     assert hold == "stall"
     assert change > -0.1
+
+
+@pytest.mark.parametrize("r", [1, 10])
+def test_a_new_model_is_right_after_its_first_flush_and_does_not_hold_before_the_second(r):
+    with trial(0, ("--ctr", 0.005), "-r", r) as t:
+        _, *between_flushes = t.send(130_000, "--flush", 350, *TEXT, looks=3)
+        assert between_flushes == approx([1, 1], abs=0.3)
+        stats = t.daemon.stats()
+    assert stats["guard"]["holds"] == 0
+    assert stats["received"] == stats["learned"] + stats["sampled_out"] + stats["held"]
+
+
+def test_a_campaign_that_was_served_blind_leaves_later_ones_calibrated(tmp_path):
+    # The 20th campaign of this world has over 25 times the click rate of those around it.
+    flags = "--campaign-events", 20_000, "--world", 2, "--truth", tmp_path / "truth"
+    lines = run("generate", "--count", 540_000, *flags).stdout.splitlines()
+    truth = [float(p) for p in (tmp_path / "truth").read_text().split()]
+    ratios = []
+    with Daemon() as daemon:
+        daemon.send(lines[:398_000])
+        for at in range(418_000, 540_000, 20_000):  # Near the end of each campaign.
+            daemon.send(lines[at - 20_000 : at])
+            served = daemon.predict_all([json.loads(x)["features"] for x in lines[at : at + 2000]])
+            ratios.append(sum(served) / sum(truth[at : at + 2000]))
+    assert fmean(ratios) == approx(1, abs=0.1)
+
+
+def test_with_interactions_a_sample_of_the_non_clicks_gives_the_progressive_figures():
+    lines = run("generate", "--count", 500_000, "--ctr", 0.005, *TEXT).stdout.encode()
+    figures = []
+    for flags in [], ["--interactions"]:
+        with Daemon(*flags) as daemon:
+            daemon.send(lines)
+            figures.append(daemon.stats())
+    linear, sampled = figures
+    assert sampled["calibration"] == approx(1, abs=0.05)
+    assert sampled["log_loss"] == approx(linear["log_loss"], rel=0.01)

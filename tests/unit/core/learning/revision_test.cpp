@@ -127,26 +127,33 @@ TEST_CASE("dropping a field keeps the mean p of the traffic as it is now") {
 
 TEST_CASE("dropping a field keeps the mean p when the last events lack its rare, strong value") {
   constexpr int strong_one_in = 400;
-  State state = small_state({.guard = {.enabled = false}});
-  Intake intake(state);
-  Source source;
-  Batch batch;
-  for (int i = 0; i < 80 * strong_one_in; ++i) {
-    const bool strong = i % strong_one_in == 0;
-    const bool clicked = strong ? i % (2 * strong_one_in) == 0 : i % 1000 == 1;
-    const Term app[] = {{"app", strong ? "strong" : "plain"}};
-    intake.add({.kind = clicked ? EventKind::positive : EventKind::negative, .terms = app}, source,
-               batch);
-  }
-  intake.seal(batch);
-  Learner(state).apply(batch);
-  const auto p_of = [&](const char* app) {
-    return sigmoid(logit_of_value(state.model, "app", app));
+  const auto change_after = [](int events) {
+    State state = small_state({.guard = {.enabled = false}});
+    Intake intake(state);
+    Source source;
+    Batch batch;
+    for (int i = 0; i < events; ++i) {
+      const bool strong = i % strong_one_in == 0;
+      const bool clicked = strong ? i % (2 * strong_one_in) == 0 : i % 1000 == 1;
+      const Term app[] = {{"app", strong ? "strong" : "plain"}};
+      intake.add({.kind = clicked ? EventKind::positive : EventKind::negative, .terms = app},
+                 source, batch);
+    }
+    intake.seal(batch);
+    Learner(state).apply(batch);
+    const auto p_of = [&](const char* app) {
+      return sigmoid(logit_of_value(state.model, "app", app));
+    };
+    const double mean = std::lerp(p_of("plain"), p_of("strong"), 1.0 / strong_one_in);
+    REQUIRE(mean > 1.5 * p_of("plain"));
+    const Revision revision = change_features(state, {.bits = 10, .ignore = {"app"}});
+    return sigmoid(logit_of(revision.model, {})) / mean;
   };
-  const double mean = std::lerp(p_of("plain"), p_of("strong"), 1.0 / strong_one_in);
-  REQUIRE(mean > 1.5 * p_of("plain"));
-  const Revision revision = change_features(state, {.bits = 10, .ignore = {"app"}});
-  CHECK(sigmoid(logit_of(revision.model, {})) == doctest::Approx(mean).epsilon(0.05).scale(0));
+  // With 70 clicks in all, the quick lane swings p by some percent from one to the next. So the
+  // stream ends at each of the ten places in its period.
+  double sum = 0;
+  for (int period = 80; period < 90; ++period) sum += change_after(period * strong_one_in);
+  CHECK(sum / 10 == doctest::Approx(1).epsilon(0.03).scale(0));
 }
 
 TEST_CASE("a value without a name leaves waiting events with its field") {
