@@ -95,7 +95,8 @@ clickodds_scorer* clickodds_scorer_new(const clickodds_model* model, clickodds_e
 void clickodds_scorer_free(clickodds_scorer* scorer);
 
 /* It allocates only for a query that is the largest so far or names a new field, and when the
- * model's settings have changed. A query that fails has an answer with a count of 0. */
+ * model's settings or chosen crosses have changed. A query that fails has an answer with a count
+ * of 0. */
 clickodds_result clickodds_score(clickodds_scorer* scorer, const clickodds_query* query,
                                  clickodds_answer* answer, clickodds_error* error);
 /* The same for a body of `POST /v1/predict/batch`. */

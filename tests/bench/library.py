@@ -129,7 +129,9 @@ def measure(lines, pause, *flags):
         with Bidder(f"http://{daemon.http}", shared, items, pause=int(pause * 1e6)) as bidder:
             served, own, ratio = side_by_side(daemon, bidder, body, pause)
             busy, staleness = while_learning(daemon, bidder, lines[100_000:])
-    assert busy["failures"] == busy["allocations"] == 0
+        has_chosen = daemon.call("GET", "/v1/features").get("chosen_crosses")
+    assert busy["failures"] == 0
+    assert busy["allocations"] == 0 or has_chosen  # A newly chosen cross needs room.
     micros = (f"{1e6 * x:.0f} µs" for x in (served, own, busy["p50"], busy["p99"]))
     return [
         " ".join(flags) or "Default",
