@@ -237,13 +237,13 @@ void Learner::take_labelled(ExampleView& view) {
   const Target as_sampled = correction == Correction::weight
                                 ? state_.weigher.target_of(example, Correction::offset)
                                 : target;
+  const Guard& guard = state_.guard;
+  const bool may_be_new = guard.young() && guard.settings.enabled && guard.parked.events == 0;
   const Guard::Ruling ruling =
       state_.guard.observe(rescale(score.p, 1 / as_sampled.odds), example.label(),
                            as_sampled.weight / as_sampled.unit, doubt_);
   state_.monitor.follow(state_.guard, state_.names);
-  if (const Guard& guard = state_.guard;
-      guard.young() && guard.settings.enabled && guard.parked.events == 0)
-    await_first_clicks(view, ruling);
+  if (may_be_new) await_first_clicks(view, ruling);
   if (ruling == Guard::Ruling::learn && state_.set_aside.size() == 0)
     return learn(view, score, target);
 

@@ -78,6 +78,16 @@ TEST_CASE_FIXTURE(TwoSiteFeed, "a stall is held for as long as it lasts, and no 
   CHECK(state.guard.holds == 1);
 }
 
+TEST_CASE_FIXTURE(TwoSiteFeed, "a young guard learns a flood's clicks when their non-clicks come") {
+  send(1000, 25 * usual_rate);
+  send(25'000, usual_rate);
+  REQUIRE(state.parked.lines > 900);
+  state.guard.clicks_until_armed = 1e6;
+  send(25'000, 0);
+  CHECK(state.parked.lines == 0);
+  CHECK(state.counts.received == state.counts.learned + state.counts.held());
+}
+
 TEST_CASE("without the guard, a stall ruins the model") {
   TwoSiteFeed feed({.guard = {.enabled = false}});
   feed.send(100'000, 0);
