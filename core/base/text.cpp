@@ -8,6 +8,12 @@
 namespace clickodds {
 
 std::optional<double> parse_number(std::string_view text) {
+  constexpr std::size_t exact_digits = 15;
+  if (!text.empty() && text.size() <= exact_digits) {  // Most are counts, which need no rounding.
+    std::uint64_t count = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+    if (end == text.end()) return static_cast<double>(count);
+  }
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double number = 0;
   const char* const last = text.data() + text.size();

@@ -106,14 +106,30 @@ Encoder::Encoder(FeatureSettings settings, const NameSet& trained)
                                                      : 0) {}
 
 Verdict Encoder::resolve(std::span<const Term> terms, Layout layout) {
+  if (terms.size() > max_features) return too_many_features(terms.size());
   layout_ = Layout::unknown;
   awaiting_singles_ = {};
   fields_are_of_layout_ = lists_are_split_ = false;
   speller_.clear();
+  if (std::exchange(layout_of_term_fields_, layout) != layout || layout == Layout::unknown)
+    find_fields(terms);
   if (auto rejection = resolve_each(terms)) return rejection;
   grow_to(store_.hashes, std::max(size_, terms.size()) + crosses_ + overrun);
   if (layout != Layout::unknown && !lists_are_split_) learn_layout(terms.size(), layout);
   return {};
+}
+
+void Encoder::find_fields(std::span<const Term> terms) {
+  grow_to(term_fields_, terms.size());
+  Field** out = term_fields_.data();
+  Field* field = &fields_.start();
+  for (const Term* before = nullptr; const Term& term : terms) {
+    // A name that was sent once for many values may be long, so it is also read once.
+    if (before == nullptr || !is_same_view(before->field, term.field))
+      field = &fields_.after(*field, term.field);
+    before = &term;
+    *out++ = field;
+  }
 }
 
 void Encoder::learn_layout(std::size_t terms, Layout layout) {
@@ -122,48 +138,39 @@ void Encoder::learn_layout(std::size_t terms, Layout layout) {
   // The plan for crosses is by places, so it holds only while each term is the single in its place.
   if (settings().crossed() && !std::ranges::equal(singles(), fields, {}, &Single::field)) return;
   layout_ = layout;
-  row_hasher_.set_seeds(fields | std::views::transform(&Field::seed));
+  grow_to(layout_seeds_, terms + overrun);
+  std::ranges::transform(fields, layout_seeds_.begin(), &Field::seed);
 }
 
+/// The values of plain fields get their names later, when they are hashed or asked for.
 Verdict Encoder::resolve_each(std::span<const Term> terms) {
-  if (terms.size() > max_features) return too_many_features(terms.size());
   grow_to(singles_, terms.size());
-  grow_to(term_fields_, terms.size());
   newcomers_.clear();
-  Field** term_field = term_fields_.data();
   Single* out = singles_.data();
   bool valued = false;
-  Field* field = &fields_.start();
-  for (const Term* before = nullptr; const Term& term : terms) {
-    // A name that was sent once for many values may be long, so it is also read once.
-    if (before == nullptr || !is_same_view(before->field, term.field)) {
-      field = &fields_.after(*field, term.field);
-    }
-    before = &term;
-    out->field = *term_field++ = field;
+  for (Field* const* next = term_fields_.data(); const Term& term : terms) {
+    Field& field = **next++;
+    out->field = &field;
     out->value = term.value;
     out->x = term.x;
-    if (looks_odd(term.value) && !field->exact && field->kind != Field::Kind::ignored)
-        [[unlikely]] {
-      if (may_be_list(term.value) && !lists_are_split_) return resolve_each(split_lists(terms));
-      // A number's name is its bucket's, or nothing.
-      if (field->kind == Field::Kind::category || !parse_number(term.value))
-        out->value = speller_.name(term.value);
-    }
-    if (!field->plain || !is_one(term.x)) [[unlikely]] {
-      if (field->kind == Field::Kind::ignored) continue;
-      if (const auto part = field->parts.find(term.value); part != field->parts.end()) {
-        out->field = &fields_.after(*field, part->second);
+    if (may_be_list(term.value) && !lists_are_split_ && !field.exact &&
+        field.kind != Field::Kind::ignored) [[unlikely]]
+      return resolve_each(split_lists(terms));
+    if (!field.plain || !is_one(term.x)) [[unlikely]] {
+      if (field.kind == Field::Kind::ignored) continue;
+      if (const auto part = field.parts.find(term.value); part != field.parts.end()) {
+        out->field = &fields_.after(field, part->second);
         out->value = {};
       }
       if (term.x == 0 || out->field->kind == Field::Kind::ignored) continue;
-      if (auto rejection = apply_settings(*out)) return rejection;
+      if (auto rejection = out->field->plain ? Verdict{} : apply_settings(*out)) return rejection;
       if (out->x == 0 && out->field->kind == Field::Kind::bucket) continue;
       valued |= out->x != 1;
     }
     ++out;
   }
   valued_ = valued;
+  singles_have_names_ = false;
   size_ = crossable_ = out - singles_.data();
   if (settings().crossed()) {
     if (auto rejection = plan_crosses()) return rejection;
@@ -173,6 +180,10 @@ Verdict Encoder::resolve_each(std::span<const Term> terms) {
 
 Verdict Encoder::apply_settings(Single& single) {
   const Field& field = *single.field;
+  // A number's name is its bucket's, or nothing.
+  if (!field.exact && looks_odd(single.value) &&
+      (field.kind == Field::Kind::category || !parse_number(single.value)))
+    single.value = speller_.name(single.value);
   if (field.kind != Field::Kind::category) {
     if (auto rejection = read_number(single)) return rejection;
     if (single.x == 0 && field.kind == Field::Kind::bucket) return {};
@@ -190,11 +201,8 @@ std::span<const Term> Encoder::split_lists(std::span<const Term> terms) {
   lists_are_split_ = true;
   split_terms_.clear();
   std::size_t room = max_features - terms.size();
-  Field* field = &fields_.start();
-  for (const Term* before = nullptr; const Term& term : terms) {
-    if (before == nullptr || !is_same_view(before->field, term.field))
-      field = &fields_.after(*field, term.field);
-    before = &term;
+  for (Field* const* next = term_fields_.data(); const Term& term : terms) {
+    const Field* const field = *next++;
     const bool splits =
         may_be_list(term.value) && !field->exact && !field->parts.contains(term.value) &&
         (field->vocabulary == nullptr || !field->vocabulary->values.contains(term.value)) &&
@@ -208,6 +216,8 @@ std::span<const Term> Encoder::split_lists(std::span<const Term> terms) {
       if (!speller_.name(item).empty()) split_terms_.push_back({term.field, item, term.x});
     }
   }
+  layout_of_term_fields_ = Layout::unknown;
+  find_fields(split_terms_);
   return split_terms_;
 }
 
@@ -271,53 +281,81 @@ Verdict Encoder::plan_crosses() {
 }
 
 CLICKODDS_CLONED Features Encoder::hash() {
-  list_fields();
-  for (std::uint32_t* hash = store_.hashes.data();
-       Single& single : std::span(singles_).first(size_)) {
-    single.key = hash_text(single.value, single.field->seed);
-    *hash++ = hash_of(single.key);
+  const std::span singles = std::span(singles_).first(size_);
+  grow_to(seeds_, size_ + overrun);
+  grow_to(store_.fields, size_ + crosses_);
+  for (std::size_t i = 0; i < singles.size(); ++i)
+    store_.fields[i] = hash_of(seeds_[i] = singles[i].field->seed);
+  std::uint32_t* const hashes = store_.hashes.data();
+  for (const std::uint32_t i :
+       row_hasher_.hash(RowHasher::Values(singles), seeds_.data(), hashes)) {
+    if (!singles_have_names_) give_name(singles[i]);
+    hashes[i] = hash_of(row_hasher_.key(i) = hash_text(singles[i].value, seeds_[i]));
   }
+  singles_have_names_ = true;
+  for (std::size_t i = 0; Single& single : singles) single.key = row_hasher_.key(i++);
+  list_cross_fields();
   return complete_features();
 }
 
 Features Encoder::hash_known(std::span<const Term> terms) {
   speller_.clear();
-  size_ = crossable_ = row_hasher_.hash(terms, speller_, store_.hashes.data());
-  if (size_ == RowHasher::met_list) [[unlikely]] {
-    resolve(terms, layout_);  // Plain fields without crosses refuse nothing.
-    return hash();
+  std::uint32_t* const hashes = store_.hashes.data();
+  bool has_gaps = false;
+  for (const std::uint32_t i :
+       row_hasher_.hash(RowHasher::Values(terms), layout_seeds_.data(), hashes)) {
+    const std::string_view value = terms[i].value;
+    if (may_be_list(value)) [[unlikely]] {
+      resolve(terms, layout_);  // Plain fields without crosses refuse nothing.
+      return hash();
+    }
+    has_gaps |= value.empty();
+    if (!value.empty())
+      hashes[i] = hash_of(row_hasher_.key(i) = hash_text(speller_.name(value), layout_seeds_[i]));
   }
   awaiting_singles_ = terms;
-  if (size_ == terms.size() && fields_are_of_layout_) return complete_features();
-  fields_are_of_layout_ = size_ == terms.size();
-  if (fields_are_of_layout_) {
-    list_fields();
-  } else {  // It has gaps, and so no crosses.
-    grow_to(store_.fields, terms.size());
-    FieldId* id = store_.fields.data();
-    for (Field* const* field = term_fields_.data(); const Term& term : terms) {
-      *id = hash_of((*field++)->seed);
-      id += term.value.empty() ? 0 : 1;
-    }
-  }
+  singles_have_names_ = false;
+  size_ = crossable_ = terms.size();
+  if (has_gaps || !fields_are_of_layout_) list_known_fields(terms);
+  fields_are_of_layout_ = !has_gaps;
   return complete_features();
+}
+
+/// It also closes the gaps among the hashes. Terms with gaps have no crosses.
+void Encoder::list_known_fields(std::span<const Term> terms) {
+  grow_to(store_.fields, terms.size() + crosses_);
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    store_.fields[count] = hash_of(layout_seeds_[i]);
+    store_.hashes[count] = store_.hashes[i];
+    count += terms[i].value.empty() ? 0 : 1;
+  }
+  size_ = crossable_ = count;
+  list_cross_fields();
+}
+
+void Encoder::list_cross_fields() {
+  FieldId* id = store_.fields.data() + size_;
+  for_each_cross([&](const Single& a, const Single& b) {
+    *id++ = cross_id(hash_of(a.field->seed), hash_of(b.field->seed));
+  });
+}
+
+void Encoder::give_name(Single& single) {
+  if (single.field->plain) single.value = speller_.name(single.value);
 }
 
 std::span<const Single> Encoder::singles() {
   Single* out = singles_.data();
   for (std::size_t i = 0; const Term& term : std::exchange(awaiting_singles_, {})) {
-    if (term.x != 0) *out++ = {term_fields_[i], speller_.name(term.value), 1, row_hasher_.key(i)};
+    if (term.x != 0) *out++ = {term_fields_[i], term.value, 1, row_hasher_.key(i)};
     ++i;
   }
-  return {singles_.data(), size_};
-}
-
-void Encoder::list_fields() {
-  grow_to(store_.fields, size_ + crosses_);
-  FieldId* id = store_.fields.data();
-  const auto id_of = [](const Single& single) { return hash_of(single.field->seed); };
-  for (const Single& single : singles()) *id++ = id_of(single);
-  for_each_cross([&](const Single& a, const Single& b) { *id++ = cross_id(id_of(a), id_of(b)); });
+  const std::span singles = std::span(singles_).first(size_);
+  if (!std::exchange(singles_have_names_, true)) {
+    for (Single& single : singles) give_name(single);
+  }
+  return singles;
 }
 
 /// Adds to the hashes of the singles whatever else the model needs.
@@ -329,27 +367,30 @@ Features Encoder::complete_features() {
 }
 
 [[gnu::noinline]] Features Encoder::with_crosses_and_values() {
-  const std::size_t total = singles().size() + crosses_;
+  const std::size_t total = size_ + crosses_;
   std::uint32_t* hash = store_.hashes.data() + size_;
   if (settings().cross_all) {
     hash_all_pairs();
   } else {
+    singles();
     for_each_cross([&](auto& a, auto& b) { *hash++ = hash_of(cross_key(a.key, b.key)); });
   }
 
-  store_.values.clear();
   if (valued_) {
-    for (const Single& single : singles()) store_.values.push_back(single.x);
-    for_each_cross([&](auto& a, auto& b) { store_.values.push_back(a.x * b.x); });
+    grow_to(store_.values, total);
+    float* x = store_.values.data();
+    for (const Single& single : singles()) *x++ = single.x;
+    for_each_cross([&](auto& a, auto& b) { *x++ = a.x * b.x; });
   }
-  return {std::span(store_.hashes).first(total), store_.values, size_};
+  return {std::span(store_.hashes).first(total),
+          std::span(store_.values).first(valued_ ? total : 0), size_};
 }
 
 /// `cross_key` for every pair, over a packed array so that the inner loop is vector multiplies.
 void Encoder::hash_all_pairs() {
   grow_to(factors_, size_ + overrun);
   for (std::size_t i = 0; i < size_; ++i)
-    factors_[i] = static_cast<std::uint32_t>(singles_[i].key | 1);
+    factors_[i] = static_cast<std::uint32_t>(row_hasher_.key(i) | 1);
   std::uint32_t* hash = store_.hashes.data() + size_;
   for (const Run run : runs_) {
     const std::span later = std::span(factors_).first(size_).subspan(run.end);

@@ -117,6 +117,7 @@ class Encoder {
     Run b;
   };
 
+  void find_fields(std::span<const Term> terms);
   void learn_layout(std::size_t terms, Layout layout);
   Verdict resolve_each(std::span<const Term> terms);
   std::span<const Term> split_lists(std::span<const Term> terms);
@@ -128,7 +129,9 @@ class Encoder {
   Features complete_features();
   Features with_crosses_and_values();
   void hash_all_pairs();
-  void list_fields();
+  void list_known_fields(std::span<const Term> terms);
+  void list_cross_fields();
+  void give_name(Single& single);
 
   FieldCache fields_;
   Speller speller_;
@@ -139,10 +142,14 @@ class Encoder {
   std::size_t safe_bytes_;
   Layout layout_ = Layout::unknown;  ///< Of the last terms, if the settings leave them as they are.
   std::vector<Field*> term_fields_;  ///< One for each of the last terms.
+  Layout layout_of_term_fields_ = Layout::unknown;
+  std::vector<std::uint64_t> layout_seeds_;  ///< Of the fields of `layout_`.
+  std::vector<std::uint64_t> seeds_;         ///< Of the fields of the singles.
   RowHasher row_hasher_;
   bool fields_are_of_layout_ = false;  ///< `store_.fields` is for terms of `layout_` with no gaps.
   std::span<const Term> awaiting_singles_;
-  bool valued_ = false;  ///< Some x is not 1.
+  bool singles_have_names_ = true;  ///< Or else those of plain fields are as they were written.
+  bool valued_ = false;             ///< Some x is not 1.
   std::size_t size_ = 0;
   std::size_t crossable_ = 0;  ///< The singles before the newcomers.
   std::size_t crosses_ = 0;

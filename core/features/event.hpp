@@ -1,12 +1,15 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
+
+#include "core/features/features.hpp"
 
 namespace clickodds {
 
@@ -40,6 +43,11 @@ inline void append_term(std::vector<Term>& terms, std::string_view field, std::s
 /// What a decoder knows about terms beforehand. Those with the same layout, other than `unknown`,
 /// have the same fields in the same order. Each is a `Term::category`.
 enum class Layout : std::uint64_t { unknown };
+
+inline Layout new_layout() {
+  static std::atomic<std::uint64_t> count = 0;
+  return Layout{++count};
+}
 
 enum class EventKind : std::uint8_t {
   negative,
@@ -77,6 +85,7 @@ struct Event {
   std::string_view id;
   std::span<const Term> terms;
   Layout layout = Layout::unknown;
+  const Features* features = nullptr;  ///< In place of the terms, if those have been hashed.
   std::span<const Label> labels;
   /// The name of a late outcome. Empty for `{"conversion":ID}`, whose meaning the models decide.
   std::string_view outcome = click_outcome;
@@ -101,6 +110,7 @@ struct Event {
     id = {};
     terms = {};
     layout = Layout::unknown;
+    features = nullptr;
     labels = {};
     outcome = click_outcome;
   }

@@ -167,13 +167,12 @@ struct ExampleList {
     if (example.has(Example::same_fields)) cursor.field -= example.size;
     const bool has_fields = example.has(Example::fields) || example.has(Example::same_fields);
     const std::span fields = take(features.fields, cursor.field, has_fields ? example.size : 0);
-    constexpr std::size_t lead = 64;  // One small event is over before memory has answered.
-    const bool has_upcoming = cursor.hash + lead + example.size <= features.hashes.size();
+    constexpr std::size_t lead = 96;  // Memory has answered by the time that so many are learned.
+    const bool has_upcoming = cursor.hash + lead <= features.hashes.size();
     return {example,
             {hashes,
              take(features.values, cursor.value, example.has(Example::values) ? example.size : 0),
-             example.singles, fields,
-             has_upcoming ? features.hashes.data() + cursor.hash + lead : nullptr},
+             example.singles, fields, has_upcoming ? hashes.data() + lead : nullptr},
             next_if(Example::stamp, stamps, cursor.stamp),
             next_if(Example::forecast, forecasts, cursor.forecast),
             {take(notes, cursor.note, example.note_size).data(), example.note_size}};

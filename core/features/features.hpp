@@ -28,7 +28,8 @@ struct Features {
   std::span<const float> values;          ///< One for each hash, or none when all are 1.
   std::size_t singles = 0;
   std::span<const FieldId> fields;  ///< One for each hash, or none when they are not known.
-  /// As many hashes as these, of what is likely to be learned soon; or null. For prefetching.
+  /// As many hashes as these, from a little further on in what is being learned; or null. For
+  /// prefetching.
   const std::uint32_t* upcoming = nullptr;
 
   [[nodiscard]] float x(std::size_t i) const { return values.empty() ? 1 : values[i]; }

@@ -23,6 +23,11 @@ class FeedCheck {
   explicit FeedCheck(const FeatureSettings& settings, const NameList& known = {},
                      const std::vector<std::string>& monitored = {});
 
+  /// Whether it will look at the next event's terms.
+  [[nodiscard]] bool wants_next() const {
+    return inspects(events_ + 1) || checks_spelling(events_ + 1);
+  }
+
   /// Call for each accepted event.
   void observe(const Event& event) {
     if (event.labelled()) {
@@ -32,9 +37,9 @@ class FeedCheck {
       ++labelled_;
     }
     ++events_;
-    if (events_ <= first_events || events_ % later_stride == 0) [[unlikely]]
+    if (inspects(events_)) [[unlikely]]
       inspect(event);
-    if (events_ <= first_spelled || events_ % spelling_stride == 0) [[unlikely]] {
+    if (checks_spelling(events_)) [[unlikely]] {
       for (const Term& term : event.terms) spellings_.observe(term.field, term.value);
     }
   }
@@ -61,6 +66,12 @@ class FeedCheck {
     bool all_whole = true;
   };
 
+  static bool inspects(std::uint64_t event) {
+    return event <= first_events || event % later_stride == 0;
+  }
+  static bool checks_spelling(std::uint64_t event) {
+    return event <= first_spelled || event % spelling_stride == 0;
+  }
   void inspect(const Event& event);
   void find_unmatched(const Encoder& encoder, std::vector<Notice>& notices);
   void find_ids(const FeatureSettings& settings, std::vector<Notice>& notices);

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <array>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -57,7 +57,7 @@ class LogCheck {
   };
 
   /// The hashes of different values, as many as there is room for.
-  using Values = std::unordered_set<std::uint64_t>;
+  using Values = boost::unordered_flat_set<std::uint64_t>;
 
   struct FieldTally {
     std::uint64_t value = 0;  ///< In the row in hand. 0 is absent.

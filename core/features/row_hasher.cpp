@@ -1,9 +1,11 @@
 #include "core/features/row_hasher.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
 #include "core/base/hash.hpp"
+#include "core/features/speller.hpp"
 
 // Highway includes this file once more for each instruction set, and picks one at run time.
 #undef HWY_TARGET_INCLUDE
@@ -65,69 +67,53 @@ HWY_INLINE hn::Mask<Words> look_odd(Vector text, Vector size) {
       hn::And((text & all(0xff)) < all('9' + 1),
               hn::Or((marks & all(0x1010101010101010)) != all(0), has_exponent));
   const auto boolean = hn::Or(lower == all(0x65757274), lower == all(0x736c6166));
-  const auto bracket_or_backslash = hn::Or(first == all('{'), first == all('|'));
+  const auto bracket_or_backslash = first - all('{') < all(2);
   return hn::Or(hn::Or(number_or_time, boolean),
                 hn::Or(bracket_or_backslash, (text & all(0x8080808080808080)) != all(0)));
 }
 
-std::size_t hash_row(std::span<const Term> terms, Speller& speller, const std::uint64_t* seeds,
-                     std::uint64_t* keys, std::uint64_t* sizes, std::uint32_t* hashes) {
+std::uint32_t* hash_row(RowHasher::Values values, const std::uint64_t* seeds, std::uint64_t* keys,
+                        std::uint64_t* sizes, std::uint32_t* hashes, std::uint32_t* left) {
   const Words d;
   const hn::FixedTag<std::uint8_t, sizeof *keys> bytes;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    const std::string_view value = terms[i].value;
+  for (std::size_t i = 0; i < values.size; ++i) {
+    const std::string_view value = values[i];
     const auto* const text = reinterpret_cast<const std::uint8_t*>(value.data());
     hn::StoreU(hn::MaskedLoad(hn::FirstN(bytes, value.size() % 256), bytes, text), bytes,
                reinterpret_cast<std::uint8_t*>(keys + i));
     sizes[i] = value.size();
   }
 
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < terms.size(); i += hn::Lanes(d)) {
+  for (std::size_t i = 0; i < values.size; i += hn::Lanes(d)) {
     const Vector text = hn::LoadU(d, keys + i);
     const Vector size = hn::LoadU(d, sizes + i);
-    Vector key = hash_words(text, size, hn::LoadU(d, seeds + i));
+    const Vector key = hash_words(text, size, hn::LoadU(d, seeds + i));
     hn::StoreU(key, d, keys + i);
+    const hn::Rebind<std::uint32_t, Words> halves;
+    hn::StoreU(hn::TruncateTo(halves, hn::ShiftRight<32>(key)), halves, hashes + i);
 
+    const auto is_other = hn::Or(size - all(1) > all(7), look_odd(text, size));
     std::uint8_t others = 0;
-    hn::StoreMaskBits(d, hn::And(size != all(0), hn::Or(size > all(8), look_odd(text, size))),
+    hn::StoreMaskBits(d, hn::And(is_other, hn::FirstN(d, std::min(values.size - i, hn::Lanes(d)))),
                       &others);
-    if (others != 0) [[unlikely]] {
-      for (; others != 0; others &= others - 1) {
-        const std::size_t at = i + std::countr_zero(others);
-        if (may_be_list(terms[at].value)) return RowHasher::met_list;
-        keys[at] = hash_text(speller.name(terms[at].value), seeds[at]);
-      }
-      key = hn::LoadU(d, keys + i);
-    }
-
-    // Packs the upper halves of the keys whose values are there.
-    const hn::Repartition<std::uint32_t, Words> halves;
-    const hn::Half<decltype(halves)> eight;
-    const auto wanted = hn::BitCast(halves, hn::ShiftLeft<32>(size)) != hn::Zero(halves);
-    const auto upper = hn::Compress(hn::BitCast(halves, key), wanted);
-    hn::StoreU(hn::LowerHalf(eight, upper), eight, hashes + count);
-    count += hn::CountTrue(halves, wanted);
+    for (; others != 0; others &= others - 1) *left++ = i + std::countr_zero(others);
   }
-  return count;
+  return left;
 }
 
 #else
 
-std::size_t hash_row(std::span<const Term> terms, Speller& speller, const std::uint64_t* seeds,
-                     std::uint64_t* keys, std::uint64_t* /*sizes*/, std::uint32_t* hashes) {
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    std::string_view value = terms[i].value;
-    if (value.empty()) continue;
-    if (looks_odd(value)) [[unlikely]] {
-      if (may_be_list(value)) return RowHasher::met_list;
-      value = speller.name(value);
+std::uint32_t* hash_row(RowHasher::Values values, const std::uint64_t* seeds, std::uint64_t* keys,
+                        std::uint64_t* /*sizes*/, std::uint32_t* hashes, std::uint32_t* left) {
+  for (std::size_t i = 0; i < values.size; ++i) {
+    if (values[i].empty() || looks_odd(values[i])) [[unlikely]] {
+      *left++ = i;
+    } else {
+      keys[i] = hash_text(values[i], seeds[i]);
+      hashes[i] = keys[i] >> 32;
     }
-    keys[i] = hash_text(value, seeds[i]);
-    hashes[count++] = keys[i] >> 32;
   }
-  return count;
+  return left;
 }
 
 #endif
@@ -140,9 +126,15 @@ namespace clickodds {
 
 HWY_EXPORT(hash_row);
 
-std::size_t RowHasher::hash(std::span<const Term> terms, Speller& speller, std::uint32_t* hashes) {
-  return HWY_DYNAMIC_DISPATCH(hash_row)(terms, speller, seeds_.data(), keys_.data(), sizes_.data(),
-                                        hashes);
+std::span<const std::uint32_t> RowHasher::hash(Values values, const std::uint64_t* seeds,
+                                               std::uint32_t* hashes) {
+  if (keys_.size() < values.size + overrun) {
+    keys_.resize(values.size + overrun);
+    sizes_.resize(keys_.size());
+    left_.resize(keys_.size());
+  }
+  return {left_.data(), HWY_DYNAMIC_DISPATCH(hash_row)(values, seeds, keys_.data(), sizes_.data(),
+                                                       hashes, left_.data())};
 }
 
 }  // namespace clickodds

@@ -3,42 +3,46 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
-
-#include "core/features/event.hpp"
-#include "core/features/speller.hpp"
 
 namespace clickodds {
 
-/// Hashes rows of categories that all have the same fields, several values at a time where the
-/// processor can. A key is that of `single_key` either way.
+/// Hashes the ordinary values of a row, several at a time where the processor can. A key is that of
+/// `single_key` either way.
 class RowHasher {
  public:
-  /// It may write this many hashes too many.
+  /// It may read this many seeds too many, and write as many hashes.
   static constexpr std::size_t overrun = 8;
-  /// It has given up, because a value `may_be_list`.
-  static constexpr std::size_t met_list = SIZE_MAX;
 
-  /// Begins rows whose fields have these seeds.
-  void set_seeds(const auto& seeds) {
-    seeds_.assign(seeds.begin(), seeds.end());
-    const std::size_t padded = seeds_.size() + overrun;
-    seeds_.resize(padded);
-    keys_.resize(padded);
-    sizes_.assign(padded, 0);
-  }
+  /// The `value` of each of some structs.
+  struct Values {
+    template <class T>
+    explicit Values(std::span<T> row)
+        : first(row.empty() ? nullptr : &row[0].value), stride(sizeof(T)), size(row.size()) {}
 
-  /// Writes the hashes of the names of the terms that are not absent, and returns how many, or
-  /// `met_list`.
-  std::size_t hash(std::span<const Term> terms, Speller& speller, std::uint32_t* hashes);
+    std::string_view operator[](std::size_t i) const {
+      return *reinterpret_cast<const std::string_view*>(reinterpret_cast<const char*>(first) +
+                                                        i * stride);
+    }
 
-  /// Of one of the last terms.
-  [[nodiscard]] std::uint64_t key(std::size_t i) const { return keys_[i]; }
+    const std::string_view* first;
+    std::size_t stride;
+    std::size_t size;
+  };
+
+  /// Returns the places of the values that it has left to the caller. Every one that is empty or
+  /// `looks_odd` is among them.
+  std::span<const std::uint32_t> hash(Values values, const std::uint64_t* seeds,
+                                      std::uint32_t* hashes);
+
+  /// Of one of the last values.
+  [[nodiscard]] std::uint64_t& key(std::size_t i) { return keys_[i]; }
 
  private:
-  std::vector<std::uint64_t> seeds_;
   std::vector<std::uint64_t> keys_;
   std::vector<std::uint64_t> sizes_;
+  std::vector<std::uint32_t> left_;
 };
 
 }  // namespace clickodds

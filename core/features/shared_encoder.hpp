@@ -19,7 +19,7 @@ class SharedEncoder {
   /// Applies the settings and the limits. An event that will not be hashed may take less work.
   Verdict check(const Event& event, bool will_be_hashed) {
     if (std::exchange(serial_, event.serial) != event.serial || serial_ == 0) stage_ = Stage::fresh;
-    if (stage_ != Stage::fresh) return {};
+    if (stage_ != Stage::fresh || event.features != nullptr) return {};
     if (!will_be_hashed && event.terms.empty()) return {};
     const bool known = encoder_.knows(event.terms, event.layout);
     if (!known) {
@@ -33,6 +33,7 @@ class SharedEncoder {
 
   /// Of the event that `check` has just accepted for hashing.
   const Features& hash(const Event& event) {
+    if (event.features != nullptr) return *event.features;
     if (stage_ != Stage::hashed)
       features_ = stage_ == Stage::known ? encoder_.hash_known(event.terms) : encoder_.hash();
     stage_ = Stage::hashed;

@@ -1,6 +1,8 @@
 #include "core/health/slice_watch.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <utility>
 
 #include "core/base/hash.hpp"
@@ -11,6 +13,10 @@ namespace {
 
 constexpr std::uint32_t claim_growth = 4;
 constexpr std::uint32_t strongest_claim = 255;
+
+std::uint32_t first_place(std::uint32_t hash) {
+  return hash % (SliceWatch::max_values / SliceWatch::ways) * SliceWatch::ways;
+}
 
 FeatureName name_with_hash(const NameList& names, std::uint32_t hash) {
   FeatureName found{"(unnamed)", ""};
@@ -60,38 +66,50 @@ void SliceWatch::hear(std::string_view sender, Jumps& jumps) {
   senders.push_back({std::string(sender)});
 }
 
-void SliceWatch::contest_place(std::size_t first, std::uint32_t hash, Jumps& jumps) {
+/// Null unless the value has a place afterwards.
+SliceWatch::Value* SliceWatch::contest_place(std::uint32_t hash, Jumps& jumps) {
+  const std::uint32_t first = first_place(hash);
+  // One event may have a value twice.
+  if (std::ranges::count(std::span(hashes).subspan(first, ways), hash) > 0) return nullptr;
   Value& weakest =
       *std::ranges::min_element(std::span(values).subspan(first, ways), {}, &Value::claim);
   if (weakest.claim > 0) {
     --weakest.claim;
-    return;
+    return nullptr;
   }
   const std::uint32_t old_hash = std::exchange(hashes[&weakest - values.data()], hash);
   if (weakest.rate.direction != 0) jumps.end(Jump::Of::value, old_hash);
-  weakest = {};
+  return &(weakest = {});
 }
 
 void SliceWatch::add(const Features& features, const LabelCounts& event, bool from_sender,
                      std::uint64_t serial, Jumps& jumps) {
   constexpr std::size_t most_of_an_event = 256;
   if (values.empty()) make_room();
-  // Most values without a place are rare, and a common one does not have to wait long for one.
-  const bool contests = is_one_in(4, serial);
-  for (const std::uint32_t hash :
-       features.hashes.first(std::min(features.singles, most_of_an_event))) {
-    const std::size_t first = hash % (max_values / ways) * ways;
-    const auto way_of_hash = [&] {
-      std::size_t way = ways;
-      for (std::size_t i = 0; i < ways; ++i) way = hashes[first + i] == hash ? i : way;
-      return way;
-    };
-    if (contests && way_of_hash() == ways) contest_place(first, hash, jumps);
-    const std::size_t way = way_of_hash();
-    if (way == ways) continue;
-    Value& value = values[first + way];
+  const std::span own = features.hashes.first(std::min(features.singles, most_of_an_event));
+  const auto count = [&](Value& value) {
     value.claim = std::min(value.claim + claim_growth, strongest_claim);
     value.counts = value.counts.plus(event);
+  };
+  // Which values have a place cannot be predicted, so they are sorted out without a branch.
+  std::array<std::uint32_t, most_of_an_event> places;
+  std::array<std::uint32_t, most_of_an_event> others;
+  std::size_t placed = 0;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const std::uint32_t first = first_place(own[i]);
+    unsigned found = 1U << ways;
+    for (std::size_t way = 0; way < ways; ++way)
+      found |= static_cast<unsigned>(hashes[first + way] == own[i]) << way;
+    const std::uint32_t way = std::countr_zero(found);
+    __builtin_prefetch(&values[places[placed] = first + way % ways]);
+    others[i - placed] = own[i];
+    placed += 1 - way / ways;
+  }
+  for (const std::uint32_t place : std::span(places).first(placed)) count(values[place]);
+  // Most values without a place are rare, and a common one does not have to wait long for one.
+  for (const std::uint32_t hash :
+       std::span(others).first(is_one_in(4, serial) ? own.size() - placed : 0)) {
+    if (Value* const value = contest_place(hash, jumps)) count(*value);
   }
   if (from_sender && !senders.empty()) senders.back().counts = senders.back().counts.plus(event);
 }

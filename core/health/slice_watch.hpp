@@ -64,7 +64,7 @@ struct SliceWatch {
   [[nodiscard]] std::vector<FeatureName> burst(const Period& period, const NameList& names) const;
 
  private:
-  void contest_place(std::size_t first, std::uint32_t hash, Jumps& jumps);
+  Value* contest_place(std::uint32_t hash, Jumps& jumps);
 };
 
 }  // namespace clickodds

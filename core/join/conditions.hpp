@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <deque>
@@ -37,8 +39,13 @@ struct Conditions {
     return stamp;
   }
 
+  /// If it has been taken, a later outcome may have its id by now, and that one stays.
   void drop_oldest() {
-    by_id.erase(order.front().stamp.id);
+    using Bytes = std::array<char, sizeof(Stamp)>;  // A time may be NaN.
+    const Stamp& oldest = order.front().stamp;
+    const auto found = by_id.find(oldest.id);
+    if (found != by_id.end() && std::bit_cast<Bytes>(found->second) == std::bit_cast<Bytes>(oldest))
+      by_id.erase(found);
     order.pop_front();
   }
 };

@@ -27,16 +27,21 @@ class Batcher {
   /// up to `skim_bytes` may be left without its terms. A line that any model takes is accepted.
   Verdict add(Source& source, const auto& decode) {
     ++serial_;
-    Verdict verdict = decode(event_, is_plain_ ? first_.skim_bytes() : skim_bytes_for_all());
-    event_.serial = serial_;
-    if (!verdict) [[likely]] {
-      if (!is_plain_ || !event_.labelled()) return distribute(source);
-      verdict = first_.add(event_, source, batch_);
+    if (Verdict flaw = decode(event_, is_plain_ ? first_.skim_bytes() : skim_bytes_for_all()))
+        [[unlikely]] {
+      count(*flaw);
+      return flaw;
     }
+    event_.serial = serial_;
+    if (!is_plain_ || !event_.labelled()) return distribute(source);
+    Verdict verdict = first_.add(event_, source, batch_);
     if (verdict) [[unlikely]]
       count(*verdict);
     return verdict;
   }
+
+  /// Whether the next event may come with its features in place of its terms, unless it is a click.
+  [[nodiscard]] bool takes_features() const { return is_plain_ && !first_.wants_terms(); }
 
   /// For a line that could not be decoded.
   void count(const Rejection& rejection);

@@ -89,6 +89,11 @@ class Intake {
     return drops_next_negative_ && !probes_negative(serial) ? encoder_.safe_bytes() : 0;
   }
 
+  /// Whether the next event needs its terms even if it is no click, and comes with its features.
+  [[nodiscard]] bool wants_terms() const {
+    return check_.wants_next() || !monitored_.empty() || commons_->will_name(false, accepted_ + 1);
+  }
+
   [[nodiscard]] bool joins() const { return joins_; }
   [[nodiscard]] const std::shared_ptr<IntakeCommons>& commons() const { return commons_; }
 

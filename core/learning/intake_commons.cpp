@@ -10,7 +10,7 @@ IntakeCommons::Loan IntakeCommons::lend() const {
 }
 
 void IntakeCommons::name(Encoder& encoder, bool click, std::uint64_t serial) {
-  if (!names_all_.load(std::memory_order_relaxed) && !Namer::always_looks_at(click, serial)) return;
+  if (!will_name(click, serial)) return;
   const std::scoped_lock lock(mutex_);
   namer_.add_new(encoder, click, serial, new_names_);
   if (names_all_ != namer_.names_all()) names_all_ = namer_.names_all();

@@ -29,6 +29,10 @@ class IntakeCommons {
 
   [[nodiscard]] Loan lend() const;
 
+  /// Whether `name` would look at such an event.
+  [[nodiscard]] bool will_name(bool click, std::uint64_t serial) const {
+    return names_all_.load(std::memory_order_relaxed) || Namer::always_looks_at(click, serial);
+  }
   /// Names the features that `encoder` last hashed, if they need it. `serial` counts the events.
   void name(Encoder& encoder, bool click, std::uint64_t serial);
 

@@ -18,19 +18,23 @@ bool was_joined(const ExampleView& view) {
   return view.stamp != nullptr && view.stamp->id != 0;
 }
 
+bool is_of_these_lanes(const Forecast& forecast, const ModelHead& head) {
+  return forecast.restarts == static_cast<std::uint16_t>(head.restarts);
+}
+
 /// Whether a forecast may teach the shares. The errors on a new campaign come all together, and
 /// then stop. Shares that learned from them would go on shrinking p towards the usual rate long
 /// after the campaign is known. That is right only where many bids are blind.
-bool is_fair_judge(const Forecast& forecast, bool label, ModelHead& head) {
-  constexpr float remembered_clicks = 4000;
+bool is_fair_judge(const Forecast& forecast, const ModelHead& head) {
   constexpr float many = 0.25F;
-  if (forecast.restarts != static_cast<std::uint16_t>(head.restarts)) return false;
-  const bool fair = forecast.blind == 0 || head.blind_share > many;
-  if (label) {
-    head.blind_share += ((forecast.blind != 0 ? 1.0F : 0.0F) - head.blind_share) /
-                        std::min(static_cast<float>(head.clicks + 1), remembered_clicks);
-  }
-  return fair;
+  return is_of_these_lanes(forecast, head) && (forecast.blind == 0 || head.blind_share > many);
+}
+
+void count_blind_click(const Forecast& forecast, ModelHead& head) {
+  constexpr float remembered_clicks = 4000;
+  if (!is_of_these_lanes(forecast, head)) return;
+  head.blind_share += ((forecast.blind != 0 ? 1.0F : 0.0F) - head.blind_share) /
+                      std::min(static_cast<float>(head.clicks + 1), remembered_clicks);
 }
 
 }  // namespace
@@ -90,6 +94,7 @@ void Learner::take_examples(const Batch& batch) {
       view.features = state_.monitor.leaks.screen(view.features, view.example.label(),
                                                   state_.model.fields, state_.names);
       view.forecast = look_back(view);
+      prefetch_past(list, cursor);
     }
     ++state_.counts.received;
     if (view.example.labelled()) {
@@ -205,12 +210,24 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   if (then == nullptr) return nullptr;
   const std::uint32_t r = model.thinning();
   if (!view.example.label() && !is_one_in(r, state_.weigher.by_label[0].count)) return nullptr;
-  const Weights weights = then->weights();
-  if (r == 1) weights.prefetch_upcoming(view.features);
-  forecast_ = weights.forecast(view.features, *bid_work_);
+  forecast_ = then->weights().forecast(view.features, *bid_work_);
   forecast_.r = static_cast<float>(r);
   if (!past.has_met_the_feed()) forecast_.restarts = Forecast::no_judge;
   return &forecast_;
+}
+
+/// Few of the late copy's slots are in any cache, so they start to load some events before
+/// `look_back` is likely to want them. `next` is the place after the event in hand.
+void Learner::prefetch_past(const ExampleList& list, ExampleList::Cursor next) const {
+  constexpr std::size_t lead = 3;
+  const std::size_t later = next.example + lead - 1;
+  if (later >= list.examples.size() || !state_.model.past.copy) return;
+  const auto r = static_cast<std::uint32_t>(forecast_.r);
+  if (!list.examples[later].label() && !is_one_in(r, state_.weigher.by_label[0].count + lead))
+    return;
+  while (next.example < later) next.hash += list.examples[next.example++].size;
+  state_.model.past.copy->weights().prefetch(
+      {std::span(list.features.hashes).subspan(next.hash, list.examples[later].size)});
 }
 
 void Learner::take_labelled(ExampleView& view) {
@@ -396,9 +413,9 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
     as_served.r = static_cast<std::uint32_t>(view.forecast->r);
   }
   if (model.cross_search) model.cross_search->pass(delays_since_last(view));
-  const bool can_judge = view.forecast != nullptr
-                             ? is_fair_judge(*view.forecast, target.label, model.head)
-                             : state_.label_delay.length == 0;
+  const bool can_judge = view.forecast != nullptr ? is_fair_judge(*view.forecast, model.head)
+                                                  : state_.label_delay.length == 0;
+  if (view.forecast != nullptr && target.label) count_blind_click(*view.forecast, model.head);
   if (trainer_.learn(target, can_judge ? &as_served : nullptr)) model.start_afresh();
   value_examples_.follow(model.fields, state_.names);
 }

@@ -1,37 +1,47 @@
 #include "core/model/changes.hpp"
 
-#include <utility>
+#include <algorithm>
 
-#include "core/base/cloned.hpp"
+#include "core/base/prefetch.hpp"
 
 namespace clickodds {
 
-void Changes::restart(std::size_t table_size) {
-  for (const std::uint32_t slot : std::span(list_).first(std::exchange(count_, 0)))
-    marks_[slot / 64] = 0;
-  marks_.resize(table_size / 64 + 1);
+std::vector<std::uint32_t> Changes::slots() {
+  drop_repeats();
+  return list_;
 }
 
-CLICKODDS_CLONED void Changes::note(std::span<const std::uint32_t> hashes, std::uint32_t shift,
-                                    std::uint32_t first) {
+void Changes::restart(std::size_t table_size) {
+  for (const std::uint32_t slot : std::span(list_).first(marked_)) marks_[slot / 64] = 0;
+  marks_.resize(table_size / 64 + 1);
+  list_.clear();
+  marked_ = 0;
+}
+
+void Changes::note(std::span<const std::uint32_t> hashes, std::uint32_t shift,
+                   std::uint32_t first) {
   if (!kept()) return;
-  if (list_.size() < count_ + hashes.size()) list_.resize(2 * (count_ + hashes.size()));
+  list_.insert(list_.end(), hashes.begin(), hashes.end());
+  for (std::uint32_t& slot : std::span(list_).last(hashes.size())) slot = first + (slot >> shift);
+  constexpr std::size_t most_unmarked = 2048;
+  if (list_.size() - marked_ > most_unmarked) drop_repeats();
+}
+
+/// The marks of one event would mostly miss the cache. Those of many can be fetched ahead.
+void Changes::drop_repeats() {
+  constexpr std::size_t lead = 32;
+  const std::span list = list_;
   std::uint64_t* const marks = marks_.data();
-  // Two loops, so that no look at the marks waits to know where the last slot has been written.
-  constexpr std::uint32_t known = 1U << 31;
-  std::uint32_t* end = list_.data() + count_;
-  const std::span added(end, hashes.size());
-  for (std::size_t i = 0; i < added.size(); ++i) {
-    const std::uint32_t slot = first + (hashes[i] >> shift);
-    added[i] = slot | static_cast<std::uint32_t>(marks[slot / 64] >> slot % 64) * known;
-    marks[slot / 64] |= std::uint64_t{1} << slot % 64;
+  std::size_t end = marked_;
+  for (std::size_t i = marked_; i < list.size(); ++i) {
+    prefetch_from_table(&marks[list[std::min(i + lead, list.size() - 1)] / 64]);
+    // Each slot is written, and stays only if it is new. A branch could not be predicted.
+    const std::uint32_t slot = list[end] = list[i];
+    const std::uint64_t before = marks[slot / 64];
+    marks[slot / 64] = before | std::uint64_t{1} << slot % 64;
+    end += ~before >> slot % 64 & 1;
   }
-  // Each slot is written, and stays only if it is new. A branch could not be predicted.
-  for (const std::uint32_t slot : added) {
-    *end = slot;
-    end += slot < known ? 1 : 0;
-  }
-  count_ = end - list_.data();
+  list_.resize(marked_ = end);
 }
 
 }  // namespace clickodds

@@ -14,9 +14,7 @@ class Changes {
   [[nodiscard]] bool kept() const { return !marks_.empty(); }
 
   /// Each once, in the order of their first change.
-  [[nodiscard]] std::vector<std::uint32_t> slots() const {
-    return {list_.data(), list_.data() + count_};
-  }
+  [[nodiscard]] std::vector<std::uint32_t> slots();
 
   /// Begins an empty set, for a table of this size.
   void restart(std::size_t table_size);
@@ -25,9 +23,11 @@ class Changes {
   void note(std::span<const std::uint32_t> hashes, std::uint32_t shift, std::uint32_t first = 0);
 
  private:
+  void drop_repeats();
+
   std::vector<std::uint64_t> marks_;  ///< A bit for each slot.
-  std::vector<std::uint32_t> list_;   ///< The marked slots, and then room for more.
-  std::size_t count_ = 0;
+  std::vector<std::uint32_t> list_;   ///< The marked slots, and then the latest, which may repeat.
+  std::size_t marked_ = 0;
 };
 
 }  // namespace clickodds

@@ -37,10 +37,10 @@ constexpr Covariance covariance_of(const Doubt& doubt) {
 // Any lane may turn out to be the right one, and an interaction's share may be 0.3 off. But each
 // lane is calibrated by itself, so the shares' sum starts within 0.13 of 1, and the level within
 // 3%.
-constexpr Covariance first_covariance = covariance_of({0.15, 0.016, 0.1, 0.001});
+constexpr Covariance first_covariance = covariance_of({0.15, 0.016, 0.08, 0.001});
 // Added for each click's worth of information. It makes the filter remember tens of thousands of
-// clicks. Ten times as much chases the weather on a real log, and serves worse than a constant.
-constexpr Covariance share_drift = covariance_of({3e-8, 1.6e-8, 1e-8, 1e-9});
+// clicks. Thirty times as much chases the weather on a real log, and serves worse than a constant.
+constexpr Covariance share_drift = covariance_of({1e-8, 5e-9, 1e-9, 1e-9});
 
 }  // namespace
 

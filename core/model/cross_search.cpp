@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "core/base/logistic.hpp"
+#include "core/base/prefetch.hpp"
 #include "core/model/model.hpp"
 
 namespace clickodds {
@@ -72,7 +73,7 @@ void CrossSearch::observe(const Weights& weights, const Features& features, Fiel
     const std::uint32_t b = places[pair.parents[1]];
     const bool present = a != FieldLookup::nowhere && b != FieldLookup::nowhere;
     *hash = present ? chosen_hash(features.hashes[a], features.hashes[b], pair.salt) : 0;
-    __builtin_prefetch(&cells[*hash++ & (cells.size() - 1)], 1);
+    prefetch_from_table(&cells[*hash++ & (cells.size() - 1)]);
   }
   parts_.resize(table.size());
   const Weights crosses = weights.of_crosses();
@@ -177,7 +178,7 @@ void CrossSearch::choose_a_pair(Model& model, std::size_t most) {
   if (table.chosen().size() >= most) drop_a_pair(model, best()->gain() / 2);
   if (table.chosen().size() >= most || !table.has_room()) return;
   // It is known to matter, so the main lane starts with the spread of a strong field.
-  constexpr Prior first{.precision = {4, 20, 30, 1}};
+  constexpr Prior first{.precision = {10, 20, 100, 1}};
   Pair& pair = *best();
   pair.chosen = table.choose(pair.parents[0], pair.parents[1], pair.salt, first);
   pair.age = 0;

@@ -83,6 +83,7 @@ void FieldLookup::find_anew(const FieldTable& table, const Features& features) {
   knows_fields_ = true;
   bool has_training_only = false;
   std::uint64_t* const present = present_.data();
+  std::uint64_t first_word = 0;  // In a register, so that no field waits for the last one's store.
   for (std::size_t i = 0; FieldNumber& number : numbers_) {
     const FieldId id = features.field(i);
     Found& found = recent_[id % recent_.size()];
@@ -94,9 +95,12 @@ void FieldLookup::find_anew(const FieldTable& table, const Features& features) {
     }
     number = found.number;
     has_training_only |= found.training_only;
-    if (set_bit(present, found.number)) repeats_.push_back(found.number);
+    const bool repeats = found.number < 64 ? set_bit(&first_word, found.number % 64)
+                                           : set_bit(present, found.number);
+    if (repeats) repeats_.push_back(found.number);
     ++i;
   }
+  present[0] = first_word;
   has_training_only_ = has_training_only;
   if (!knows_fields_) return;
   if (!table.chosen().empty()) find_crosses(table);

@@ -81,7 +81,7 @@ class FieldLookup {
   bool has_training_only_ = false;
 
   // For the table as it is shaped now:
-  std::array<Found, 1024> recent_;       ///< By the lowest bits of the id.
+  std::array<Found, 4096> recent_;       ///< By the lowest bits of the id.
   std::vector<std::uint64_t> expected_;  ///< A bit for each number.
   std::vector<std::uint64_t> present_;
 };

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/base/cloned.hpp"
+#include "core/base/prefetch.hpp"
 #include "core/model/weights.hpp"
 
 namespace clickodds {
@@ -38,7 +39,7 @@ bool InteractionsUpdate::fits(std::size_t table_size) const {
 
 void Interactions::prefetch(const Features& features) const {
   for (const std::uint32_t hash : features.hashes.first(features.singles))
-    __builtin_prefetch(&row(hash));
+    prefetch_from_table(&row(hash));
 }
 
 InteractionsUpdate Interactions::update_for(std::span<const std::uint32_t> slots) const {
@@ -58,7 +59,7 @@ void Interactions::apply(const InteractionsUpdate& update) {
   fields = update.fields[0];
   for (std::size_t i = 0; i < update.rows.size(); ++i) {
     constexpr std::size_t lead = 16;
-    if (i + lead < update.rows.size()) __builtin_prefetch(&rows_[update.indexes[i + lead]], 1);
+    if (i + lead < update.rows.size()) prefetch_from_table(&rows_[update.indexes[i + lead]]);
     rows_[update.indexes[i]] = update.rows[i];
   }
 }
@@ -93,7 +94,7 @@ CLICKODDS_CLONED void Pass::start(const Weights& weights, const Features& featur
       place_of[number] = count_;
       fields_[count_++].begin(number);
     }
-    if (features.upcoming != nullptr) __builtin_prefetch(&model.row(features.upcoming[i]));
+    if (features.upcoming != nullptr) prefetch_from_table(&model.row(features.upcoming[i]));
     const std::uint32_t hash = features.hashes[i];
     Field& field = fields_[place_of[number]];
     field.values += 1;

@@ -23,8 +23,8 @@ struct Steps {
 // they do not suit loses its share.
 constexpr Steps vector_steps{0.35F, 0.015F};
 constexpr Steps pair_weights_steps{0.5F, 0.01F};
-constexpr Steps hidden_steps{0.025F, 0.1F};
-constexpr Steps output_steps{0.005F, 1};
+constexpr Steps hidden_steps{0.028F, 0.1F};
+constexpr Steps output_steps{0.007F, 1};
 // Deviations to start from. Nothing is learned from zeros, since each gradient is a product.
 constexpr float first_vector = 0.075F;
 constexpr float first_hidden = 0.17F;

@@ -46,8 +46,9 @@ Model::Model(FeatureSettings features, OptimizerSettings optimizer)
       throw UsageError("interactions need the optimizer auto, which learns their share");
     interactions = std::make_unique<Interactions>(features_.bits);
     interactions_rule = std::make_unique<InteractionsRule>();
-    // Halfway between useless and right. Rare clicks would be slow to earn them a share from 0.
-    head.combiner.share[pairs_term] = head.combiner.share[network_term] = 0.5;
+    // Between useless and right. Rare clicks would be slow to earn them a share from 0.
+    head.combiner.share[pairs_term] = 0.5;
+    head.combiner.share[network_term] = 0.4;
   }
   if (features_.chooses_crosses()) {
     if (!is_bayesian())

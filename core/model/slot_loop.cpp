@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/base/cloned.hpp"
+#include "core/base/prefetch.hpp"
 
 namespace clickodds {
 namespace {
@@ -181,8 +182,8 @@ void update_one(Slot& slot, std::uint32_t hash, Lanes weight, Lanes precision, c
   store(slot, loaded.low, loaded.high);
 }
 
-/// Calls `keep(weight, precision)` for each two features.
-PlainSums sum_and_keep(const Slot* slots, const PlainFeatures& features, auto keep) {
+/// Calls `fetch(place)` for each feature, and `keep(weight, precision, owned)` for each two.
+PlainSums sum_and_keep(const Slot* slots, const PlainFeatures& features, auto fetch, auto keep) {
   const auto [hashes, fields, priors, shift, upcoming] = features;
   const Masks<TwoLanes> masks;
   TwoLanes weight{};
@@ -190,13 +191,14 @@ PlainSums sum_and_keep(const Slot* slots, const PlainFeatures& features, auto ke
   BitsOf<TwoLanes> owners{};
   std::size_t i = 0;
   for (; i + 1 < hashes.size(); i += 2) {
-    __builtin_prefetch(&slots[upcoming[i] >> shift]);
+    fetch(i);
+    fetch(i + 1);
     const Prior& a = priors[fields[i]];
     const Prior& b = priors[fields[i + 1]];
     const Read<TwoLanes> read =
         read_slots(load_two(slots[hashes[i] >> shift], slots[hashes[i + 1] >> shift], &hashes[i]),
                    join(a.precision, b.precision), join(a.mean, b.mean), masks);
-    keep(read.weight, read.precision);
+    keep(read.weight, read.precision, (read.own_owner & masks.claim) > 0);
     weight += read.weight;
     variance += read.variance;
     owners |= read.own_owner;
@@ -204,11 +206,12 @@ PlainSums sum_and_keep(const Slot* slots, const PlainFeatures& features, auto ke
   PlainSums sums{first_of(weight) + second_of(weight), first_of(variance) + second_of(variance)};
   std::int32_t owner = owners[0] | owners[4];
   if (i < hashes.size()) {
-    __builtin_prefetch(&slots[upcoming[i] >> shift]);
+    fetch(i);
     const Prior& prior = priors[fields[i]];
     const Read<Lanes> read =
         read_slots(load_one(slots[hashes[i] >> shift], hashes[i]), prior.precision, prior.mean, {});
-    keep(repeated<TwoLanes>(read.weight), repeated<TwoLanes>(read.precision));
+    keep(repeated<TwoLanes>(read.weight), repeated<TwoLanes>(read.precision),
+         BitsOf<TwoLanes>{} + (read.own_owner[0] & 0xff) > 0);
     sums.weight += read.weight;
     sums.variance += read.variance;
     owner |= read.own_owner[0];
@@ -221,16 +224,21 @@ PlainSums sum_and_keep(const Slot* slots, const PlainFeatures& features, auto ke
 }  // namespace
 
 CLICKODDS_CLONED PlainSums sum_slots(const Slot* slots, const PlainFeatures& features) {
-  return sum_and_keep(slots, features, [](const TwoLanes&, const TwoLanes&) {});
+  return sum_and_keep(slots, features, [](std::size_t) {}, [](const auto&...) {});
 }
 
 CLICKODDS_CLONED PlainSums SlotLoop::read(const Slot* slots, const PlainFeatures& features) {
   if (2 * beliefs_.size() < features.hashes.size()) beliefs_.resize(features.hashes.size());
   return sum_and_keep(
       slots, features,
-      [out = beliefs_.data()](const TwoLanes& weight, const TwoLanes& precision) mutable {
+      [slots, upcoming = features.upcoming, shift = features.shift](std::size_t i) {
+        prefetch_from_table(&slots[upcoming[i] >> shift]);
+      },
+      [out = beliefs_.data()](const TwoLanes& weight, const TwoLanes& precision,
+                              const BitsOf<TwoLanes>& owned) mutable {
         std::memcpy(&out->weight, &weight, sizeof weight);
         std::memcpy(&out->precision, &precision, sizeof precision);
+        std::memcpy(&out->owned, &owned, sizeof owned);
         ++out;
       });
 }
@@ -254,7 +262,6 @@ CLICKODDS_CLONED std::size_t SlotLoop::learn(Slot* slots, const PlainFeatures& f
 
   const Beliefs* read = beliefs;
   for (std::size_t i = 0; i + 1 < hashes.size(); i += 2, ++read) {
-    __builtin_prefetch(&slots[upcoming[i + 1] >> shift]);
     Slot& a = slots[hashes[i] >> shift];
     Slot& b = slots[hashes[i + 1] >> shift];
     if (&a == &b) [[unlikely]] {
@@ -280,6 +287,23 @@ CLICKODDS_CLONED std::size_t SlotLoop::learn(Slot* slots, const PlainFeatures& f
     }
   }
   return fresh + unused[0] + unused[4];
+}
+
+CLICKODDS_CLONED void SlotLoop::add_gain(Slot* slots, const PlainFeatures& features,
+                                         const Step& step) const {
+  const auto [hashes, fields, priors, shift, upcoming] = features;
+  const auto add = [slots, shift = shift, gain = step.gain, dither = step.dither](
+                       std::uint32_t hash, LaneBits owned) {
+    Slot& slot = slots[hash >> shift];
+    const Lanes sum = add_dithered(half_of(slot, 0), only(owned, gain), dither);
+    std::memcpy(static_cast<void*>(&slot), &sum, sizeof sum);
+  };
+  const Beliefs* read = beliefs_.data();
+  for (std::size_t i = 0; i + 1 < hashes.size(); i += 2, ++read) {
+    add(hashes[i], read->owned[0]);
+    add(hashes[i + 1], read->owned[1]);
+  }
+  if (hashes.size() % 2 != 0) add(hashes.back(), read->owned[0]);
 }
 
 CLICKODDS_CLONED void learn_slot(Slot& slot, std::uint32_t hash, const Prior& prior,

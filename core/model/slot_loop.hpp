@@ -18,8 +18,8 @@ struct PlainFeatures {
   const FieldNumber* fields;
   const Prior* priors;  ///< By field.
   std::uint32_t shift;  ///< A hash's slot is `hash >> shift`.
-  /// As many hashes again, whose slots start to load on the way.
-  const std::uint32_t* upcoming;
+  /// For a SlotLoop: as many hashes again, whose slots start to load while it reads.
+  const std::uint32_t* upcoming = nullptr;
 };
 
 struct PlainSums {
@@ -36,11 +36,15 @@ class SlotLoop {
   PlainSums read(const Slot* slots, const PlainFeatures& features);
   /// The features must be those that were last read. Returns how many slots got their first use.
   std::size_t learn(Slot* slots, const PlainFeatures& features, const Step& step) const;
+  /// The same, but it adds only the step's gain, and only to the slots that the features own. That
+  /// moves their weights as far as `learn` would, for a fifth of the work.
+  void add_gain(Slot* slots, const PlainFeatures& features, const Step& step) const;
 
   /// Of two features, side by side.
-  struct alignas(64) Beliefs {
+  struct alignas(32) Beliefs {
     std::array<Lanes, 2> weight;
     std::array<Lanes, 2> precision;
+    std::array<LaneBits, 2> owned;
   };
 
  private:

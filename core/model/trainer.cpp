@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/base/logistic.hpp"
+#include "core/base/prefetch.hpp"
 #include "core/base/random.hpp"
 #include "core/model/gradient_rule.hpp"
 
@@ -18,7 +19,7 @@ const Score& Trainer::score(const Features& features, Detail detail) {
   crosses_ = {cross_hashes, work_->lookup.crosses().data(), plain_.priors, plain_.shift + 1,
               cross_hashes.data()};
   for (const std::uint32_t hash : cross_hashes)
-    __builtin_prefetch(&model_.cross_slots()[hash >> crosses_.shift]);
+    prefetch_from_table(&model_.cross_slots()[hash >> crosses_.shift]);
   amounts_.clear();
   if (!features.values.empty()) set_amounts_apart(/*by_slot=*/false);
   plain_sums_ = loop_.read(model_.slots().data(), plain_);
@@ -55,26 +56,25 @@ void Trainer::add_interactions() {
 void Trainer::set_amounts_apart(bool by_slot) {
   const Weights weights = model_.weights();
   const std::span fields = work_->lookup.numbers();
-  const std::size_t size = features_.hashes.size();
-  if (plain_hashes_.size() < size) {
-    plain_hashes_.resize(size);
-    plain_fields_.resize(size);
-  }
+  const std::span hashes = features_.hashes;
+  plain_hashes_.assign(hashes.begin(), hashes.end());
+  plain_fields_.assign(fields.begin(), fields.end());
   amounts_.clear();
-  std::size_t plain = 0;
-  for (std::size_t i = 0; i < size; ++i) {
-    const std::uint32_t hash = features_.hashes[i];
-    if (features_.x(i) == 1 && !(by_slot && weights.of(hash).owner.has_amounts != 0)) [[likely]] {
-      plain_hashes_[plain] = hash;
-      plain_fields_[plain++] = fields[i];
-    } else {
-      const float x = weights.x(features_, i) / weights.range_of(hash).scale();
-      amounts_.push_back({hash, fields[i], features_.x(i), x, 0});
-    }
+  std::size_t plain = hashes.size();
+  const auto set_apart = [&](std::size_t i) {
+    const float x = weights.x(features_, i) / weights.range_of(hashes[i]).scale();
+    amounts_.push_back({hashes[i], fields[i], features_.x(i), x, 0});
+    // The last plain one takes its place. The loops fetch only as many coming slots as they read.
+    --plain;
+    plain_hashes_[i] = plain_hashes_[plain];
+    plain_fields_[i] = plain_fields_[plain];
+    prefetch_from_table(&weights.slots[plain_.upcoming[plain] >> weights.shift]);
+  };
+  for (std::size_t i = hashes.size(); i-- > 0;) {
+    if (features_.x(i) != 1 || (by_slot && weights.of(hashes[i]).owner.has_amounts != 0))
+        [[unlikely]]
+      set_apart(i);
   }
-  // The loops fetch only as many of the coming slots as they read.
-  for (std::size_t i = plain; i < size; ++i)
-    __builtin_prefetch(&weights.slots[plain_.upcoming[i] >> weights.shift]);
   plain_.hashes = std::span(plain_hashes_).first(plain);
   plain_.fields = plain_fields_.data();
 }
@@ -134,11 +134,19 @@ bool Trainer::has_rare_value() const {
 }
 
 /// The fields make do with half as many non-clicks as the shares do, but take more of those that
-/// looked like clicks. One of those can weigh as much in a mean effect as hundreds of others.
+/// looked like clicks. One of those can weigh as much in a mean effect as hundreds of others. Where
+/// clicks are common, a model that has had many gives them a sample of the clicks too.
 std::uint32_t Trainer::thinning_for_fields(const Target& target) const {
-  if (target.label) return 1;
+  constexpr std::uint64_t enough_clicks = 20'000;
+  constexpr double events_per_click = 32;
+  const ModelHead& head = model_.head;
+  const double rate = head.combiner.clicks / (head.combiner.clicks + head.combiner.negatives + 1);
+  const auto of_all = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
+      std::min(static_cast<std::uint64_t>(events_per_click * rate), head.clicks / enough_clicks), 1,
+      8));
+  if (target.label) return of_all;
   const double odds = target.odds * score_.p / (1 - score_.p);
-  return static_cast<std::uint32_t>(std::clamp(0.5 / odds, 1.0, 2.0 * thinning_ - 1));
+  return of_all * static_cast<std::uint32_t>(std::clamp(0.5 / odds, 1.0, 2.0 * thinning_ - 1));
 }
 
 void Trainer::learn_lanes(const Target& target, bool is_new) {
@@ -208,12 +216,13 @@ void Trainer::learn_by_bayes(const Target& target, bool is_new, std::uint32_t st
     of_bias.gain = without_spare(of_bias.gain);
     of_bias.shrink = without_spare(of_bias.shrink);
   }
-  const Step step = of_bias.for_values(
-      features_.hashes.size() + crosses_.hashes.size() + absent.size(), head.common_trace);
+  // Crosses count a quarter each, or they would leave the single features too little room to drift.
+  const std::size_t crosses = features_.hashes.size() - features_.singles + crosses_.hashes.size();
+  const Step step =
+      of_bias.for_values(features_.singles + absent.size() + crosses / 4, head.common_trace);
 
   if (stands_for != 0) learn_fields(target, stands_for, &step);
-  model_.slots_used_ += loop_.learn(model_.slots_.span().data(), plain_, step);
-  if (!crosses_.hashes.empty()) learn_crosses(step);
+  learn_plain(step, target.label);
   for (const FieldNumber field : absent) {
     // A list or an amount has no weight for being there, so its absence is learned like an amount.
     FieldEntry& entry = fields.entry(field);
@@ -226,6 +235,24 @@ void Trainer::learn_by_bayes(const Target& target, bool is_new, std::uint32_t st
     learn_about_mean(slot, hash, fields.prior(field), step, x, mean);
   }
   learn_slot(head.bias, 0, bias_prior, of_bias);
+}
+
+/// Where clicks are rare, one non-click brings next to no information. So each moves the weights,
+/// but only 1 in r brings the information of r, and decides who owns a slot.
+void Trainer::learn_plain(const Step& step, bool label) {
+  constexpr float most_at_once = 0.125F;
+  const float fitting =
+      std::min(static_cast<float>(thinning_), most_at_once / step.shrink[main_lane]);
+  const std::uint32_t r = label ? 1 : static_cast<std::uint32_t>(std::max(fitting, 1.0F));
+  Slot* const slots = model_.slots_.span().data();
+  if (!is_one_in(r, model_.head.updates)) {
+    loop_.add_gain(slots, plain_, step);
+    if (!crosses_.hashes.empty()) cross_loop_.add_gain(model_.cross_slots().data(), crosses_, step);
+    return;
+  }
+  const Step whole{step.gain, step.shrink * static_cast<float>(r), step.floor, step.dither};
+  model_.slots_used_ += loop_.learn(slots, plain_, whole);
+  if (!crosses_.hashes.empty()) learn_crosses(whole);
 }
 
 void Trainer::learn_crosses(const Step& step) {
@@ -273,7 +300,7 @@ void Trainer::learn_by_gradient(const Target& target) {
     rule(slot, x);
   };
   for (std::size_t i = 0; i < plain_.hashes.size(); ++i) {
-    __builtin_prefetch(&model_.slots_[model_.index_of(plain_.upcoming[i])]);
+    prefetch_from_table(&model_.slots_[model_.index_of(plain_.upcoming[i])]);
     learn_one(plain_.hashes[i], 1);
   }
   for (const Amount& amount : amounts_) learn_one(amount.hash, amount.x);

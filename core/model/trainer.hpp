@@ -63,6 +63,7 @@ class Trainer {
   void learn_by_bayes(const Target& target, bool is_new, std::uint32_t stands_for);
   void learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
                         float x, float mean);
+  void learn_plain(const Step& step, bool label);
   void learn_crosses(const Step& step);
   void search_crosses(const AsServed& as_served);
   void learn_by_gradient(const Target& target);

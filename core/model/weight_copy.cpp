@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "core/base/prefetch.hpp"
+
 namespace clickodds {
 namespace {
 
@@ -24,7 +26,8 @@ void WeightUpdate::fill(const Weights& from, std::vector<std::uint32_t> changed)
   indexes = std::move(changed);
   slots.reserve(indexes.size());
   for (std::size_t i = 0; i < indexes.size(); ++i) {
-    if (i + slots_ahead < indexes.size()) __builtin_prefetch(&from.slots[indexes[i + slots_ahead]]);
+    if (i + slots_ahead < indexes.size())
+      prefetch_from_table(&from.slots[indexes[i + slots_ahead]]);
     const Slot& slot = from.slots[indexes[i]];
     slots.push_back(slot);
     if (has_amounts(slot)) ranges.push_back(from.range_at(indexes[i]));
@@ -92,7 +95,7 @@ void WeightCopy::apply(const WeightUpdate& update) {
   const std::span indexes = update.indexes;
   auto range = update.ranges.begin();
   for (std::size_t i = 0; i < indexes.size(); ++i) {
-    if (i + slots_ahead < indexes.size()) __builtin_prefetch(&slots_[indexes[i + slots_ahead]], 1);
+    if (i + slots_ahead < indexes.size()) prefetch_from_table(&slots_[indexes[i + slots_ahead]]);
     slots_[indexes[i]] = update.slots[i];
     if (has_amounts(update.slots[i])) ranges_[indexes[i]] = *range++;
   }
@@ -109,8 +112,8 @@ void WeightCopy::take(const Weights& from, std::span<const std::uint32_t> change
   if (interactions_) interactions_->fields = from.interactions->fields;
   for (std::size_t i = 0; i < changed.size(); ++i) {
     if (i + slots_ahead < changed.size()) {
-      __builtin_prefetch(&from.slots[changed[i + slots_ahead]]);
-      __builtin_prefetch(&slots_[changed[i + slots_ahead]], 1);
+      prefetch_from_table(&from.slots[changed[i + slots_ahead]]);
+      prefetch_from_table(&slots_[changed[i + slots_ahead]]);
     }
     const std::uint32_t index = changed[i];
     slots_[index] = from.slots[index];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/prefetch.hpp"
 #include "core/model/slot_loop.hpp"
 
 namespace clickodds {
@@ -34,8 +35,7 @@ LaneSums Weights::present_sums(const Features& features, const FieldLookup& look
   const std::span numbers = lookup.numbers();
   LaneSums sums{};  // In doubles, which no weight times an amount can overflow.
   if (const std::span hashes = lookup.cross_hashes(); !hashes.empty()) {
-    const PlainFeatures crosses{hashes, lookup.crosses().data(), fields->priors(), shift + 1,
-                                hashes.data()};
+    const PlainFeatures crosses{hashes, lookup.crosses().data(), fields->priors(), shift + 1};
     add_scaled(sums, sum_slots(&slots[table_size()], crosses).weight, 1);
   }
   for (const FieldNumber field : lookup.repeats()) add_scaled(sums, fields->prior(field).mean, -1);
@@ -49,8 +49,8 @@ LaneSums Weights::present_sums(const Features& features, const FieldLookup& look
   };
   const auto add_plain = [&](std::size_t begin, std::size_t end) {
     const std::span hashes = features.hashes.subspan(begin, end - begin);
-    const PlainSums plain = sum_slots(
-        slots.data(), {hashes, numbers.data() + begin, fields->priors(), shift, hashes.data()});
+    const PlainSums plain =
+        sum_slots(slots.data(), {hashes, numbers.data() + begin, fields->priors(), shift});
     if (!plain.met_amounts) return add_scaled(sums, plain.weight, 1);
     for (std::size_t i = begin; i < end; ++i) add_one(i);
   };
@@ -78,7 +78,7 @@ LaneSums Weights::query_sums(const Features& features, const FieldLookup& lookup
 }
 
 void Weights::prefetch(const Features& features) const {
-  for (const std::uint32_t hash : features.hashes) __builtin_prefetch(&slots[hash >> shift]);
+  for (const std::uint32_t hash : features.hashes) prefetch_from_table(&slots[hash >> shift]);
   if (interactions != nullptr) interactions->prefetch(features);
 }
 

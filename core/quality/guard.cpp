@@ -4,6 +4,8 @@
 #include <numbers>
 #include <utility>
 
+#include "core/base/logistic.hpp"
+
 namespace clickodds {
 namespace {
 
@@ -55,7 +57,9 @@ Guard::Ruling Guard::observe(double q, bool label, double weight, const Doubt& d
   if (young() && so_far.events < first_events) return Ruling::learn;
 
   const auto add = [&](double& evidence, double rho, double log_rho, double level) {
-    const double ratio = weight * ((label ? log_rho : 0) - std::log(1 + (rho - 1) * q));
+    const double ratio =
+        weight * ((label ? log_rho : 0) -
+                  (rho < 1 ? log_of_complement((1 - rho) * q) : std::log(1 + (rho - 1) * q)));
     evidence = std::clamp(evidence + std::min(ratio, headroom), 0.0, level + headroom);
   };
   add(stall_evidence, 1 / broken_odds, -log_broken_odds, stall_suspected);

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# pack.sh BUILD OUT makes a wheel and a jar in OUT, each with the libclickodds of that build inside,
-# and the libraries that it needs beyond the C and C++ runtimes. It needs Debian or Ubuntu.
+# pack.sh BUILD OUT makes a wheel, a jar and an archive for C and Go in OUT. Each has the libclickodds
+# of that build inside, and the libraries that it needs beyond the C and C++ runtimes. It needs
+# Debian or Ubuntu.
 set -euo pipefail
 clients=$(dirname "$0") build=$1 out=$2
 work=$(mktemp -d)
@@ -12,7 +13,7 @@ machine=$(uname -m)
 resources=$work/java/src/main/resources/linux-${machine/_/-} # Where JNA looks.
 needed=$(readelf -d "$build/libclickodds.so" | grep -oP 'NEEDED.*\[\K[^]]+' |
   grep -vE '^(ld-linux|lib(c|m|gcc_s|stdc\+\+)\.)')
-for folder in "$work/python/clickodds" "$resources"; do
+for folder in "$work/python/clickodds" "$resources" "$work/libclickodds/lib"; do
   mkdir -p "$folder"
   strip -o "$folder/libclickodds.so" "$build/libclickodds.so"
   for name in $needed; do
@@ -23,6 +24,12 @@ for folder in "$work/python/clickodds" "$resources"; do
   done
 done
 printf '%s\n' libclickodds.so "$needed" >"$resources/libraries"
+
+mv "$work/libclickodds/lib/libclickodds.so" "$work/libclickodds/lib/libclickodds.so.1"
+ln -s libclickodds.so.1 "$work/libclickodds/lib/libclickodds.so"
+install -Dm644 -t "$work/libclickodds/include" "$clients/../../server/library/clickodds.h"
+mkdir -p "$out"
+tar -czf "$out/libclickodds-linux-$machine.tar.gz" -C "$work" libclickodds
 
 printf '[bdist_wheel]\nplat_name = linux_%s\n' "$machine" >"$work/python/setup.cfg"
 python3 -m pip wheel -q --no-index --no-build-isolation --wheel-dir "$out" "$work/python"

@@ -31,6 +31,7 @@ class LineReader final : public RowReader {
   Verdict decode(Event& event, std::size_t skim_bytes) override;
   [[nodiscard]] std::string why_unlabelled() const override;
   [[nodiscard]] bool has_event_lines() const override { return syntax_ == Syntax::event_lines; }
+  void return_to(const Row& row) override { row_ = row; }
 
  private:
   [[nodiscard]] bool head_is_weighted();

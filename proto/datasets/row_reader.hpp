@@ -21,11 +21,18 @@ class RowReader {
   /// A negative of up to `skim_bytes` may be left without its terms: see TextDecoder.
   virtual Verdict decode(Event& event, std::size_t skim_bytes) = 0;
 
+  /// Gives the event with its `features` in place of its terms, if another thread has worked those
+  /// out. A negative may have neither, unless `skim_bytes` is 0.
+  virtual bool take_hashed(Event& /*event*/, std::size_t /*skim_bytes*/) { return false; }
+
   /// Says where a label was looked for, in a row that decoded without one.
   [[nodiscard]] virtual std::string why_unlabelled() const = 0;
 
   /// True when each row is an event line that the daemon takes as it is.
   [[nodiscard]] virtual bool has_event_lines() const { return false; }
+
+  /// For such rows: makes a copy of an earlier one, which must be padded, the row in hand.
+  virtual void return_to(const Row& /*row*/) {}
 
   /// The line that must come first for the rows to make sense, if there is one.
   [[nodiscard]] virtual std::string_view header() const { return {}; }

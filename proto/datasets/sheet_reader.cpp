@@ -13,6 +13,9 @@
 namespace clickodds {
 namespace {
 
+/// For cells that may be lists.
+constexpr std::uint64_t lines_looked_at = 200;
+
 /// How R, Weka, databases and spreadsheets write a number that is not there.
 bool means_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 7> words = {"NA",   "N/A",  "#N/A", "?",
@@ -58,9 +61,17 @@ Verdict SheetReader::decode(Event& event, std::size_t /*skim_bytes*/) {
   terms_.clear();
   rewritten_.clear();
   std::string_view label;
+  const std::span cells = sheet_->cells();
+  const bool is_late = sheet_->line() > lines_looked_at;
+  bool is_regular = !schema_.expected().flatten && schema_.options().split.empty();
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     const Column& column = columns_[i];
-    std::string_view cell = sheet_->cells()[i];
+    if (is_late && is_plain_value(i, cells[i])) [[likely]] {
+      append_term(terms_, column.name, cells[i]);
+      continue;
+    }
+    is_regular &= !column.is_feature();
+    std::string_view cell = cells[i];
     if (column.role == Column::Role::ignored) terms_.push_back(column.absent_term());
     if (cell.empty() || column.is_unread()) continue;
     if (auto rejection = is_split_[i] ? Verdict{} : plain_number(i, cell)) return rejection;
@@ -71,7 +82,16 @@ Verdict SheetReader::decode(Event& event, std::size_t /*skim_bytes*/) {
       return rejection;
     }
   }
-  return schema_.finish(label, terms_, event);
+  Verdict verdict = schema_.finish(label, terms_, event);
+  if (is_regular && !event.terms.empty()) event.layout = layout_;
+  return verdict;
+}
+
+/// Whether the cell is a feature's one value, as it is written.
+inline bool SheetReader::is_plain_value(std::size_t column, std::string_view cell) const {
+  if (cell.empty() || !columns_[column].is_feature()) return false;
+  if (columns_[column].role != Column::Role::category) return std::ranges::all_of(cell, is_digit);
+  return cell.front() != '[' && cell.front() != '{' && !sheet_->shape().has_decimal_commas(column);
 }
 
 std::string SheetReader::why_unlabelled() const {
@@ -137,7 +157,6 @@ Verdict SheetReader::add_feature(std::size_t column, std::string_view cell) {
                     excerpt(cell), sheet_->line(), excerpt(name));
     }
   }
-  constexpr std::uint64_t lines_looked_at = 200;
   if (sheet_->line() <= lines_looked_at && role == Column::Role::category && !is_split_[column]) {
     if (const char separator = list_separator(cell)) {
       remarks_.once(name, "{0} in line {1} is one category. If it is a list, add --split '{2}={3}'",

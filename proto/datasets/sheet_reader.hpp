@@ -25,6 +25,7 @@ class SheetReader final : public RowReader {
   [[nodiscard]] std::string_view header() const override { return sheet_->shape().header; }
 
  private:
+  [[nodiscard]] bool is_plain_value(std::size_t column, std::string_view cell) const;
   Verdict plain_number(std::size_t column, std::string_view& cell);
   Verdict add_feature(std::size_t column, std::string_view cell);
 
@@ -35,6 +36,7 @@ class SheetReader final : public RowReader {
   std::vector<char> is_split_;  ///< For each column.
   TextStore rewritten_;         ///< The row's values that are not as its cells have them.
   std::vector<Term> terms_;
+  Layout layout_ = new_layout();  ///< Of a row that has a plain value for each feature.
   FlatJsonDecoder json_;
 };
 

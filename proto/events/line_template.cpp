@@ -1,7 +1,6 @@
 #include "proto/events/line_template.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <utility>
 
@@ -77,8 +76,7 @@ void LineTemplate::learn(std::string_view line, std::span<const Term> terms, Mea
     at = gap.term->value.data() + gap.term->value.size();
   }
   ending_ = {at, line_.data() + line_.size()};
-  static std::atomic<std::uint64_t> layouts = 0;
-  layout_ = Layout{++layouts};
+  layout_ = new_layout();
 }
 
 }  // namespace clickodds

@@ -80,7 +80,7 @@ void transfer(Writer& out, PastOf<const Model> part) {
   WeightUpdate back;
   back.fill(then, differing_slots(then, &present));
   out(past.delay, past.now, past.last_time, past.next_update, past.trained_from, back, past.waiting,
-      past.changes.kept(), past.changes.slots());
+      past.changes.kept(), Changes(past.changes).slots());
 }
 
 void transfer(Reader& in, PastOf<Model> part) {

@@ -202,7 +202,9 @@ void Daemon::shut_down() {
   }
   stop_threads();
   if (engine_) engine_->finish();
-  if (kafka_) kafka_->finish();
+  if (!kafka_) return;
+  kafka_->finish();
+  exit_soon();
 }
 
 void Daemon::stop_threads() {

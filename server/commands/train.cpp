@@ -24,6 +24,7 @@
 #include "server/input/log_reader.hpp"
 #include "server/io/crew.hpp"
 #include "server/io/model_files.hpp"
+#include "server/io/thread.hpp"
 #include "server/reports/stats.hpp"
 #include "server/reports/text.hpp"
 
@@ -36,6 +37,7 @@ struct TrainOptions {
   NamedOptions named;
   std::string out;
   std::optional<bool> shuffle;
+  std::size_t threads = 0;
   bool close_windows = false;
   bool json = false;
 };
@@ -164,7 +166,7 @@ void run_train(TrainOptions& options) {
   if (options.close_windows && std::ranges::none_of(state.models(), joins)) {
     throw UsageError("--close-windows needs --join-window");
   }
-  TrainingLog log(options.input, state, options.shuffle);
+  TrainingLog log(options.input, state, options.shuffle, threads_or_default(options.threads));
   OutputFile out(options.out);
 
   std::deque<Before> before;
@@ -210,6 +212,11 @@ void add_train_command(CLI::App& app) {
       "--shuffle,!--no-shuffle", [&shuffle = options.shuffle](std::int64_t n) { shuffle = n > 0; },
       "Learn in a random order, which --seed decides (default: only if the rows are counts, or "
       "sorted by label)");
+  command
+      .add_option("--threads", options.threads,
+                  "Threads that decode event lines; 0 is half of the processors, up to 8. They do "
+                  "not change the model")
+      ->check(between(0, 256));
   add_json_flag(command, options.json);
   add_model_flags(command, options.model);
   remove_flag(command, "--upstream-r");  // The input has its own.

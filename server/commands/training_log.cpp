@@ -39,8 +39,10 @@ ExpectedFields expected_by(const State& state) {
 
 }  // namespace
 
-TrainingLog::TrainingLog(InputOptions input, const State& state, std::optional<bool> shuffle)
+TrainingLog::TrainingLog(InputOptions input, const State& state, std::optional<bool> shuffle,
+                         std::size_t threads)
     : input_(std::move(input)),
+      threads_(threads),
       expected_(expected_by(state)),
       check_(expected_.used, expected_.ignored),
       may_shuffle_(!shuffle.has_value() && !goes_by_time(state)),
@@ -72,11 +74,23 @@ void TrainingLog::read(const State& state, std::function<void(Batch&)> take) {
   if (first && !shuffled_) review();
 }
 
+/// In the other cases, every event needs its terms.
+bool TrainingLog::hashes_ahead(const State& state) const {
+  return threads_ > 1 && can_reread_ && !shuffled_ && serial_.empty() && state.named.empty() &&
+         state.role.given.empty() && state.settings().monitor.empty();
+}
+
 void TrainingLog::read_rows(const State& state, const Add& add) {
   input_.quiet = second_;
   LogReader reader(input_, expected_);
   if (const double window = shortest_join_window(state); window > 0)
     reader.merge_by_time(window / 4);
+  if (hashes_ahead(state)) {
+    const Sampler& sampler = state.sampler;
+    const bool skims = state.samples_at_intake() && (sampler.settings.auto_r || sampler.r >= 4);
+    reader.hash_ahead(
+        {threads_, state.model.features(), expected_.outcomes.known, state.names.fields(), skims});
+  }
   rejected_ = {};
   while (reader.next()) {
     const Verdict rejection = add(reader);
@@ -95,8 +109,11 @@ void TrainingLog::read_in_order(const State& state, Batcher& batcher, Source& so
     const Event* decoded = nullptr;
     Verdict verdict = batcher.add(source, [&](Event& event, std::size_t skim_bytes) {
       decoded = &event;
-      Verdict flaw = reader.decode(
-          event, skim_bytes == 0 || kept_ || check_.wants_next_negative() ? 0 : skim_bytes);
+      const bool needs_terms = kept_ || check_.wants_next_negative();
+      if (threads_ > 1 && !needs_terms && batcher.takes_features() &&
+          reader.take_hashed(event, skim_bytes))
+        return Verdict{};
+      Verdict flaw = reader.decode(event, needs_terms ? 0 : skim_bytes);
       if (!flaw) drop_serial_fields(event);
       return flaw;
     });

@@ -17,7 +17,8 @@ class TrainingLog {
  public:
   /// `shuffle` is what the user has said, if anything. Throws UsageError if the state needs the
   /// events in order of time, and Failure if a file is missing.
-  TrainingLog(InputOptions input, const State& state, std::optional<bool> shuffle);
+  TrainingLog(InputOptions input, const State& state, std::optional<bool> shuffle,
+              std::size_t threads);
 
   /// Hands over the batches that a daemon with this state would make of the events. Throws Failure,
   /// also for no events.
@@ -29,6 +30,7 @@ class TrainingLog {
  private:
   using Add = std::function<Verdict(LogReader&)>;
 
+  [[nodiscard]] bool hashes_ahead(const State& state) const;
   void read_rows(const State& state, const Add& add);
   void read_in_order(const State& state, Batcher& batcher, Source& source);
   void read_shuffled(const State& state, Batcher& batcher, Source& source);
@@ -37,6 +39,7 @@ class TrainingLog {
   void review_order();
 
   InputOptions input_;
+  std::size_t threads_;
   ExpectedFields expected_;
   LogCheck check_;
   bool can_reread_;

@@ -37,7 +37,7 @@ void LiveModel::note_names(const NameList& names) {
 }
 
 void LiveModel::rest() {
-  const Model& model = state_.model;
+  Model& model = state_.model;
   version_.weights = model.weights();
   version_.head = {.version = model.head.version,
                    .r = state_.sampler.r,

@@ -10,7 +10,7 @@ namespace {
 
 // With a journal, enough for the learner to stay busy during a sync. Without, it should fit the
 // cache.
-constexpr std::size_t queue_bytes_with_journal = 32 << 20;
+constexpr std::size_t queue_bytes_with_journal = 20 << 20;
 constexpr std::size_t queue_bytes_without_journal = 2 << 20;
 constexpr std::size_t max_spare_batches = 256;
 // Waking the learner costs as much as learning a dozen events. So batches that nobody waits for

@@ -83,16 +83,28 @@ bool LogReader::advance() {
       if (!options_.quiet) tell(fmt::format("{}: note: {}", file_name_, remark));
     };
     rows_ = rows_of(*file_, schema_, note, while_waiting_);
+    if (threaded_ && rows_->has_event_lines())
+      rows_ = std::make_unique<ThreadedRows>(std::move(rows_), *threaded_);
   }
   return true;
 }
 
 Verdict LogReader::decode(Event& event, std::size_t skim_bytes) {
   Verdict verdict = naming_file([&] { return rows_->decode(event, skim_bytes); });
-  schema_.expected().outcomes.take_label(event);
-  unlabelled_ = !verdict && event.kind == EventKind::impression && !(event.ts && !event.id.empty());
-  if (!event.upstream_r && options_.upstream_r != 1) event.upstream_r = options_.upstream_r;
+  complete(event, !verdict);
   return verdict;
+}
+
+bool LogReader::take_hashed(Event& event, std::size_t skim_bytes) {
+  const bool taken = rows_->take_hashed(event, skim_bytes);
+  if (taken) complete(event, /*accepted=*/true);
+  return taken;
+}
+
+void LogReader::complete(Event& event, bool accepted) {
+  schema_.expected().outcomes.take_label(event);
+  unlabelled_ = accepted && event.kind == EventKind::impression && !(event.ts && !event.id.empty());
+  if (!event.upstream_r && options_.upstream_r != 1) event.upstream_r = options_.upstream_r;
 }
 
 void LogReader::reject_row(const Rejection& rejection) {

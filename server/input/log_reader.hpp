@@ -9,6 +9,7 @@
 #include "proto/datasets/row_reader.hpp"
 #include "proto/datasets/schema.hpp"
 #include "server/input/input_file.hpp"
+#include "server/input/threaded_rows.hpp"
 #include "server/io/console.hpp"
 
 namespace clickodds {
@@ -64,6 +65,8 @@ class LogReader {
   bool next();
   /// A negative of up to `skim_bytes` may be left without its terms: see TextDecoder.
   Verdict decode(Event& event, std::size_t skim_bytes = 0);
+  /// In place of that, where it can: see RowReader.
+  bool take_hashed(Event& event, std::size_t skim_bytes);
   /// Reports the row. Throws Failure when there is no point in reading on.
   void reject_row(const Rejection& rejection);
   /// Throws Failure if the bad rows fail the command.
@@ -71,6 +74,9 @@ class LogReader {
 
   /// Reads the files side by side, in order of time: see MergedRows. Call before `next`.
   void merge_by_time(double longest_step);
+  /// Has other threads hash the files that hold event lines, unless those are merged. None may be
+  /// a pipe. Call before `next`.
+  void hash_ahead(ThreadedRows::Setup setup) { threaded_ = std::move(setup); }
   /// Sets what to call while waiting for more from a pipe. Call before `next`.
   void while_waiting(std::function<void()> call) { while_waiting_ = std::move(call); }
 
@@ -83,6 +89,7 @@ class LogReader {
 
  private:
   bool advance();
+  void complete(Event& event, bool accepted);
   /// Calls `read()`, and puts the name of the file in front of any Failure.
   auto naming_file(auto read);
   void show_progress();
@@ -93,6 +100,7 @@ class LogReader {
   BadRows bad_rows_;
   ProgressLine progress_;
   std::function<void()> while_waiting_;
+  std::optional<ThreadedRows::Setup> threaded_;
   std::uint64_t total_bytes_;  ///< 0 if it is not known.
   std::uint64_t earlier_bytes_ = 0;
   std::uint64_t row_count_ = 0;

@@ -1,6 +1,7 @@
 #include "server/io/thread.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -17,6 +18,12 @@ sigset_t stop_signals() {
   sigaddset(&stops, SIGINT);
   sigaddset(&stops, SIGTERM);
   return stops;
+}
+
+void exit_soon() {
+  constexpr unsigned seconds = 10;
+  std::signal(SIGALRM, [](int) { std::_Exit(EXIT_SUCCESS); });
+  ::alarm(seconds);
 }
 
 std::jthread start_thread(const char* name, Job body) {

@@ -34,6 +34,43 @@ def test_the_same_input_gives_the_same_model_with_any_number_of_threads(lines, r
     assert models[0] == models[1]
 
 
+def untidy(number, line):
+    """Now and then it is a line that the threads must leave to the reader."""
+    given = json.loads(line)
+    if number % 997 == 0:
+        return "no event"
+    if number % 499 == 0:
+        return ""
+    if number % 7 == 0:
+        given["features"] |= {"tags": ["a", f"t{number % 5}"], "price": {"bid": number % 9 / 4}}
+    if number % 11 == 0:
+        given |= {"weight": 2, "id": f"caf\u00e9{number}"}
+    if number > COUNT // 2 and number % 13 == 0:
+        given["note"] = "not a feature"
+    if number % 3 == 0:
+        words = (f"|{field} {value}" for field, value in json.loads(line)["features"].items())
+        return " ".join([str(given["label"]), *words])
+    return json.dumps(given)
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["-r", 2], ["-r", 7, "--bucket", "hour"], ["-r", "auto"], ["--cross", "site:ad"]]
+)
+def test_train_gives_the_same_model_and_messages_with_any_number_of_threads(lines, flags, tmp_path):
+    # The threads' work is used only once there are so many names that not all are looked for.
+    names = [f"0 |user{n % 4} {n:0200}" for n in range(20_000)]
+    log = tmp_path / "log"
+    log.write_text("\n".join(names + [untidy(n, line) for n, line in enumerate(lines, 1)]))
+    results = []
+    for threads in 1, 3:
+        out = tmp_path / "model"
+        more = ["--format", "vw", "--no-shuffle", "--skip-bad-rows", "--threads", threads]
+        done = run("train", log, "--out", out, "--bits", 16, *flags, *more)
+        results.append((out.read_bytes(), done.stdout, done.stderr))
+    assert results[0] == results[1]
+    assert "the key note" in results[0][2]
+
+
 def test_senders_side_by_side_are_each_learned_once_and_sampled_fairly(lines, tmp_path):
     flags = ["--bits", 16, "-r", 5, "--threads", 4, "--data-dir", tmp_path]
 

@@ -1,4 +1,4 @@
-"""The wheel and the jar, in a Debian that has only Python and Java. It needs root."""
+"""The wheel, the jar and the archive, in a Debian that has only Python and Java. It needs root."""
 
 import json
 import shutil
@@ -17,6 +17,17 @@ class Bid { public static void main(String[] arguments) throws Exception {
   Model model = Model.open(Path.of("/ctr.model"));
   System.out.println(Arrays.toString(model.predict(Map.of("ad", "ad1"), List.of()).p()));
 }}
+"""
+C = r"""
+#include <clickodds.h>
+#include <stdio.h>
+int main(void) {
+  const char query[] = "{\"items\":[{\"ad\":\"ad1\"}]}";
+  clickodds_scorer* scorer = clickodds_scorer_new(clickodds_open("/ctr.model", 0), 0);
+  clickodds_answer answer;
+  if (clickodds_score_json(scorer, query, sizeof query - 1, &answer, 0) != CLICKODDS_OK) return 1;
+  printf("[%.17g]", answer.p[0]);
+}
 """
 
 
@@ -63,3 +74,12 @@ def test_the_jar_scores_a_file(root):
     [jar] = root.glob("clients/*-all.jar")
     subprocess.run(["javac", "--release", "17", "-cp", jar, root / "Bid.java"], check=True)
     check_p(root, inside(root, f"java -cp /clients/{jar.name}:/ Bid"))
+
+
+def test_a_program_in_c_scores_a_file_with_the_archive(root):
+    [archive] = root.glob("clients/libclickodds-*.tar.gz")
+    subprocess.run(["tar", "-xf", archive, "-C", root], check=True)
+    (root / "bid.c").write_text(C)
+    flags = ["-Ilibclickodds/include", "-Llibclickodds/lib", "-Wl,-rpath,/libclickodds/lib"]
+    subprocess.run(["cc", "bid.c", "-o", "bid", *flags, "-lclickodds"], cwd=root, check=True)
+    check_p(root, inside(root, "/bid"))

@@ -14,12 +14,13 @@ namespace {
 std::string random_value(Random& random) {
   constexpr auto odd =
       std::to_array<std::string_view>({"7.0", "-0", ".5", "1e5", "25e-1", "1.500000000", "TRUE",
-                                       "False", "a\u0301", "2025-03-01 00:00:00"});
+                                       "False", "a\u0301", "2025-03-01 00:00:00", "{a,b}", "\\N"});
   if (random.uniform() < 0.2) return std::string(odd[random.next() % odd.size()]);
   const std::size_t size = random.next() % 12 + (random.uniform() < 0.05 ? 250 : 0);
   std::string value(size, '7');
-  for (char& c : value) c = static_cast<char>(random.next());
-  return may_be_list(value) ? "" : value;
+  const bool is_ascii = random.uniform() < 0.8;
+  for (char& c : value) c = static_cast<char>(random.next() % (is_ascii ? 128 : 256));
+  return value;
 }
 
 TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
@@ -28,7 +29,7 @@ TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
     INFO(hwy::TargetName(target));
     Random random = Random::seeded(1);
     RowHasher hasher;
-    Speller speller;
+    std::size_t hashed = 0;
     for (int row = 0; row < 2000; ++row) {
       const std::size_t size = random.next() % 30;
       std::vector<std::string> fields(size);
@@ -39,25 +40,22 @@ TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
         seeds.push_back(hash_text(fields[i] = random_value(random)));
         append_term(terms, fields[i], values[i] = random_value(random));
       }
-      hasher.set_seeds(seeds);
-      std::vector<std::uint32_t> hashes(size + RowHasher::overrun);
-      hashes.resize(hasher.hash(terms, speller, hashes.data()));
+      seeds.resize(size + RowHasher::overrun);
+      std::vector<std::uint32_t> hashes(seeds.size());
+      const std::span left =
+          hasher.hash(RowHasher::Values(std::span(terms)), seeds.data(), hashes.data());
+      REQUIRE(std::ranges::all_of(left, [&](std::uint32_t i) { return i < size; }));
 
-      std::vector<std::uint32_t> expected;
       for (std::size_t i = 0; i < size; ++i) {
-        if (values[i].empty()) continue;
-        const FeatureKey key = single_key(fields[i], speller.name(values[i]));
+        if (std::ranges::count(left, i) == 1) continue;
+        REQUIRE_FALSE((values[i].empty() || looks_odd(values[i])));
+        const FeatureKey key = single_key(fields[i], values[i]);
         REQUIRE(hasher.key(i) == key);
-        expected.push_back(hash_of(key));
+        REQUIRE(hashes[i] == hash_of(key));
+        ++hashed;
       }
-      REQUIRE(hashes == expected);
-
-      if (size == 0) continue;
-      terms[random.next() % size].value = row % 2 == 0 ? "{a,b}" : "\\N";
-      hashes.resize(size + RowHasher::overrun);
-      REQUIRE(hasher.hash(terms, speller, hashes.data()) == RowHasher::met_list);
-      speller.clear();
     }
+    CHECK(hashed > 5000);
   }
   hwy::SetSupportedTargetsForTest(0);
 }

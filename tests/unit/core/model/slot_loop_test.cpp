@@ -54,6 +54,14 @@ void learn_scalar(Slot& slot, std::uint32_t hash, const ScalarBelief& read, cons
   slot.owner.used = 1;
 }
 
+void add_gain_scalar(Slot& slot, std::uint32_t hash, const Step& step) {
+  const bool owns = slot.owner.claim != 0 && slot.owner.admits(hash);
+  for (std::size_t k = 0; k <= lane_count; ++k) {
+    float& sum = k < lane_count ? slot.evidence[k] : slot.trace;
+    sum = add_dithered(Lanes{sum}, Lanes{owns ? step.gain[k] : 0}, step.dither)[0];
+  }
+}
+
 TEST_CASE("the vector loops give the same bits as the scalar rules, in a crowded table") {
   constexpr std::uint32_t shift = 26;
   std::array<Slot, 64> slots{};
@@ -86,13 +94,18 @@ TEST_CASE("the vector loops give the same bits as the scalar rules, in a crowded
     const Target target{.label = random.uniform() < (strong ? 0.95 : 0.1)};
     const Step step = Step::of(widen(sums.weight), sums.variance + 1, target, nth_dither(event))
                           .for_values(hashes.size(), common_trace);
-    used += loop.learn(slots.data(), features, step);
-    for (std::size_t i = 0; i < hashes.size(); ++i)
-      learn_scalar(scalar[hashes[i] >> shift], hashes[i], read[i], step);
-    for (std::size_t i = 0; i < hashes.size(); ++i) {
-      Slot& slot = scalar[hashes[i] >> shift];
-      surprises += std::abs(slot.trace) > Step::surprising_trace ? 1 : 0;
-      if (slot.owner.admits(hashes[i])) follow_surprise(slot, priors[fields[i]]);
+    if (event % 3 == 0) {
+      loop.add_gain(slots.data(), features, step);
+      for (const std::uint32_t hash : hashes) add_gain_scalar(scalar[hash >> shift], hash, step);
+    } else {
+      used += loop.learn(slots.data(), features, step);
+      for (std::size_t i = 0; i < hashes.size(); ++i)
+        learn_scalar(scalar[hashes[i] >> shift], hashes[i], read[i], step);
+      for (std::size_t i = 0; i < hashes.size(); ++i) {
+        Slot& slot = scalar[hashes[i] >> shift];
+        surprises += std::abs(slot.trace) > Step::surprising_trace ? 1 : 0;
+        if (slot.owner.admits(hashes[i])) follow_surprise(slot, priors[fields[i]]);
+      }
     }
     using Bytes = std::array<char, sizeof slots>;
     REQUIRE((std::bit_cast<Bytes>(slots) == std::bit_cast<Bytes>(scalar)));
