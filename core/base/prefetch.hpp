@@ -6,6 +6,7 @@ namespace clickodds {
 /// can wait for many more lines at once than the first.
 inline void prefetch_from_table(const void* place) {
   __builtin_prefetch(place, 0, 2);
+  asm volatile("");  // Or GCC may drop the call of a function that only prefetches.
 }
 
 }  // namespace clickodds

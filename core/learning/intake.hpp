@@ -91,7 +91,9 @@ class Intake {
 
   /// Whether the next event needs its terms even if it is no click, and comes with its features.
   [[nodiscard]] bool wants_terms() const {
-    return check_.wants_next() || !monitored_.empty() || commons_->will_name(false, accepted_ + 1);
+    if (check_.wants_next()) return true;
+    return !drops_next_negative_ &&
+           (!monitored_.empty() || commons_->will_name(false, accepted_ + 1));
   }
 
   [[nodiscard]] bool joins() const { return joins_; }

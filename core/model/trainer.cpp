@@ -140,7 +140,9 @@ std::uint32_t Trainer::thinning_for_fields(const Target& target) const {
   constexpr std::uint64_t enough_clicks = 20'000;
   constexpr double events_per_click = 32;
   const ModelHead& head = model_.head;
-  const double rate = head.combiner.clicks / (head.combiner.clicks + head.combiner.negatives + 1);
+  const Combiner& sums = head.combiner;
+  const bool are_common = events_per_click * sums.clicks > sums.negatives;
+  const double rate = are_common ? sums.clicks / (sums.clicks + sums.negatives + 1) : 0;
   const auto of_all = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
       std::min(static_cast<std::uint64_t>(events_per_click * rate), head.clicks / enough_clicks), 1,
       8));

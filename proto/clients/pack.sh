@@ -28,7 +28,10 @@ printf '%s\n' libclickodds.so "$needed" >"$resources/libraries"
 mv "$work/libclickodds/lib/libclickodds.so" "$work/libclickodds/lib/libclickodds.so.1"
 ln -s libclickodds.so.1 "$work/libclickodds/lib/libclickodds.so"
 install -Dm644 -t "$work/libclickodds/include" "$clients/../../server/library/clickodds.h"
-mkdir -p "$out"
+mkdir -p "$out" "$work/libclickodds/lib/pkgconfig"
+# shellcheck disable=SC2016 # The variable is pkg-config's.
+sed 's|^includedir=.*|includedir=${libdir}/../include|; s|^Libs:.*|& -Wl,-rpath,${libdir}|' \
+  "$build/clickodds.pc" >"$work/libclickodds/lib/pkgconfig/clickodds.pc"
 tar -czf "$out/libclickodds-linux-$machine.tar.gz" -C "$work" libclickodds
 
 printf '[bdist_wheel]\nplat_name = linux_%s\n' "$machine" >"$work/python/setup.cfg"

@@ -31,6 +31,9 @@ class LineReader final : public RowReader {
   Verdict decode(Event& event, std::size_t skim_bytes) override;
   [[nodiscard]] std::string why_unlabelled() const override;
   [[nodiscard]] bool has_event_lines() const override { return syntax_ == Syntax::event_lines; }
+  [[nodiscard]] bool can_skim() override {
+    return has_event_lines() && content_of(lines_.look()).first_mark() != '{';
+  }
   void return_to(const Row& row) override { row_ = row; }
 
  private:

@@ -31,7 +31,10 @@ class RowReader {
   /// True when each row is an event line that the daemon takes as it is.
   [[nodiscard]] virtual bool has_event_lines() const { return false; }
 
-  /// For such rows: makes a copy of an earlier one, which must be padded, the row in hand.
+  /// Whether the rows ahead start with one that `decode` could skim.
+  [[nodiscard]] virtual bool can_skim() { return false; }
+
+  /// For event lines: makes a copy of an earlier one, which must be padded, the row in hand.
   virtual void return_to(const Row& /*row*/) {}
 
   /// The line that must come first for the rows to make sense, if there is one.

@@ -83,7 +83,8 @@ bool LogReader::advance() {
       if (!options_.quiet) tell(fmt::format("{}: note: {}", file_name_, remark));
     };
     rows_ = rows_of(*file_, schema_, note, while_waiting_);
-    if (threaded_ && rows_->has_event_lines())
+    // Skimming a line takes less than handing it to another thread.
+    if (threaded_ && rows_->has_event_lines() && !(threaded_->skims && rows_->can_skim()))
       rows_ = std::make_unique<ThreadedRows>(std::move(rows_), *threaded_);
   }
   return true;

@@ -58,13 +58,13 @@ def untidy(number, line):
 )
 def test_train_gives_the_same_model_and_messages_with_any_number_of_threads(lines, flags, tmp_path):
     # The threads' work is used only once there are so many names that not all are looked for.
-    names = [f"0 |user{n % 4} {n:0200}" for n in range(20_000)]
+    names = [event(int(n % 9 == 0), user=f"{n:01000}") for n in range(30_000)]
     log = tmp_path / "log"
     log.write_text("\n".join(names + [untidy(n, line) for n, line in enumerate(lines, 1)]))
     results = []
     for threads in 1, 3:
         out = tmp_path / "model"
-        more = ["--format", "vw", "--no-shuffle", "--skip-bad-rows", "--threads", threads]
+        more = ["--no-shuffle", "--skip-bad-rows", "--threads", threads]
         done = run("train", log, "--out", out, "--bits", 16, *flags, *more)
         results.append((out.read_bytes(), done.stdout, done.stderr))
     assert results[0] == results[1]

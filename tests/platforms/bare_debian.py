@@ -80,6 +80,6 @@ def test_a_program_in_c_scores_a_file_with_the_archive(root):
     [archive] = root.glob("clients/libclickodds-*.tar.gz")
     subprocess.run(["tar", "-xf", archive, "-C", root], check=True)
     (root / "bid.c").write_text(C)
-    flags = ["-Ilibclickodds/include", "-Llibclickodds/lib", "-Wl,-rpath,/libclickodds/lib"]
-    subprocess.run(["cc", "bid.c", "-o", "bid", *flags, "-lclickodds"], cwd=root, check=True)
-    check_p(root, inside(root, "/bid"))
+    flags = "$(PKG_CONFIG_PATH=libclickodds/lib/pkgconfig pkg-config --cflags --libs clickodds)"
+    subprocess.run(f"cc bid.c {flags} -o bid", shell=True, cwd=root, check=True)
+    check_p(root, inside(root, "cd /; ./bid"))  # The path to the library is relative.

@@ -136,6 +136,19 @@ TEST_CASE_FIXTURE(JoinFeed, "windows stay open for a source that lags, until it 
   CHECK(state.counts.positives == 1);
 }
 
+TEST_CASE("an outcome that was taken does not expire a later one with its id") {
+  Conditions conditions;
+  conditions.add({{.id = 7, .ts = 10}, 1});
+  REQUIRE(conditions.take(7));
+  conditions.add({{.id = 7, .ts = 500}, 2});
+  conditions.add({{.id = 8, .ts = NAN}, 2});
+  conditions.drop_oldest();
+  CHECK(conditions.take(7).value_or(Stamp{}).ts == 500);
+  conditions.drop_oldest();
+  conditions.drop_oldest();
+  CHECK(conditions.by_id.empty());
+}
+
 TEST_CASE("impressions are sampled only once their labels are known") {
   JoinFeed feed(50);
   for (int i = 0; i < 5000; ++i) {

@@ -61,6 +61,43 @@ struct TwoSiteFeed {
   const Guard::Hold& hold = state.guard.hold;
 };
 
+TEST_CASE(
+    "where clicks are rare, light steps give a value the p and the information of its clicks") {
+  constexpr int events = 1'000'000;
+  State state{.model = Model({.bits = 20}, {})};
+  Intake intake(state);
+  Learner learner(state);
+  Source source;
+  Batch batch;
+  Random random = Random::seeded(1);
+  std::array<double, 2> clicks{};
+  const std::array<std::string, 2> sites = {"poor", "good"};
+  for (int i = 0; i < events; ++i) {
+    const int site = i % 2;
+    const bool click = random.uniform() < (site == 0 ? 0.001 : 0.005);
+    clicks[site] += click ? 1 : 0;
+    const std::string request = "r" + std::to_string(i);
+    const std::array terms = {Term::category("site", sites[site]), Term::category("id", request)};
+    const Event event{.kind = click ? EventKind::positive : EventKind::negative, .terms = terms};
+    if (intake.add(event, source, batch)) FAIL("an event was rejected");
+    if (i % 1000 != 999) continue;
+    intake.seal(batch);
+    learner.apply(batch);
+    batch.clear();
+  }
+  Encoder encoder(state.model.features());
+  for (const int site : {0, 1}) {
+    REQUIRE_FALSE(encoder.resolve(
+        std::array{Term::category("site", sites[site]), Term::category("id", "new")}));
+    const Features features = encoder.hash();
+    CHECK(sigmoid(logit_of(state.model, features)) * events / 2 / clicks[site] ==
+          doctest::Approx(1).epsilon(0.06));
+    CHECK(state.model.weights().of(features.hashes[0]).information[weak_lane] / clicks[site] ==
+          doctest::Approx(1).epsilon(0.1));
+  }
+  CHECK(state.model.slots_used() < events / 8);  // Few of the ids that come once take a slot.
+}
+
 TEST_CASE_FIXTURE(TwoSiteFeed, "a stall is held for as long as it lasts, and no longer") {
   const double before = mean_p();
   send(20'000, 0);
