@@ -12,8 +12,7 @@ inline double sigmoid(double z) {
   return 1 / (1 + std::exp(-std::clamp(z, -max_logit, max_logit)));
 }
 
-/// ln(1 - p). Most p are small, and for them this series is right to 1 part in 10^12, and takes a
-/// third of the time.
+/// ln(1 - p). Most p are small, and for them this series is right to 1 part in 10^12, and quicker.
 inline double log_of_complement(double p) {
   if (p > 1.0 / 16) return std::log(1 - p);
   const double u = p / (p - 2);

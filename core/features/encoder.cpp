@@ -287,10 +287,16 @@ CLICKODDS_CLONED Features Encoder::hash() {
   for (std::size_t i = 0; i < singles.size(); ++i)
     store_.fields[i] = hash_of(seeds_[i] = singles[i].field->seed);
   std::uint32_t* const hashes = store_.hashes.data();
-  for (const std::uint32_t i :
-       row_hasher_.hash(RowHasher::Values(singles), seeds_.data(), hashes)) {
-    if (!singles_have_names_) give_name(singles[i]);
+  const auto hash_alone = [&](std::size_t i) {
     hashes[i] = hash_of(row_hasher_.key(i) = hash_text(singles[i].value, seeds_[i]));
+  };
+  const RowHasher::Left left = row_hasher_.hash(RowHasher::Values(singles), seeds_.data(), hashes);
+  for (const std::uint32_t i : left.places) {
+    if (!singles_have_names_) give_name(singles[i]);
+    hash_alone(i);
+  }
+  for (std::size_t i = 0; left.has_empty && i < singles.size(); ++i) {
+    if (singles[i].value.empty()) hash_alone(i);
   }
   singles_have_names_ = true;
   for (std::size_t i = 0; Single& single : singles) single.key = row_hasher_.key(i++);
@@ -301,17 +307,15 @@ CLICKODDS_CLONED Features Encoder::hash() {
 Features Encoder::hash_known(std::span<const Term> terms) {
   speller_.clear();
   std::uint32_t* const hashes = store_.hashes.data();
-  bool has_gaps = false;
-  for (const std::uint32_t i :
-       row_hasher_.hash(RowHasher::Values(terms), layout_seeds_.data(), hashes)) {
+  const auto [places, has_gaps] =
+      row_hasher_.hash(RowHasher::Values(terms), layout_seeds_.data(), hashes);
+  for (const std::uint32_t i : places) {
     const std::string_view value = terms[i].value;
     if (may_be_list(value)) [[unlikely]] {
       resolve(terms, layout_);  // Plain fields without crosses refuse nothing.
       return hash();
     }
-    has_gaps |= value.empty();
-    if (!value.empty())
-      hashes[i] = hash_of(row_hasher_.key(i) = hash_text(speller_.name(value), layout_seeds_[i]));
+    hashes[i] = hash_of(row_hasher_.key(i) = hash_text(speller_.name(value), layout_seeds_[i]));
   }
   awaiting_singles_ = terms;
   singles_have_names_ = false;

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/prefetch.hpp"
 #include "core/features/event.hpp"
 #include "core/features/features.hpp"
 
@@ -80,7 +81,7 @@ void prefetch_past_end(const std::vector<T>& list, std::size_t step) {
   constexpr std::size_t per_line = std::max<std::size_t>(64 / sizeof(T), 1);
   const std::size_t begin = list.size() + 8 * per_line;
   const std::size_t end = std::min({begin + step, begin + 8 * per_line, list.capacity()});
-  for (std::size_t i = begin; i < end; i += per_line) __builtin_prefetch(list.data() + i, 1);
+  for (std::size_t i = begin; i < end; i += per_line) prefetch(list.data() + i);
 }
 
 /// Examples, end to end in a few arrays, so that adding one allocates nothing once it has grown.
@@ -114,6 +115,8 @@ struct ExampleList {
     append(features.values, more.values);
     if (!repeats_fields) append(features.fields, more.fields);
     prefetch_past_end(features.hashes, more.hashes.size());
+    prefetch_past_end(features.values, more.values.size());
+    if (!repeats_fields) prefetch_past_end(features.fields, count);
     prefetch_past_end(examples, 1);
     Example& example = examples.emplace_back();
     example.size = static_cast<std::uint32_t>(more.hashes.size());
@@ -176,6 +179,21 @@ struct ExampleList {
             next_if(Example::stamp, stamps, cursor.stamp),
             next_if(Example::forecast, forecasts, cursor.forecast),
             {take(notes, cursor.note, example.note_size).data(), example.note_size}};
+  }
+
+  /// Starts to load what lies a few examples past the cursor, which another thread has written.
+  /// They are taken to be `like` this one.
+  void prefetch_past(const Cursor& cursor, const Example& like) const {
+    const auto ahead = [](const auto& array, std::size_t at, std::size_t count) {
+      constexpr std::size_t per_line = 64 / sizeof array[0];
+      const std::size_t begin = at + 16 * per_line;
+      for (std::size_t i = begin; i < std::min(begin + count, array.size()); i += per_line)
+        prefetch(&array[i]);
+    };
+    ahead(examples, cursor.example, 1);
+    ahead(features.hashes, cursor.hash, like.size);
+    if (like.has(Example::values)) ahead(features.values, cursor.value, like.size);
+    if (like.has(Example::fields)) ahead(features.fields, cursor.field, like.size);
   }
 
   /// Whether the arrays agree and the numbers are in range, for a list that was read from a file.

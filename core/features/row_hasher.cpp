@@ -1,6 +1,5 @@
 #include "core/features/row_hasher.hpp"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -72,18 +71,25 @@ HWY_INLINE hn::Mask<Words> look_odd(Vector text, Vector size) {
                 hn::Or(bracket_or_backslash, (text & all(0x8080808080808080)) != all(0)));
 }
 
-std::uint32_t* hash_row(RowHasher::Values values, const std::uint64_t* seeds, std::uint64_t* keys,
-                        std::uint64_t* sizes, std::uint32_t* hashes, std::uint32_t* left) {
+RowHasher::Left hash_row(RowHasher::Values values, const std::uint64_t* seeds, std::uint64_t* keys,
+                         std::uint64_t* sizes, std::uint32_t* hashes, std::uint32_t* left) {
   const Words d;
   const hn::FixedTag<std::uint8_t, sizeof *keys> bytes;
   for (std::size_t i = 0; i < values.size; ++i) {
     const std::string_view value = values[i];
-    const auto* const text = reinterpret_cast<const std::uint8_t*>(value.data());
+    // A load from null takes very long, even if its mask is empty.
+    const auto address = reinterpret_cast<std::uintptr_t>(value.data());
+    const auto* const text = reinterpret_cast<const std::uint8_t*>(  // NOLINT(*-no-int-to-ptr)
+        address | (reinterpret_cast<std::uintptr_t>(seeds) & -std::uintptr_t{address == 0}));
     hn::StoreU(hn::MaskedLoad(hn::FirstN(bytes, value.size() % 256), bytes, text), bytes,
                reinterpret_cast<std::uint8_t*>(keys + i));
     sizes[i] = value.size();
   }
+  hn::StoreU(all(1), d, sizes + values.size);  // Past the end lie values that are plain.
+  hn::StoreU(all('a'), d, keys + values.size);
 
+  std::uint32_t* end = left;
+  bool has_empty = false;
   for (std::size_t i = 0; i < values.size; i += hn::Lanes(d)) {
     const Vector text = hn::LoadU(d, keys + i);
     const Vector size = hn::LoadU(d, sizes + i);
@@ -92,28 +98,30 @@ std::uint32_t* hash_row(RowHasher::Values values, const std::uint64_t* seeds, st
     const hn::Rebind<std::uint32_t, Words> halves;
     hn::StoreU(hn::TruncateTo(halves, hn::ShiftRight<32>(key)), halves, hashes + i);
 
-    const auto is_other = hn::Or(size - all(1) > all(7), look_odd(text, size));
+    has_empty |= !hn::AllFalse(d, size == all(0));
     std::uint8_t others = 0;
-    hn::StoreMaskBits(d, hn::And(is_other, hn::FirstN(d, std::min(values.size - i, hn::Lanes(d)))),
-                      &others);
-    for (; others != 0; others &= others - 1) *left++ = i + std::countr_zero(others);
+    hn::StoreMaskBits(d, hn::Or(size > all(8), look_odd(text, size)), &others);
+    for (; others != 0; others &= others - 1) *end++ = i + std::countr_zero(others);
   }
-  return left;
+  return {{left, end}, has_empty};
 }
 
 #else
 
-std::uint32_t* hash_row(RowHasher::Values values, const std::uint64_t* seeds, std::uint64_t* keys,
-                        std::uint64_t* /*sizes*/, std::uint32_t* hashes, std::uint32_t* left) {
+RowHasher::Left hash_row(RowHasher::Values values, const std::uint64_t* seeds, std::uint64_t* keys,
+                         std::uint64_t* /*sizes*/, std::uint32_t* hashes, std::uint32_t* left) {
+  std::uint32_t* end = left;
+  bool has_empty = false;
   for (std::size_t i = 0; i < values.size; ++i) {
-    if (values[i].empty() || looks_odd(values[i])) [[unlikely]] {
-      *left++ = i;
+    has_empty |= values[i].empty();
+    if (looks_odd(values[i])) [[unlikely]] {
+      *end++ = i;
     } else {
       keys[i] = hash_text(values[i], seeds[i]);
       hashes[i] = keys[i] >> 32;
     }
   }
-  return left;
+  return {{left, end}, has_empty};
 }
 
 #endif
@@ -126,15 +134,14 @@ namespace clickodds {
 
 HWY_EXPORT(hash_row);
 
-std::span<const std::uint32_t> RowHasher::hash(Values values, const std::uint64_t* seeds,
-                                               std::uint32_t* hashes) {
+RowHasher::Left RowHasher::hash(Values values, const std::uint64_t* seeds, std::uint32_t* hashes) {
   if (keys_.size() < values.size + overrun) {
     keys_.resize(values.size + overrun);
     sizes_.resize(keys_.size());
     left_.resize(keys_.size());
   }
-  return {left_.data(), HWY_DYNAMIC_DISPATCH(hash_row)(values, seeds, keys_.data(), sizes_.data(),
-                                                       hashes, left_.data())};
+  return HWY_DYNAMIC_DISPATCH(hash_row)(values, seeds, keys_.data(), sizes_.data(), hashes,
+                                        left_.data());
 }
 
 }  // namespace clickodds

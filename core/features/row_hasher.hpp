@@ -31,10 +31,13 @@ class RowHasher {
     std::size_t size;
   };
 
-  /// Returns the places of the values that it has left to the caller. Every one that is empty or
-  /// `looks_odd` is among them.
-  std::span<const std::uint32_t> hash(Values values, const std::uint64_t* seeds,
-                                      std::uint32_t* hashes);
+  /// The values that it leaves to the caller.
+  struct Left {
+    std::span<const std::uint32_t> places;  ///< Every value that `looks_odd` is among them.
+    bool has_empty;                         ///< Empty ones are too common to list.
+  };
+
+  Left hash(Values values, const std::uint64_t* seeds, std::uint32_t* hashes);
 
   /// Of one of the last values.
   [[nodiscard]] std::uint64_t& key(std::size_t i) { return keys_[i]; }

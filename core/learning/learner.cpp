@@ -86,6 +86,7 @@ void Learner::take_examples(const Batch& batch) {
     follow_delay_changes(delay_changes, cursor.example, state_.label_delay);
     const bool probed = probe != batch.probes.end() && probe->example == cursor.example;
     ExampleView view = list.next(cursor);
+    list.prefetch_past(cursor, view.example);
     if (probed) [[unlikely]] {
       take_probe(view, *probe);
       if ((probe++)->sampled_out) continue;
@@ -94,7 +95,7 @@ void Learner::take_examples(const Batch& batch) {
       view.features = state_.monitor.leaks.screen(view.features, view.example.label(),
                                                   state_.model.fields, state_.names);
       view.forecast = look_back(view);
-      prefetch_past(list, cursor);
+      prefetch_late_copy(list, cursor);
     }
     ++state_.counts.received;
     if (view.example.labelled()) {
@@ -218,7 +219,7 @@ const Forecast* Learner::look_back(const ExampleView& view) {
 
 /// Few of the late copy's slots are in any cache, so they start to load some events before
 /// `look_back` is likely to want them. `next` is the place after the event in hand.
-void Learner::prefetch_past(const ExampleList& list, ExampleList::Cursor next) const {
+void Learner::prefetch_late_copy(const ExampleList& list, ExampleList::Cursor next) const {
   constexpr std::size_t lead = 3;
   const std::size_t later = next.example + lead - 1;
   if (later >= list.examples.size() || !state_.model.past.copy) return;

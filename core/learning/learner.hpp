@@ -42,7 +42,7 @@ class alignas(128) Learner {
   void allow_for_age(ExampleView& view, const Score& score);
   bool sample(ExampleView& view);
   const Forecast* look_back(const ExampleView& view);
-  void prefetch_past(const ExampleList& list, ExampleList::Cursor next) const;
+  void prefetch_late_copy(const ExampleList& list, ExampleList::Cursor next) const;
   [[nodiscard]] std::uint32_t share_of_figures(const ExampleView& view) const;
   void judge(const ExampleView& view, const Score& score, std::uint32_t stands_for,
              bool counts_as_served);

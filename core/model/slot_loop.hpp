@@ -37,7 +37,7 @@ class SlotLoop {
   /// The features must be those that were last read. Returns how many slots got their first use.
   std::size_t learn(Slot* slots, const PlainFeatures& features, const Step& step) const;
   /// The same, but it adds only the step's gain, and only to the slots that the features own. That
-  /// moves their weights as far as `learn` would, for a fifth of the work.
+  /// moves their weights as far as `learn` would, for far less work.
   void add_gain(Slot* slots, const PlainFeatures& features, const Step& step) const;
 
   /// Of two features, side by side.

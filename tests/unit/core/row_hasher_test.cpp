@@ -42,13 +42,14 @@ TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
       }
       seeds.resize(size + RowHasher::overrun);
       std::vector<std::uint32_t> hashes(seeds.size());
-      const std::span left =
+      const auto [left, has_empty] =
           hasher.hash(RowHasher::Values(std::span(terms)), seeds.data(), hashes.data());
+      REQUIRE(has_empty == std::ranges::any_of(values, &std::string::empty));
       REQUIRE(std::ranges::all_of(left, [&](std::uint32_t i) { return i < size; }));
 
       for (std::size_t i = 0; i < size; ++i) {
-        if (std::ranges::count(left, i) == 1) continue;
-        REQUIRE_FALSE((values[i].empty() || looks_odd(values[i])));
+        if (values[i].empty() || std::ranges::count(left, i) == 1) continue;
+        REQUIRE_FALSE(looks_odd(values[i]));
         const FeatureKey key = single_key(fields[i], values[i]);
         REQUIRE(hasher.key(i) == key);
         REQUIRE(hashes[i] == hash_of(key));
