@@ -7,6 +7,12 @@
 
 namespace clickodds {
 
+Weights Weights::none() {
+  static constexpr std::array<Slot, 2> empty_table{};
+  static const FieldTable no_fields;
+  return {.slots = empty_table, .shift = 31, .fields = &no_fields};
+}
+
 double Weights::bias() const {
   LaneSums means{};
   for (const FieldNumber field : fields->expected())

@@ -35,6 +35,9 @@ struct Weights {
   bool bounded;                        ///< See `ModelHead`.
   std::optional<Lanes> bias_variance;  ///< Empty if the precisions mean nothing.
 
+  /// Those of no model: it knows no field and no value.
+  static Weights none();
+
   [[nodiscard]] std::size_t table_size() const { return std::size_t{1} << (32 - shift); }
   /// The same for the values of chosen crosses. They have slots of their own, so that a pair with
   /// millions of values cannot push the others out.

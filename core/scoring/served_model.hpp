@@ -19,10 +19,12 @@ struct Version {
     bool warm = false;
   };
 
-  /// Null, and the rest meaningless, until a replica has caught up and once a model is deleted.
+  /// Null until a replica has caught up, and once a model is deleted. That may happen between any
+  /// two looks, so the rest is then still safe to read, as a model that knows nothing.
   std::shared_ptr<const FeatureSettings> features;
-  std::shared_ptr<const NameSet> fields;  ///< Those that training has seen.
-  Weights weights{};
+  /// Those that training has seen.
+  std::shared_ptr<const NameSet> fields = std::make_shared<NameSet>();
+  Weights weights = Weights::none();
   Head head;
   double time = 0;        ///< When the learner had it, in Unix seconds.
   bool has_table = true;  ///< False if its slots are empty, because no query has come yet.

@@ -1,5 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <nlohmann/json.hpp>
+
+#include "server/health/model_watch.hpp"
+#include "server/reports/stats.hpp"
 #include "tests/unit/server/running_engine.hpp"
 #include "tests/unit/streams.hpp"
 
@@ -92,6 +96,26 @@ TEST_CASE("an engine that saves nothing can replace its model, but not undo that
   running.learn("1 |a b");
   CHECK(!replace_with_blank(running, {.bits = 8}).undo);
   CHECK(slots_used_by(running) == 0);
+}
+
+TEST_CASE("a model that is deleted while it is being watched reads as one that knows nothing") {
+  RunningEngine running;
+  running.await<Saved>(&Engine::amend, [](Amendments& to) { return to.put_model("b", {}); });
+  for (int i = 0; i < 1000; ++i) running.learn("1 |a b\n0 |a c");
+  const auto model = std::static_pointer_cast<const LiveModel>(running.engine.models().named("b"));
+  ModelWatch watch("b", model, &running.engine, running.telemetry, [&] {
+    Json stats = stats_json(*model->figures());
+    stats["ready"] = true;
+    return stats;
+  });
+  CHECK(watch.stats()["fields"].size() == 1);
+
+  running.await<Saved>(&Engine::amend, [](Amendments& to) { return to.delete_model("b"); });
+  watch.look();
+  CHECK(watch.stats()["fields"].empty());
+  const auto version = model->current_with_table();
+  CHECK(!version->fields->contains("a"));
+  CHECK(!version->weights.of(hash_of(single_key("a", "b"))).used());
 }
 
 }  // namespace
