@@ -67,7 +67,7 @@ struct CrossSearch {
 
   std::vector<Pair> pairs;
   std::vector<Cell> cells;
-  /// What the last events' logits have all been off by. No pair is to gain from following that.
+  /// What the last events' logits have all been off by. No interaction is to follow that.
   Logit level;
   std::uint64_t tried = 0;  ///< How far it has gone through the pairs, again and again.
   std::uint8_t period = 0;  ///< Counts halves of the label delay.

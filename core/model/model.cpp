@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
 #include <utility>
 
 #include "core/base/failure.hpp"
@@ -48,7 +47,7 @@ Model::Model(FeatureSettings features, OptimizerSettings optimizer)
     interactions_rule = std::make_unique<InteractionsRule>();
     // Between useless and right. Rare clicks would be slow to earn them a share from 0.
     head.combiner.share[pairs_term] = 0.5;
-    head.combiner.share[network_term] = 0.4;
+    head.combiner.share[network_term] = 0.2;
   }
   if (features_.chooses_crosses()) {
     if (!is_bayesian())
@@ -87,23 +86,27 @@ std::uint32_t Model::thinning() const {
 double Model::shared_doubt(std::span<const Features> events) const {
   constexpr double strong_logit_variance = 12;
   if (!is_bayesian()) return 0;
-  const Weights now = weights();
-  std::map<std::uint32_t, std::pair<double, double>> counts_and_variances;
+  std::map<std::uint32_t, std::pair<double, double>> counts_and_priors;
   for (const Features& features : events) {
     for (std::size_t i = 0; i < features.hashes.size(); ++i) {
       const std::size_t sharers = i < features.singles
                                       ? features.singles
                                       : 20 * (features.hashes.size() - features.singles);
-      auto& [count, variance] = counts_and_variances[features.hashes[i]];
+      auto& [count, prior_precision] = counts_and_priors[features.hashes[i]];
       count += 1;
-      variance = 1 / (now.of(features.hashes[i]).information[main_lane] +
-                      static_cast<double>(sharers) / strong_logit_variance);
+      prior_precision = static_cast<double>(sharers) / strong_logit_variance;
     }
   }
+  const Weights now = weights();
   const auto n = static_cast<double>(events.size());
   double doubt = 0;
-  for (const auto& [count, variance] : counts_and_variances | std::views::values) {
-    doubt += variance * count * (count - 1) / (n * n);  // A value that comes once is not shared.
+  for (const auto& [hash, count_and_prior] : counts_and_priors) {
+    const auto [count, prior_precision] = count_and_prior;
+    const Slot& slot = now.of(hash);
+    // Information counts the clicks that were expected. Those that never came teach nothing sure.
+    const double missing = std::max(-slot.trace - count / n * head.common_trace, 0.0);
+    const double precision = std::max(slot.information[main_lane] - missing, 0.0) + prior_precision;
+    doubt += count * (count - 1) / (n * n * precision);  // A value that comes once is not shared.
   }
   return doubt;
 }

@@ -141,8 +141,7 @@ std::uint32_t Trainer::thinning_for_fields(const Target& target) const {
   constexpr double events_per_click = 32;
   const ModelHead& head = model_.head;
   const Combiner& sums = head.combiner;
-  const bool are_common = events_per_click * sums.clicks > sums.negatives;
-  const double rate = are_common ? sums.clicks / (sums.clicks + sums.negatives + 1) : 0;
+  const double rate = sums.clicks / (sums.clicks + sums.negatives + 1);
   const auto of_all = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
       std::min(static_cast<std::uint64_t>(events_per_click * rate), head.clicks / enough_clicks), 1,
       8));
@@ -360,8 +359,11 @@ void Trainer::expect_common_fields() {
 void Trainer::learn_interactions(const Target& target) {
   if (!target.label && !is_one_in(thinning_, model_.head.updates)) return;
   if (lacks_interactions_) add_interactions();
-  model_.interactions_rule->learn(*model_.interactions, work_->pass, features_,
-                                  target.thinned(thinning_));
+  // An error that all of the last events share is gone by the time of the next bids. Vectors that
+  // learned it would carry it on.
+  Target without_level = target.thinned(thinning_);
+  without_level.offset += model_.cross_search->level.now;
+  model_.interactions_rule->learn(*model_.interactions, work_->pass, features_, without_level);
 }
 
 bool Trainer::learn_shares(const AsServed& as_served) {

@@ -1,6 +1,8 @@
 """Drift, adaptive sampling and the guard, on generated traffic: shorter runs of the benchmark."""
 
 import json
+import math
+import random
 from statistics import fmean
 
 import pytest
@@ -70,6 +72,37 @@ def test_a_campaign_that_was_served_blind_leaves_later_ones_calibrated(tmp_path)
             served = daemon.predict_all([json.loads(x)["features"] for x in lines[at : at + 2000]])
             ratios.append(sum(served) / sum(truth[at : at + 2000]))
     assert fmean(ratios) == approx(1, abs=0.1)
+
+
+def test_a_campaign_far_weaker_than_the_last_is_learned_and_not_held():
+    # The tenth campaign of this world has about a hundredth of the ninth's click rate.
+    with trial(1, ("--ctr", 0.02)) as t:
+        t.send(200_000, *TEXT)
+        t.send(204_000, "--campaign-events", 20_000, *TEXT)
+        stats = t.daemon.stats()
+    assert (stats["guard"]["holds"], stats["held"]) == (0, 0)
+
+
+def weather(seed):
+    """60 days of 1,000 events. Each day has its own rate, which is known two days too late."""
+    rng = random.Random(seed)
+    ads = [rng.gauss(0, 0.3) for _ in range(30)]
+    for day in range(60):
+        level = rng.gauss(0, 0.9)
+        for event in range(1000):
+            hour, ad, site = event // 50, rng.randrange(30), rng.randrange(3)
+            label = int(rng.random() < 1 / (1 + math.exp(1.2 - level - ads[ad] - 0.04 * hour)))
+            yield f"{label} |weekday {day % 7} |week {day // 7} |hour {hour} |ad {ad} |site {site}"
+
+
+def test_interactions_do_not_carry_a_passing_rate_on_to_later_bids():
+    def served(seed, *flags):
+        with Daemon("--bits", 16, *flags) as daemon:
+            daemon.send(weather(seed))
+            return daemon.stats()["as_served"]["normalized_entropy"]
+
+    losses = [served(seed, "--interactions") - served(seed, "--cross", "auto") for seed in range(6)]
+    assert fmean(losses) < 0.005
 
 
 def test_with_interactions_a_sample_of_the_non_clicks_gives_the_progressive_figures():
