@@ -20,6 +20,10 @@ inline double log_of_complement(double p) {
   return u * (2 + square * (2.0 / 3 + square * (2.0 / 5 + square * (2.0 / 7))));
 }
 
+inline double log_loss(double p, bool label) {
+  return -(label ? std::log(p) : log_of_complement(p));
+}
+
 inline double logit(double p) {
   return std::log(p / (1 - p));
 }

@@ -74,16 +74,6 @@ struct ExampleView {
   std::string_view note;  ///< Its values of the monitored fields: see slices.hpp.
 };
 
-/// Starts to load the spare capacity that will be filled a few steps from now, when each adds
-/// `step` elements. Another thread used it last, and a store that waits holds up all later ones.
-template <class T>
-void prefetch_past_end(const std::vector<T>& list, std::size_t step) {
-  constexpr std::size_t per_line = std::max<std::size_t>(64 / sizeof(T), 1);
-  const std::size_t begin = list.size() + 8 * per_line;
-  const std::size_t end = std::min({begin + step, begin + 8 * per_line, list.capacity()});
-  for (std::size_t i = begin; i < end; i += per_line) prefetch(list.data() + i);
-}
-
 /// Examples, end to end in a few arrays, so that adding one allocates nothing once it has grown.
 struct ExampleList {
   /// A place in a list. It stays good while the list is only added to.
@@ -107,6 +97,8 @@ struct ExampleList {
   Example& add(const Features& more) {
     const auto append = [](auto& array, auto part) {
       array.insert(array.end(), part.begin(), part.end());
+      // A store that waits for memory holds up all later ones.
+      prefetch_ahead<8>(array.data(), array.size(), part.size(), array.capacity());
     };
     const std::size_t count = more.fields.size();
     const bool repeats_fields = count != 0 && count <= features.fields.size() &&
@@ -114,10 +106,7 @@ struct ExampleList {
     append(features.hashes, more.hashes);
     append(features.values, more.values);
     if (!repeats_fields) append(features.fields, more.fields);
-    prefetch_past_end(features.hashes, more.hashes.size());
-    prefetch_past_end(features.values, more.values.size());
-    if (!repeats_fields) prefetch_past_end(features.fields, count);
-    prefetch_past_end(examples, 1);
+    prefetch_ahead<8>(examples.data(), examples.size(), 1, examples.capacity());
     Example& example = examples.emplace_back();
     example.size = static_cast<std::uint32_t>(more.hashes.size());
     example.singles = static_cast<std::uint32_t>(more.singles);
@@ -185,10 +174,7 @@ struct ExampleList {
   /// They are taken to be `like` this one.
   void prefetch_past(const Cursor& cursor, const Example& like) const {
     const auto ahead = [](const auto& array, std::size_t at, std::size_t count) {
-      constexpr std::size_t per_line = 64 / sizeof array[0];
-      const std::size_t begin = at + 16 * per_line;
-      for (std::size_t i = begin; i < std::min(begin + count, array.size()); i += per_line)
-        prefetch(&array[i]);
+      prefetch_ahead<16>(array.data(), at, count, array.size());
     };
     ahead(examples, cursor.example, 1);
     ahead(features.hashes, cursor.hash, like.size);

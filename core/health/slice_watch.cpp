@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/base/hash.hpp"
+#include "core/base/prefetch.hpp"
 #include "core/base/random.hpp"
 
 namespace clickodds {
@@ -101,7 +102,7 @@ void SliceWatch::add(const Features& features, const LabelCounts& event, bool fr
     for (std::size_t way = 0; way < ways; ++way)
       found |= static_cast<unsigned>(hashes[first + way] == own[i]) << way;
     const std::uint32_t way = std::countr_zero(found);
-    __builtin_prefetch(&values[places[placed] = first + way % ways]);
+    prefetch(&values[places[placed] = first + way % ways]);
     others[i - placed] = own[i];
     placed += 1 - way / ways;
   }

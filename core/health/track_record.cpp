@@ -45,7 +45,7 @@ void TrackRecord::add(double p, bool label, double weight, double share) {
   Stretch& open = stretches.back();
   const double error = weight * (label ? 1 - p : p);
   open.tally.add(p, label, weight);
-  open.loss -= weight * std::log(label ? p : 1 - p);
+  open.loss += weight * log_loss(p, label);
   open.variance += error * error;
   (label ? open.click_rows : open.negative_rows) += 1;
   open.expected_rows += p * share;

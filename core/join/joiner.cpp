@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/base/huge_pages.hpp"
+#include "core/base/prefetch.hpp"
 
 namespace clickodds {
 namespace {
@@ -144,7 +145,7 @@ std::optional<ExampleView> Joiner::release(bool close_all) {
   if (!impression) return impression;
   constexpr std::size_t lead = 8;  // Nearly every entry of `finished` is a cache miss.
   if (const std::size_t later = waiting.cursor.stamp + lead; later < waiting.front.stamps.size())
-    __builtin_prefetch(&finished_entry(waiting.front.stamps[later].id), 1);
+    prefetch_from_table(&finished_entry(waiting.front.stamps[later].id));
   const bool clicked = take_click(*impression->stamp, Attribution::first);
   impression->example.kind = clicked ? EventKind::positive : EventKind::negative;
   if (!attribution.on()) return impression;

@@ -27,7 +27,7 @@ double Tally::calibration() const {
 
 void Quality::add(double z, double p, bool label, double weight) {
   total.add(p, label, weight);
-  loss -= weight * (label ? std::log(p) : log_of_complement(p));
+  loss += weight * log_loss(p, label);
   bins[bin_of(z)].add(p, label, weight);
 }
 

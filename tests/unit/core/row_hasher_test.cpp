@@ -61,5 +61,37 @@ TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+TEST_CASE("every instruction set gives a row the features that its values have one by one") {
+  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    INFO(hwy::TargetName(target));
+    Random random = Random::seeded(2);
+    const std::vector<std::string> fields = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"};
+    const Layout layout = new_layout();
+    Encoder of_rows({});
+    Encoder of_values({});
+    std::size_t known = 0;
+    for (int row = 0; row < 2000; ++row) {
+      std::vector<std::string> values(fields.size());
+      std::vector<Term> terms;
+      std::vector<std::uint32_t> wanted;
+      for (std::size_t i = 0; i < fields.size(); ++i) {
+        values[i] = random_value(random);
+        terms.push_back({fields[i], values[i], values[i].empty() ? 0.0F : 1.0F});
+        REQUIRE_FALSE(of_values.resolve(std::span(terms).last(1)));
+        for (const Single& single : of_values.singles())
+          wanted.push_back(hash_of(single_key(fields[i], single.value)));
+      }
+      const bool knows = of_rows.knows(terms, layout);
+      known += knows ? 1 : 0;
+      if (!knows) REQUIRE_FALSE(of_rows.resolve(terms, layout));
+      REQUIRE(
+          std::ranges::equal((knows ? of_rows.hash_known(terms) : of_rows.hash()).hashes, wanted));
+    }
+    CHECK(known > 1000);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 }  // namespace
 }  // namespace clickodds
