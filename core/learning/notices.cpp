@@ -9,7 +9,7 @@
 namespace clickodds {
 namespace {
 
-/// How far a count has risen since it was seen. A rollback may have lowered it.
+/// How far a count has risen since it was seen.
 std::uint64_t rise_since(std::uint64_t& seen, std::uint64_t now) {
   return now - std::min(std::exchange(seen, now), now);
 }
@@ -24,12 +24,16 @@ std::string_view field_with(const NameList& names, std::uint32_t hash) {
 
 }  // namespace
 
-LearnerNotices::LearnerNotices(const State& state)
-    : outliers_(state.model.head.outliers),
-      cut_weights_(state.weigher.cut),
-      restarts_(state.model.head.restarts) {}
+/// What the model has counted so far is no news.
+void LearnerNotices::begin_at(const State& state) {
+  table_ = state.model.slots().data();
+  outliers_ = state.model.head.outliers;
+  cut_weights_ = state.weigher.cut;
+  restarts_ = state.model.head.restarts;
+}
 
 std::vector<Notice> LearnerNotices::take(const State& state) {
+  if (table_ != state.model.slots().data()) begin_at(state);
   const ModelHead& head = state.model.head;
   std::vector<Notice> notices;
   if (const auto count = rise_since(outliers_, head.outliers)) {

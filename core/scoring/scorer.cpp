@@ -46,7 +46,7 @@ FeatureSettings for_queries(FeatureSettings settings) {
 
 /// Encodes for the model as it was last seen, and again in the rare case that this has changed.
 Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
-  for (NameSet trained;; encoder_.emplace(for_queries(*settings_), trained)) {
+  for (;; encoder_.emplace(for_queries(*settings_), *fields_)) {
     answer_.logits.clear();
     answer_.logit_sds.clear();
     answer_.contributions.clear();
@@ -58,10 +58,9 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
     const auto version = model_.current_with_table();
     if (!version->features) return reject(Cause::value, "the model has been deleted");
     const bool was_warm = std::exchange(answer_.head, version->head).warm;
-    if (settings_ == version->features && field_count_ == version->fields->size() &&
+    if (settings_ == version->features && fields_ == version->fields &&
         was_warm == answer_.head.warm) {
       weights_ = version->weights;
-      fields_ = version->fields.get();
       if (with_sd && !weights_.bias_variance) {
         return reject(Cause::value,
                       "uncertainty needs a model that the optimizer auto has learned");
@@ -72,8 +71,7 @@ Verdict Scorer::run(bool with_sd, const auto& encode_query, const auto& weigh) {
       return verdict;
     }
     settings_ = version->features;
-    trained = *version->fields;
-    field_count_ = trained.size();
+    fields_ = version->fields;
   }
 }
 

@@ -84,14 +84,13 @@ class Scorer {
   const ServedModel& model_;
   std::shared_ptr<const FeatureSettings> settings_;
   std::optional<Encoder> encoder_;
-  std::size_t field_count_ = 0;  ///< The model's, when the encoder was made.
+  std::shared_ptr<const NameSet> fields_;  ///< The model's, when the encoder was made.
   Answer answer_;
   std::uint64_t layouts_ = 0;  ///< Counts the runs of items that have had the same fields.
 
   // Of the query in hand:
   std::uint64_t number_ = 0;
-  Weights weights_{};  ///< Good, like `fields_`, only while the version is held.
-  const NameSet* fields_ = nullptr;
+  Weights weights_{};        ///< Good only while the version is held.
   double shared_logit_ = 0;  ///< Of the linear model, for the fields that items have in common.
   std::optional<Uncertainty> shared_uncertainty_;  ///< Empty unless it is asked for.
   Features shared_;

@@ -11,7 +11,8 @@ void FollowedModel::apply(const WeightUpdate& update) {
   std::swap(served_, spare_);
   if (update.features && (!latest_.features || *latest_.features != *update.features))
     latest_.features = std::make_shared<FeatureSettings>(*update.features);
-  if (update.fields) latest_.fields = std::make_shared<NameSet>(*update.fields);
+  if (update.fields && *latest_.fields != *update.fields)
+    latest_.fields = std::make_shared<NameSet>(*update.fields);
   latest_.weights = served_->weights();
   latest_.head = {update.version, update.r, update.warm};
   latest_.time = update.time;

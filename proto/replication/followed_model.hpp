@@ -27,7 +27,7 @@ class FollowedModel : public ServedModel {
   [[nodiscard]] const Version::Head& head() const { return latest_.head; }
 
  private:
-  Version latest_{.fields = std::make_shared<NameSet>()};
+  Version latest_;
   bool serving_ = false;
   std::unique_ptr<WeightCopy> served_;
   std::unique_ptr<WeightCopy> spare_;

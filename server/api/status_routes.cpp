@@ -36,7 +36,7 @@ std::vector<Route> stats_routes(const std::function<Json()>& stats, const Reques
   const auto answer_metrics = [stats, &requests, counters](Exchange& exchange) {
     exchange.response.content_type = "text/plain; version=0.0.4; charset=utf-8";
     exchange.response.body =
-        metrics_text(counters != nullptr ? counters->rebased(stats()) : stats(), requests);
+        metrics_text(counters != nullptr ? counters->rebased(stats) : stats(), requests);
   };
   return {{"GET", "/v1/stats", Role::admin, answer_stats},
           {"GET", "/metrics", Role::anyone, answer_metrics}};

@@ -201,10 +201,14 @@ void Daemon::shut_down() {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   stop_threads();
-  if (engine_) engine_->finish();
-  if (!kafka_) return;
-  kafka_->finish();
-  exit_soon();
+  try {
+    if (engine_) engine_->finish();
+    if (kafka_) kafka_->finish();
+  } catch (const Failure&) {
+    if (kafka_) exit_soon(EXIT_FAILURE);
+    throw;
+  }
+  if (kafka_) exit_soon(EXIT_SUCCESS);
 }
 
 void Daemon::stop_threads() {

@@ -113,7 +113,7 @@ void run_join_service(const JoinSettings& settings, const ServeOptions& serving)
   std::fflush(stdout);
   work_until_signal(*worker, stops);
   loop.stop();
-  exit_soon();
+  exit_soon(EXIT_SUCCESS);
 }
 
 }  // namespace clickodds

@@ -55,6 +55,7 @@ std::uint64_t Checkpoints::take() {
     pipeline_.drain();
     const std::uint64_t number = saved_as(store_.checkpoint(live_.state()));
     judge(number);
+    last_attempt_ = Clock::now();  // Or slow ones would leave no time for events between them.
     return number;
   } catch (const Failure& failure) {
     ++failures_;

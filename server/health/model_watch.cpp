@@ -32,7 +32,7 @@ std::map<std::string, double> chosen_crosses(const ServedModel& model) {
 ModelWatch::ModelWatch(std::string name, std::shared_ptr<const ServedModel> model, Engine* engine,
                        Telemetry& telemetry, std::function<Json()> figures)
     : name_(std::move(name)),
-      history_file_(name_ == default_model ? "history" : "history." + name_),
+      history_file_(name_ == default_model ? "history" : std::string(named_history) + name_),
       model_(std::move(model)),
       engine_(engine),
       live_(engine != nullptr ? static_cast<const LiveModel*>(model_.get()) : nullptr),
@@ -104,8 +104,9 @@ void ModelWatch::save_history() {
   }();
   saved_at_ = unix_time();
   try {
-    directory_->create(history_file_ + ".new")->append(history.saved());
-    directory_->rename(history_file_ + ".new", history_file_);
+    const std::string unfinished = history_file_ + '~';  // No model's name has that.
+    directory_->create(unfinished)->append(history.saved());
+    directory_->rename(unfinished, history_file_);
   } catch (const Failure& failure) {
     diagnostics_("the history cannot be saved: {}", failure.what());
   }

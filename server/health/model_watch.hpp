@@ -18,6 +18,9 @@ namespace clickodds {
 /// daemon. Any thread may call it, but only one may `look`.
 class ModelWatch {
  public:
+  /// The file of a named model's history is called this, and then the name.
+  static constexpr std::string_view named_history = "history.";
+
   /// `engine` is null on a replica, and else the model must be its. `figures` gives the stats, but
   /// for the verdict and for what the model's telemetry has.
   ModelWatch(std::string name, std::shared_ptr<const ServedModel> model, Engine* engine,

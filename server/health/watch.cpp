@@ -14,6 +14,18 @@ Json figures_of_named(const ServedModel& model, bool learns) {
   return stats;
 }
 
+/// A crash may have come between the deletion of a model and that of its history, which a later
+/// model of that name would then take for its own.
+void remove_stray_histories(Directory& directory, const ServedModels& models) try {
+  constexpr std::string_view prefix = ModelWatch::named_history;
+  for (const Directory::Entry& entry : directory.list()) {
+    if (entry.name.starts_with(prefix) && !models.named(entry.name.substr(prefix.size())))
+      directory.remove(entry.name);
+  }
+} catch (const Failure& failure) {
+  announce(Severity::warning, "the history of a deleted model may be left: {}", failure.what());
+}
+
 }  // namespace
 
 Watch::Watch(const ServedModels& models, Engine* engine, Telemetry& telemetry,
@@ -23,6 +35,8 @@ Watch::Watch(const ServedModels& models, Engine* engine, Telemetry& telemetry,
       telemetry_(telemetry),
       first_(std::make_shared<ModelWatch>(std::string(default_model), models.find(default_model),
                                           engine, telemetry, std::move(figures))) {
+  if (engine != nullptr && engine->directory() != nullptr)
+    remove_stray_histories(*engine->directory(), models);
   const auto mark_start = [&](std::string_view name) {
     telemetry.of(name, models.find(name))->mark(Mark::start, "The daemon started.");
   };
@@ -38,8 +52,7 @@ Watch::Watch(const ServedModels& models, Engine* engine, Telemetry& telemetry,
 void Watch::stop() {
   loop_.stop();
   first_->stop();
-  const std::scoped_lock lock(mutex_);
-  for (const auto& [name, watch] : named_) watch->stop();
+  for (const auto& [name, watch] : named()) watch->stop();
 }
 
 /// It first catches up with the models that have been added and deleted.

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/base/failure.hpp"
 #include "proto/datasets/line_source.hpp"
 
 namespace clickodds {
@@ -12,7 +13,7 @@ ThreadedRows::Chunk::Chunk(const Setup& setup)
   decoder.json().set_outcomes(setup.outcomes);
 }
 
-void ThreadedRows::Chunk::read(RowReader& from) {
+void ThreadedRows::Chunk::read(RowReader& from, std::exception_ptr& failure) {
   constexpr std::size_t chunk_bytes = 1 << 20;
   constexpr std::size_t most_lines = 8192;
   // With room for the longest line, the text never moves under the rows.
@@ -21,7 +22,15 @@ void ThreadedRows::Chunk::read(RowReader& from) {
   lines.clear();
   hashed.clear();
   end = {};
-  while (text.size() < chunk_bytes && lines.size() < most_lines && from.next()) {
+  const auto has_next = [&] {
+    try {
+      return from.next();
+    } catch (const Failure&) {
+      failure = std::current_exception();
+      return false;
+    }
+  };
+  while (!failure && text.size() < chunk_bytes && lines.size() < most_lines && has_next()) {
     const Row row = from.row();
     const std::size_t begin = text.size();
     text += row.raw.substr(0, 2 * max_line_bytes);
@@ -65,7 +74,7 @@ ThreadedRows::ThreadedRows(std::unique_ptr<RowReader> lines, const Setup& setup)
 }
 
 void ThreadedRows::start(Chunk& chunk) {
-  chunk.read(*lines_);
+  chunk.read(*lines_, failure_);
   chunk.prepared = std::async(std::launch::async, [&chunk] {
     for (Prepared& line : chunk.lines) chunk.prepare(line);
   });
@@ -78,6 +87,7 @@ bool ThreadedRows::next() {
     start(*chunks_.back());
     chunks_.front()->prepared.get();
     taken_ = 0;
+    if (chunks_.front()->lines.empty() && failure_) std::rethrow_exception(failure_);
     if (chunks_.front()->lines.empty()) return false;
   }
   line_ = &chunks_.front()->lines[taken_++];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <exception>
 #include <future>
 #include <memory>
 #include <optional>
@@ -46,7 +47,7 @@ class ThreadedRows final : public RowReader {
 
   struct Chunk {
     explicit Chunk(const Setup& setup);
-    void read(RowReader& from);
+    void read(RowReader& from, std::exception_ptr& failure);
     void prepare(Prepared& line);
 
     bool skims;
@@ -66,6 +67,7 @@ class ThreadedRows final : public RowReader {
   std::size_t taken_ = 0;                      ///< Of its lines.
   const Prepared* line_ = nullptr;
   Features features_;
+  std::exception_ptr failure_;  ///< Of reading ahead. It is thrown after the rows before it.
 };
 
 }  // namespace clickodds

@@ -20,9 +20,11 @@ sigset_t stop_signals() {
   return stops;
 }
 
-void exit_soon() {
+void exit_soon(int status) {
   constexpr unsigned seconds = 10;
-  std::signal(SIGALRM, [](int) { std::_Exit(EXIT_SUCCESS); });
+  static volatile std::sig_atomic_t chosen;
+  chosen = status;
+  std::signal(SIGALRM, [](int) { std::_Exit(chosen); });
   ::alarm(seconds);
 }
 

@@ -19,10 +19,10 @@ void exit_on_stop_signals() {
   for (const int stop : {SIGINT, SIGTERM}) std::signal(stop, [](int) { std::_Exit(status); });
 }
 
-/// For a process that has saved all that it must: ends it with success in ten seconds, unless it
+/// For a process that has saved all that it can: ends it with this status in ten seconds, unless it
 /// has ended by then. Destroying a client of librdkafka can wait for ever for a broker that has
 /// gone.
-void exit_soon();
+void exit_soon(int status);
 
 /// Starts a thread that leaves those to the main one. An exception that escapes `body` ends the
 /// process: what was acknowledged is on the disk, and what is in memory can no longer be trusted.

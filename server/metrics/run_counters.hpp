@@ -18,7 +18,7 @@ class RunCounters {
   /// The counters begin at these stats, unless they have begun already.
   void begin(const std::function<Json()>& stats);
   /// The stats, with their saved counters as they are to be exported. Those are 0 until they begin.
-  [[nodiscard]] Json rebased(Json stats) const;
+  [[nodiscard]] Json rebased(const std::function<Json()>& take_stats) const;
 
  private:
   using Counters = std::map<std::string, std::uint64_t>;  ///< By JSON pointer.
@@ -26,7 +26,7 @@ class RunCounters {
   static Counters saved_in(const Json& stats);
 
   mutable std::mutex mutex_;
-  std::optional<Counters> first_;
+  mutable std::optional<Counters> first_;
 };
 
 }  // namespace clickodds

@@ -45,10 +45,12 @@ void Telemetry::warn_once(Warning kind, const std::string& message) {
 
 void Telemetry::warn(Warning kind, const std::string& message) {
   const auto index = static_cast<std::size_t>(kind);
-  warning_diagnostics_[index]("{}", message);
-  const std::scoped_lock lock(mutex_);
-  ++warning_counts_[index];
-  remember_recent(warnings_, {unix_time(), kind, message});
+  {
+    const std::scoped_lock lock(mutex_);
+    ++warning_counts_[index];
+    remember_recent(warnings_, {unix_time(), kind, message});
+  }
+  warning_diagnostics_[index]("{}", message);  // Whoever reads it then finds it counted.
 }
 
 void Telemetry::note_rejection(std::string_view source, std::string_view unit, std::uint64_t line,

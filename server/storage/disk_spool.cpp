@@ -48,7 +48,8 @@ DiskSpool::Extent DiskSpool::write(const ExampleList& chunk) {
   constexpr std::uint64_t max_file_bytes = 1 << 30;
   std::shared_ptr<File> file = file_.lock();
   if (!file || file_bytes_ >= max_file_bytes) {
-    const auto path = directory_ / fmt::format("clickodds-spool-{}", ::getpid());
+    // Several models' spools may make a file at once.
+    const auto path = directory_ / fmt::format("clickodds-spool-{}-{}", ::getpid(), ::gettid());
     std::error_code ignored;
     std::filesystem::remove(path, ignored);
     file_ = file = std::make_shared<File>(path, O_RDWR | O_CREAT | O_EXCL, File::owner_only);

@@ -119,7 +119,7 @@ def test_a_client_that_never_reads_holds_up_only_itself():
 
 
 def test_a_silent_client_is_told_and_closed():
-    with Daemon("--bits", 16, "--idle-timeout", "300ms") as daemon, Producer(daemon) as silent:
+    with Daemon("--bits", 16, "--idle-timeout", "2s") as daemon, Producer(daemon) as silent:
         assert silent.reply() == {"error": "the connection was silent for too long", "retry": True}
         assert silent.reply() is None
 

@@ -72,8 +72,8 @@ def test_a_hold_that_begins_during_a_stall_is_counted_too():
         daemon.send(lines[:4000] + faults.without_clicks(lines[:2000]))
         wait_for(lambda: "The guard does not hold" in daemon.log())
         daemon.send(faults.without_clicks(lines[2000:20_000]))
-        wait_for(lambda: daemon.stats()["warnings"]["guard_hold"] == 1)
-        assert "the guard has stopped learning" in daemon.log()
+        wait_for(lambda: "the guard has stopped learning" in daemon.log())
+        assert daemon.stats()["warnings"]["guard_hold"] == 1
 
 
 def test_a_clock_that_stands_still_stops_learning_until_it_moves():
@@ -85,7 +85,7 @@ def test_a_clock_that_stands_still_stops_learning_until_it_moves():
         producer.await_ack(number)
         return reasons_of(daemon).get("learning_stopped")
 
-    with Daemon(*SMALL, "--join-window", "1s") as daemon, Producer(daemon) as producer:
+    with Daemon(*SMALL, "--join-window", "4s") as daemon, Producer(daemon) as producer:
         assert "have piled up. Check the" in wait_for(lambda: reason_after_one_more(1000))
         stats = daemon.stats()
         assert (stats["health"]["level"], stats["learned"]) == ("critical", 0)

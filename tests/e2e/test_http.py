@@ -32,7 +32,7 @@ def trained(request, traffic):
 
 @pytest.fixture(scope="module")
 def daemon():
-    with Daemon("--bits", 16, "--io-timeout", 1) as started:
+    with Daemon("--bits", 16) as started:
         yield started
 
 
@@ -190,8 +190,11 @@ def test_what_is_not_http_is_refused(daemon):
     assert exchange(daemon, b"1 |a x\n" * 9).startswith(b"HTTP/1.1 400")
 
 
-def test_a_slow_client_times_out_and_holds_up_no_one(daemon):
-    with socket.create_connection(("127.0.0.1", daemon.http_port), timeout=60) as slow:
+def test_a_slow_client_times_out_and_holds_up_no_one():
+    with (
+        Daemon("--bits", 16, "--io-timeout", 1) as daemon,
+        socket.create_connection(("127.0.0.1", daemon.http_port), timeout=60) as slow,
+    ):
         slow.sendall(b"GET /healthz HTTP/1.1\r\nX: ")
 
         def dribble():

@@ -5,7 +5,7 @@ import threading
 import pytest
 from auctions import CONFIG, FLAGS, auctions, paired
 from bidder import Bidder
-from harness import Daemon, wait_for
+from harness import Daemon, run, wait_for
 from test_models import GRID, grid_of, stats_of
 
 CHALLENGER = {"from": "default", "cross": ["site:ad"]}
@@ -207,7 +207,9 @@ def test_queries_and_followers_go_on_through_each_change():
         asking = threading.Thread(target=keep_asking)
         asking.start()
         try:
+            wait_for(lambda: ("b", 404) in statuses)
             learner.call(*CHANGES[0])
+            wait_for(lambda: ("b", 200) in statuses)
             url = f"http://{learner.http}/v1/models/b"
             with Daemon("--follow", url) as one, Bidder(url, shared, items) as library:
                 learner.send(paired(5000, 2))
@@ -226,3 +228,53 @@ def test_queries_and_followers_go_on_through_each_change():
             going = False
             asking.join()
     assert statuses == {("default", 200), ("b", 200), ("b", 404)}
+
+
+def test_each_model_has_a_history_of_its_own_which_goes_with_it(tmp_path):
+    def changes(daemon, name):
+        marks = daemon.call("GET", f"/v1/models/{name}/history")["marks"]
+        return [mark["message"] for mark in marks if mark["kind"] == "change"]
+
+    with Daemon("--bits", 12, "--data-dir", tmp_path) as daemon:
+        for name in "new", "b":
+            daemon.call("PUT", f"/v1/models/{name}")
+            daemon.call("PUT", f"/v1/models/{name}", {"r": 2})
+        wait_for(lambda: (tmp_path / "history.new").exists() and (tmp_path / "history.b").exists())
+        daemon.call("PUT", "/v1/features", {"cross": ["site:ad"]})
+        wait_for(lambda: "features were changed" in (tmp_path / "history").read_text())
+        daemon.call("DELETE", "/v1/models/b")
+        daemon.kill()
+    with Daemon("--data-dir", tmp_path) as daemon:
+        daemon.call("PUT", "/v1/models/b")
+        assert changes(daemon, "new") == ["The settings were changed."]
+        assert changes(daemon, "b") == []
+
+
+def test_a_model_that_is_added_again_is_counted_from_nothing(tmp_path):
+    (tmp_path / "models.toml").write_text("[models.b]")
+    flags = "--config", tmp_path / "models.toml"
+    run(
+        "train", "-", *flags, "--bits", 12, "--out", tmp_path / "m", stdin="\n".join(paired(500, 1))
+    )
+    with Daemon("--model", tmp_path / "m") as daemon:
+        assert stats_of(daemon, "b")["received"] == 500
+        daemon.call("DELETE", "/v1/models/b")
+        daemon.call("PUT", "/v1/models/b")
+        daemon.send(paired(100, 2))
+        assert daemon.metrics()['clickodds_received_total{model="b"}'] == 100
+
+
+def test_a_promotion_does_not_repeat_the_warnings_of_the_challenger():
+    def warnings_after_a_look(daemon):
+        looks = len(daemon.call("GET", "/v1/history")["samples"])
+        wait_for(lambda: len(daemon.call("GET", "/v1/history")["samples"]) > looks + 1)
+        return daemon.stats()["warnings"]["outlier"]
+
+    with Daemon("--bits", 12, "--ready-after", 1) as daemon:
+        daemon.call("PUT", "/v1/models/b", {"from": "default", "numeric": ["price"]})
+        assert warnings_after_a_look(daemon) == 0
+        daemon.send([f"{int(i % 9 == 0)} |price {1 + i % 4}" for i in range(3000)])
+        daemon.send(["0 |price 100000"])
+        wait_for(lambda: daemon.stats()["warnings"]["outlier"] == 1)
+        daemon.call("POST", "/v1/models/b/promote")
+        assert warnings_after_a_look(daemon) == 1

@@ -89,7 +89,9 @@ def test_kills_at_random_moments_lose_and_repeat_nothing(tmp_path, lines, produc
     with ThreadPoolExecutor() as pool:
         for _ in range(KILLS):
             daemon = Daemon(*flags)
+            before = sum(sender.sent for sender in senders)
             streams = [pool.submit(sender.stream, daemon) for sender in senders]
+            wait_for(lambda before=before: sum(sender.sent for sender in senders) >= before + 200)
             time.sleep(draws.uniform(0, 0.25))
             daemon.kill()
             for stream in streams:
@@ -116,7 +118,7 @@ def test_a_kill_among_many_checkpoint_requests_keeps_every_event(tmp_path, lines
             daemon.request("POST", "/v1/checkpoint")
 
     acked = []
-    with Daemon("--data-dir", tmp_path) as daemon, ThreadPoolExecutor(20) as pool:
+    with Daemon("--bits", 18, "--data-dir", tmp_path) as daemon, ThreadPoolExecutor(20) as pool:
         daemon.send(lines)
         pool.map(checkpoint, lines[:200])
         wait_for(lambda: len(acked) > 30)

@@ -1,6 +1,7 @@
 """Decoding on several threads, and readers that never wait for the learner."""
 
 import ctypes
+import gzip
 import json
 import os
 import threading
@@ -69,6 +70,18 @@ def test_train_gives_the_same_model_and_messages_with_any_number_of_threads(line
         results.append((out.read_bytes(), done.stdout, done.stderr))
     assert results[0] == results[1]
     assert "the key note" in results[0][2]
+
+
+def test_train_names_the_rows_before_a_cut_with_any_number_of_threads(lines, tmp_path):
+    log = tmp_path / "log.gz"
+    log.write_bytes(
+        gzip.compress("\n".join([*lines[:50], "no event", *lines[:9000]]).encode())[:-99]
+    )
+    one, three = (
+        run("train", log, "--out", tmp_path / "model", "--threads", threads, status=1).stderr
+        for threads in (1, 3)
+    )
+    assert one == three and "log.gz:51:" in one
 
 
 def test_senders_side_by_side_are_each_learned_once_and_sampled_fairly(lines, tmp_path):

@@ -179,7 +179,7 @@ def test_an_idle_partition_holds_up_no_other_and_empties_by_itself(
     broker.send("sparse", [impression("alone", ts=START)[1]], [1])
     worker = join("sparse", "dense", "1h")
     wait_for(lambda: worker.stats()["written"]["negative"] == 2)  # It has made that topic too.
-    assert worker.stats()["pending"] == 8
+    wait_for(lambda: worker.stats()["pending"] == 8)
     worker.stop()
 
     join("sparse", "dense", "1s")
@@ -230,8 +230,10 @@ def test_a_model_that_is_given_a_click_gets_its_conversions_through_a_worker(
         return learner.call("GET", "/v1/models/conversion/stats")
 
     # The clicks of the last minute may still wait for their conversions.
-    stats = wait_for(lambda: (s := conversions())["click_lines"] == 150 and s)
-    assert stats["learned"] >= 600 - 13 and stats["rejected"] == learner.stats()["rejected"] == 0
+    stats = wait_for(
+        lambda: (s := conversions())["click_lines"] == 150 and s["learned"] >= 587 and s
+    )
+    assert stats["rejected"] == learner.stats()["rejected"] == 0
     p = learner.call("POST", "/v1/predict?models=default,conversion", {"features": {"ad": 7}})[
         "models"
     ]
@@ -287,7 +289,7 @@ def test_the_compose_files_worker_joins_and_its_alert_fires(broker: Broker, tmp_
         send_keyed(broker, "composed", [(None, impression(name)[1]) for name in "abc"])
         wait_for(lambda: "ClickoddsWrongKeys" in prometheus.firing(worker))
         wait_for(lambda: prometheus.has_data("clickodds_pending_impressions == 3"))
-        assert prometheus.has_data("clickodds_kafka_lag_records == 0")
+        wait_for(lambda: prometheus.has_data("clickodds_kafka_lag_records == 0"))
 
 
 def test_records_that_are_deleted_while_they_wait_are_reported(broker: Broker, join: Join) -> None:

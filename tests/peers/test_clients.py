@@ -137,7 +137,7 @@ def test_a_full_buffer_makes_send_wait_and_is_delivered_later(connect):
 
 
 def test_a_producer_comes_back_after_an_idle_timeout_and_after_a_clean_restart(connect, tmp_path):
-    flags = [*SMALL, "--data-dir", tmp_path, "--idle-timeout", "200ms"]
+    flags = [*SMALL, "--data-dir", tmp_path, "--idle-timeout", "2s"]
     port = free_port()
     client = connect(f"127.0.0.1:{port}", f"127.0.0.1:{port}")
 

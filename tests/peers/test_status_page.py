@@ -68,6 +68,7 @@ def test_it_shows_what_the_daemon_knows_and_asks_nobody_else(page, tmp_path):
         wait_for(lambda: page.count("#calibration .trace") and page.count("#rates .area"))
         assert page.text("#fields .row").startswith(daemon.stats()["fields"][0]["field"])
         strongest = daemon.call("GET", "/v1/coefficients?top=1")["coefficients"][0]
+        wait_for(lambda: page.count("#coefficients .row"))
         assert strongest["value"] in page.text("#coefficients .row")
 
         page.submit("#try", "site=news.example\nad=7")

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "core/learning/learner.hpp"
+#include "core/scoring/scorer.hpp"
 #include "tests/unit/streams.hpp"
 
 namespace clickodds {
@@ -55,6 +56,22 @@ TEST_CASE("a follower serves nothing until it is told to, and then each version 
   for (int i = 0; i < 3; ++i) {
     CHECK(learner.is_served_by(follower));
     CHECK(follower.take(learner.next(Piece::Kind::delta)) == Outcome::applied);
+  }
+}
+
+TEST_CASE("a scorer follows the spelling of another model with as many fields") {
+  FollowedModel followed;
+  Scorer scorer(followed);
+  for (const std::string field : {"site", "Site"}) {
+    Model model({.bits = 10}, {});
+    model.set_weight(hash_of(single_key(field, "a")), 1, 0.01);
+    WeightUpdate update = take_update(model.weights(), model.features(), model.unpublished);
+    update.fields = NameSet{field};
+    followed.apply(update);
+    followed.begin_serving();
+    const std::array terms = {Term{"site", "a"}};
+    REQUIRE_FALSE(scorer.score(terms, false));
+    CHECK(scorer.answer().logits[0] == doctest::Approx(1).epsilon(0.01));
   }
 }
 
