@@ -25,7 +25,9 @@ paths:
     get:
       summary: The same, with the features in the URL
       x-role: query
-      parameters: [{$ref: "#/components/parameters/Features"}]
+      parameters:
+        - {$ref: "#/components/parameters/Features"}
+        - {$ref: "#/components/parameters/Models"}
       responses:
         "200": {$ref: "#/components/responses/Prediction"}
         default: {$ref: "#/components/responses/Problem"}

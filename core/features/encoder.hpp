@@ -62,6 +62,10 @@ class Encoder {
   /// The fields that `resolve` has met, with a value or without.
   [[nodiscard]] NameSet fields_seen() const { return fields_.names(); }
 
+  [[nodiscard]] bool is_same_field(std::string_view a, std::string_view b) const {
+    return a == b || fields_.as_trained(a) == fields_.as_trained(b);
+  }
+
   /// True when `resolve` can refuse terms only for being more than `max_features`.
   [[nodiscard]] bool takes_any_value() const { return takes_any_value_; }
 

@@ -56,6 +56,7 @@ std::vector<Notice> FeedCheck::take_notices(const Encoder& encoder, bool ended) 
   next_review_ = events_ + events_between_reviews;
   find_unmatched(encoder, notices);
   find_ids(encoder.settings(), notices);
+  find_twin_fields(encoder, notices);
   return notices;
 }
 
@@ -113,6 +114,24 @@ void FeedCheck::find_ids(const FeatureSettings& settings, std::vector<Notice>& n
                      "they are ids, use --flatten for nested JSON, or write name=value in text. If "
                      "not, name them in --bucket or --numeric",
                      fmt::join(paths, ", "))});
+  }
+}
+
+/// Names of one letter are left alone, since Vowpal Wabbit's namespaces differ by case on purpose.
+void FeedCheck::find_twin_fields(const Encoder& encoder, std::vector<Notice>& notices) {
+  constexpr std::size_t most_fields = 20;
+  const NameSet seen = encoder.fields_seen();
+  std::vector<std::string_view> names(seen.begin(), seen.end());
+  std::erase_if(names, [&](std::string_view name) {
+    return name.size() == 1 || encoder.settings().ignore.contains(name);
+  });
+  std::ranges::stable_sort(names, is_before_in_any_case);
+  for (std::size_t i = 1; i < names.size() && reported_twins_.size() < most_fields; ++i) {
+    if (!same_word(names[i - 1], names[i]) || !reported_twins_.emplace(names[i]).second) continue;
+    notices.push_back({Warning::two_spellings,
+                       fmt::format("{} and {} differ only in letter case, and are learned as two "
+                                   "fields. If they are one, spell it alike in all events",
+                                   excerpt(names[i - 1]), excerpt(names[i]))});
   }
 }
 

@@ -75,6 +75,7 @@ class FeedCheck {
   void inspect(const Event& event);
   void find_unmatched(const Encoder& encoder, std::vector<Notice>& notices);
   void find_ids(const FeatureSettings& settings, std::vector<Notice>& notices);
+  void find_twin_fields(const Encoder& encoder, std::vector<Notice>& notices);
   void find_sorting(std::vector<Notice>& notices);
 
   std::vector<NamedField> unmatched_;  ///< Those not yet checked.
@@ -83,6 +84,7 @@ class FeedCheck {
   std::map<std::pair<std::string, std::string>, Amounts> amounts_;  ///< By field and name.
   std::uint64_t next_review_ = first_events;
   NameSet reported_amounts_;  ///< By field.
+  NameSet reported_twins_;
   std::uint64_t events_ = 0;
   std::uint64_t labelled_ = 0;
   std::uint64_t clicks_ = 0;

@@ -36,11 +36,11 @@ Field describe_field(const FeatureSettings& settings, std::string_view name) {
   return field;
 }
 
+}  // namespace
+
 bool is_before_in_any_case(std::string_view a, std::string_view b) {
   return std::ranges::lexicographical_compare(a, b, {}, lower_case, lower_case);
 }
-
-}  // namespace
 
 FieldCache::FieldCache(FeatureSettings settings, const NameSet& trained)
     : settings_(std::move(settings)) {

@@ -15,6 +15,8 @@ namespace clickodds {
 
 struct NameGroup;
 
+bool is_before_in_any_case(std::string_view a, std::string_view b);
+
 /// What the settings say about one field, worked out once.
 struct Field {
   enum class Kind : std::uint8_t { category, bucket, numeric, ignored };
@@ -50,6 +52,8 @@ class FieldCache {
   [[nodiscard]] const FeatureSettings& settings() const { return settings_; }
 
   [[nodiscard]] NameSet names() const;
+  /// The name of the field that this one means.
+  [[nodiscard]] std::string_view as_trained(std::string_view name) const;
 
   /// Begins an event, and returns what precedes its first field. Earlier fields may expire.
   Field& start();
@@ -62,7 +66,6 @@ class FieldCache {
 
  private:
   Field& find(Field& previous, std::string_view name);
-  [[nodiscard]] std::string_view as_trained(std::string_view name) const;
 
   FeatureSettings settings_;
   std::vector<std::string> trained_;  ///< Sorted without regard to case.

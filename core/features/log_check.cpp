@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <ranges>
 
 #include "core/base/failure.hpp"
 #include "core/base/hash.hpp"
@@ -57,12 +58,24 @@ std::uint64_t hash_of_term(const Term& term) {
 
 }  // namespace
 
+void LogCheck::Runs::add(bool label) {
+  ++rows[label ? 1 : 0];
+  length = label ? length + 1 : 0;
+  of_clicks += length == 1 ? 1 : 0;
+  longer += length == 2 ? 1 : 0;
+}
+
 void LogCheck::observe(const Event& event) {
+  for (const auto& [outcome, value] : event.labels) {
+    auto runs = runs_by_outcome_.find(outcome);
+    if (runs == runs_by_outcome_.end() && runs_by_outcome_.size() < 2 * max_models)
+      runs = runs_by_outcome_.emplace(outcome, Runs{}).first;
+    if (runs != runs_by_outcome_.end()) runs->second.add(value == Label::Value::yes);
+  }
+  if (!event.labelled()) return;
   const bool label = event.kind == EventKind::positive;
   LabelTally& tally = by_label_[label ? 1 : 0];
-  run_length_ = label ? run_length_ + 1 : 0;
-  click_runs_ += run_length_ == 1 ? 1 : 0;
-  longer_click_runs_ += run_length_ == 2 ? 1 : 0;
+  runs_.add(label);
   tally.weight += event.weight;
   if (std::exchange(tally.last_weight, event.weight) != event.weight) {
     weighted_ |= event.weight != 1;
@@ -141,12 +154,17 @@ void LogCheck::take_value(FieldTally& field, bool label, bool first) {
 
 /// In a random order, c clicks among n rows make c(n-c)/n runs. A feed that breaks for a while has
 /// few runs too, but most of those are lone clicks.
-bool LogCheck::sorted_by_label() const {
+bool LogCheck::Runs::look_sorted() const {
   constexpr double shortfall = 4;
-  const auto negatives = static_cast<double>(by_label_[0].rows);
-  const auto clicks = static_cast<double>(by_label_[1].rows);
-  return click_runs_ > 0 && 2 * longer_click_runs_ > click_runs_ &&
-         shortfall * static_cast<double>(click_runs_) <= clicks * negatives / (clicks + negatives);
+  const auto negatives = static_cast<double>(rows[0]);
+  const auto clicks = static_cast<double>(rows[1]);
+  return of_clicks > 0 && 2 * longer > of_clicks &&
+         shortfall * static_cast<double>(of_clicks) <= clicks * negatives / (clicks + negatives);
+}
+
+bool LogCheck::sorted_by_label() const {
+  return runs_.look_sorted() ||
+         std::ranges::any_of(runs_by_outcome_ | std::views::values, &Runs::look_sorted);
 }
 
 /// A sampled feed has whole weights too, but one for its clicks and a few for the rest. Rows that

@@ -27,9 +27,10 @@ class LogCheck {
 
   /// Whether the next non-click must come with its terms.
   [[nodiscard]] bool wants_next_negative() const { return is_sampled(by_label_[0].rows); }
-  /// Call for each accepted event that has a label.
+  /// Call for each accepted event.
   void observe(const Event& event);
 
+  /// By that of any outcome.
   [[nodiscard]] bool sorted_by_label() const;
   /// Whether each weight says how many times its row came, as from a GROUP BY.
   [[nodiscard]] bool weights_are_counts() const;
@@ -47,6 +48,17 @@ class LogCheck {
   /// The first rows of each label are all looked at, and then one in `later_stride`.
   static constexpr std::uint64_t first_rows = 2048;
   static constexpr std::uint64_t later_stride = 251;
+
+  /// How one outcome's labels follow each other.
+  struct Runs {
+    std::array<std::uint64_t, 2> rows{};
+    std::uint64_t of_clicks = 0;
+    std::uint64_t longer = 0;  ///< Those of more than one click.
+    std::uint64_t length = 0;  ///< Of the last.
+
+    void add(bool label);
+    [[nodiscard]] bool look_sorted() const;
+  };
 
   struct LabelTally {
     std::uint64_t rows = 0;
@@ -91,9 +103,8 @@ class LogCheck {
   NameSet declared_;
   NameSet ignored_;
   std::array<LabelTally, 2> by_label_;
-  std::uint64_t click_runs_ = 0;
-  std::uint64_t longer_click_runs_ = 0;
-  std::uint64_t run_length_ = 0;
+  Runs runs_;
+  std::map<std::string, Runs, std::less<>> runs_by_outcome_;
   bool weighted_ = false;
   bool whole_weights_ = true;
   std::uint64_t first_sampled_ = 0;  ///< Rows that were among the first of their label.

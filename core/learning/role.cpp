@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include "core/base/text.hpp"
 
 namespace clickodds {
@@ -15,6 +17,23 @@ Outcomes Outcomes::of(const ModelRole& role) {
 void Outcomes::add(const ModelRole& role) {
   known.insert(role.outcome);
   if (!role.given.empty()) known.insert(role.given);
+}
+
+std::string Outcomes::list() const {
+  if (known == Outcomes{}.known) return {};
+  std::string list = of_label;
+  for (const std::string& name : known) {
+    if (name != of_label) (list += ',') += name;
+  }
+  return list;
+}
+
+Outcomes Outcomes::from_list(std::string_view list) {
+  if (list.empty()) return {};
+  Outcomes outcomes{std::string(list.substr(0, list.find(',')))};
+  for (const auto name : std::views::split(list, ','))
+    outcomes.known.emplace(name.begin(), name.end());
+  return outcomes;
 }
 
 void Outcomes::take_label(Event& event) const {

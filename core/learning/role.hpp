@@ -34,6 +34,10 @@ struct Outcomes {
   static Outcomes of(const ModelRole& role);
   void add(const ModelRole& role);
 
+  /// Their names with commas between, the label's first. It is empty for clicks alone.
+  [[nodiscard]] std::string list() const;
+  static Outcomes from_list(std::string_view list);
+
   /// Makes a copy of an event into what the model is to learn, or says that it is `passed_over`
   /// because it is for others. The model `joins` if it has a join window. `upstream_r` is by how
   /// much the sender has thinned the events whose `label` is 0.

@@ -323,11 +323,13 @@ void Scorer::keep_shared_terms(std::span<const Term> shared, std::span<const Ter
   for (const Term& term : item) {
     if (overriding_.empty() || overriding_.back() != term.field) overriding_.push_back(term.field);
   }
-  std::ranges::sort(overriding_);
+  std::ranges::sort(overriding_, is_before_in_any_case);
   terms_.clear();
   terms_.reserve(shared.size());
   for (const Term& term : shared) {
-    if (!std::ranges::binary_search(overriding_, term.field)) terms_.push_back(term);
+    const auto is_its_field = [&](auto name) { return encoder_->is_same_field(name, term.field); };
+    const auto alike = std::ranges::equal_range(overriding_, term.field, is_before_in_any_case);
+    if (std::ranges::none_of(alike, is_its_field)) terms_.push_back(term);
   }
   work_ += shared.size() - terms_.size();
 }

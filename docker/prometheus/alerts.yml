@@ -109,6 +109,13 @@ groups:
         annotations:
           summary: Over 10% of clicks miss the join window, and p leaves them out.
 
+      - alert: ClickoddsUnmatchedClicks
+        expr: clickodds_health{kind="unmatched_clicks"} == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 20% of clicks name no known impression, so p may be too low.
+
       - alert: ClickoddsEarlyShareAssumed
         expr: clickodds_health{kind="early_share_assumed"} == 1
         for: 15m

@@ -23,6 +23,7 @@ tests:
       - {series: 'clickodds_health{kind="slice_jump", instance="slice_jump"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="learning_stopped", instance="learning_stopped"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="late_clicks", instance="late_clicks"}', values: 1x30 0}
+      - {series: 'clickodds_health{kind="unmatched_clicks", instance="unmatched_clicks"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="early_share_assumed", instance="early_share_assumed"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="rejections", instance="rejections"}', values: 1x30 0}
       - {series: 'clickodds_health{kind="refused_senders", instance="refused_senders"}', values: 1x30 0}
@@ -55,6 +56,7 @@ tests:
           - {labels: '{alertname="ClickoddsSliceJump", instance="slice_jump"}', value: 1}
           - {labels: '{alertname="ClickoddsLearningStopped", instance="learning_stopped"}', value: 1}
           - {labels: '{alertname="ClickoddsLateClicks", instance="late_clicks"}', value: 1}
+          - {labels: '{alertname="ClickoddsUnmatchedClicks", instance="unmatched_clicks"}', value: 1}
           - {labels: '{alertname="ClickoddsEarlyShareAssumed", instance="early_share_assumed"}', value: 1}
           - {labels: '{alertname="ClickoddsRejections", instance="rejections"}', value: 1}
           - {labels: '{alertname="ClickoddsSendersRefused", instance="refused_senders"}', value: 1}

@@ -46,6 +46,8 @@ struct ExpectedFields {
   bool flatten = false;
   /// A column that is named as one of these outcomes holds labels, and is no feature.
   Outcomes outcomes;
+  /// Then a file with `id` and `ts` may be of impressions whose clicks are in another.
+  bool joins_files = false;
 
   /// Adds the fields of another model. One is ignored only if both ignore it.
   void widen(const ExpectedFields& other);

@@ -75,7 +75,9 @@ bool Schema::has_column(std::span<const std::string_view> names, std::string_vie
 }
 
 void Schema::require_columns(std::span<const std::string_view> names) const {
-  if (!options_.labels_unused && !has_column(names, label_)) {
+  const bool of_impressions =
+      expected_.joins_files && options_.label.empty() && has_ids_ && is_among("ts", names);
+  if (!options_.labels_unused && !of_impressions && !has_column(names, label_)) {
     throw UsageError(
         "no column is named {}; the columns are {}. {} If that row is not a header, add --columns, "
         "--no-header or --format criteo. A report of counts is for fit",

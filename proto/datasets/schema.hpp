@@ -58,6 +58,7 @@ class Schema {
 
   [[nodiscard]] const LogOptions& options() const { return options_; }
   [[nodiscard]] const ExpectedFields& expected() const { return expected_; }
+  [[nodiscard]] ExpectedFields& expected() { return expected_; }  ///< Until a file is opened.
 
   /// How many of the names are those of the label or of expected fields.
   [[nodiscard]] std::size_t count_familiar(std::span<const std::string_view> names) const;

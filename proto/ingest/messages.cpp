@@ -97,8 +97,10 @@ void append_hello(std::string& out, const Hello& hello) {
 void append_reply(std::string& out, const Reply& reply) {
   const auto to = std::back_inserter(out);
   if (reply.kind == Reply::Kind::resume || reply.kind == Reply::Kind::ack) {
-    fmt::format_to(to, "{{\"{}\":{}}}\n", reply.kind == Reply::Kind::ack ? "ack" : "resume",
+    fmt::format_to(to, "{{\"{}\":{}", reply.kind == Reply::Kind::ack ? "ack" : "resume",
                    reply.line);
+    if (!reply.outcomes.empty()) append_json_string(out += R"(,"outcomes":)", reply.outcomes);
+    out += "}\n";
     return;
   }
   append_json_string(out += R"({"error":)", reply.error);
@@ -111,7 +113,7 @@ std::optional<Reply> decode_reply(Padded line) {
   Reply reply;
   const Verdict verdict = walk.parse(line, [&](std::string_view key, JsonWalk::Value value) {
     const bool is_count = key == "resume" || key == "ack" || key == "line";
-    if (!is_count && key != "error" && key != "retry") return walk.skip(value);
+    if (!is_count && key != "error" && key != "retry" && key != "outcomes") return walk.skip(value);
     std::string_view text;
     if (auto rejection = walk.scalar(key, value, text)) return rejection;
     if (is_count) {
@@ -121,6 +123,8 @@ std::optional<Reply> decode_reply(Padded line) {
       reply.kind = key == "line"  ? Reply::Kind::rejected
                    : key == "ack" ? Reply::Kind::ack
                                   : Reply::Kind::resume;
+    } else if (key == "outcomes") {
+      reply.outcomes = text;
     } else if (key == "retry") {
       reply.retry = text == "true";
     } else {

@@ -55,6 +55,9 @@ struct Reply {
   Kind kind = Kind::unknown;
   std::uint64_t line = 0;
   std::string error;
+  /// With `resume`: those of the daemon's models, with commas between and the label's first. It is
+  /// empty if they have only clicks.
+  std::string outcomes;
   bool retry = false;  ///< With `refused`: the same hello may be accepted later.
 };
 

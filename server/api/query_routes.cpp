@@ -129,11 +129,17 @@ class Queries {
   }
 
  private:
-  /// Sets `asked_` to the model in the path, or to those in the `models` of a POST.
+  /// In a GET the parameters are features, so it is one too if the default model has such a field.
+  [[nodiscard]] bool may_name_models(const Request& request) const {
+    return request.query().find("models") != std::string_view::npos &&
+           (is_post(request) || !first_.model->current()->fields->contains("models"));
+  }
+
+  /// Sets `asked_` to the model in the path, or to those in the parameter `models`.
   void choose_models(const Request& request) {
     asked_.clear();
     parameters_.clear();
-    if (!request.query().empty() && is_post(request))
+    if (may_name_models(request) && (is_post(request) || request.named_model().empty()))
       require_accepted(decode_query_string(request.query(), text_, parameters_));
     for (const Term& parameter : parameters_) {
       if (parameter.field != "models") continue;
@@ -219,6 +225,8 @@ class Queries {
     const bool is_json = is_post(request);
     Verdict verdict = is_json ? json_.decode_query(Padded::of(request.body), terms_)
                               : decode_query_string(request.query(), text_, terms_);
+    if (by_name_ && !is_json)
+      std::erase_if(terms_, [](const Term& term) { return term.field == "models"; });
     with_sd_ = is_json && json_.asked_for_uncertainty();
     return verdict;
   }

@@ -22,7 +22,7 @@ Verdict check_joinable(const Event& event, const JoinOptions& options) {
 
 void tell_of_joining(const Joiner& joiner) {
   Reasons reasons;
-  check_late_clicks({}, joiner.counts, reasons);
+  check_lost_clicks({}, joiner.counts, reasons);
   for (const Reason& reason : reasons) tell("warning: " + reason.message);
   if (joiner.pending() == 0) return;
   tell(

@@ -125,6 +125,7 @@ void run_send(const SendOptions& options) {
                       const auto [file, line_in_file] = map.place_of(line);
                       reader.bad_rows().report(file, line_in_file, message);
                     });
+  reader.expect_outcomes(Outcomes::from_list(producer.outcomes()));
   reader.while_waiting([&] { producer.keep_up(); });
   try {
     try {

@@ -79,7 +79,7 @@ void warn_of_unlearned(const State& state, std::uint64_t dropped_before) {
 Reasons closing_verdict(const State& state, const ClickCounts& clicks_before) {
   Reasons reasons;
   check_model(Figures::of(state), /*ready=*/true, reasons);
-  check_late_clicks(clicks_before, state.joiner.counts, reasons);
+  check_lost_clicks(clicks_before, state.joiner.counts, reasons);
   for (const Reason& reason : reasons) tell_of(state, "warning", reason.message);
   return reasons;
 }

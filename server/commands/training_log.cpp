@@ -117,7 +117,7 @@ void TrainingLog::read_in_order(const State& state, Batcher& batcher, Source& so
       if (!flaw) drop_serial_fields(event);
       return flaw;
     });
-    if (!verdict && !second_ && decoded->labelled()) check_.observe(*decoded);
+    if (!verdict && !second_) check_.observe(*decoded);
     if (!verdict && kept_ && (kept_->nearly_full() || kept_->add(*decoded))) kept_.reset();
     batcher.flush_if_full(input_origin);
     return verdict;
@@ -134,7 +134,7 @@ void TrainingLog::read_shuffled(const State& state, Batcher& batcher, Source& so
       if (!verdict && event.labels.empty()) verdict = require_label(event);
       if (!verdict) verdict = encoder.resolve(event.terms);  // While its row is still known.
       if (!verdict) verdict = kept_->add(event);
-      if (!verdict && !second_ && event.labelled()) check_.observe(event);
+      if (!verdict && !second_) check_.observe(event);
       return verdict;
     });
     if (!second_) review();

@@ -47,6 +47,13 @@ void Decoders::adopt_models() {
     decoder.lines.json().set_outcomes(state.outcomes().known);
     decoder.lines.set_flatten(state.model.features().flatten);
   }
+  const std::scoped_lock lock(mutex_);
+  outcomes_ = state.outcomes();
+}
+
+Outcomes Decoders::outcomes() {
+  const std::scoped_lock lock(mutex_);
+  return outcomes_;
 }
 
 Decoders::Borrowed Decoders::borrow() {

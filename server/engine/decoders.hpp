@@ -56,6 +56,9 @@ class Decoders {
   /// Reads events by the settings of the models that are now live. Nothing may be queued or lent.
   void adopt_models();
 
+  /// Those of the models that were last adopted.
+  [[nodiscard]] Outcomes outcomes();
+
   /// Whether the join clock runs. It does from the first model that goes by time.
   [[nodiscard]] bool has_clock() const { return has_clock_; }
   /// Says whether a source has input waiting, which keeps join windows from ending. One that goes
@@ -74,6 +77,7 @@ class Decoders {
   std::condition_variable changed_;
   std::deque<Decoder> decoders_;
   int pauses_ = 0;
+  Outcomes outcomes_;
   JoinClock clock_;
   std::atomic<bool> has_clock_ = false;
   bool submitted_ = false;

@@ -70,6 +70,7 @@ class Ingest {
 
   /// See `Decoders::set_behind`.
   void set_behind(const void* source, bool behind) { decoders_.set_behind(source, behind); }
+  [[nodiscard]] Outcomes outcomes() const { return decoders_.outcomes(); }
   [[nodiscard]] bool joins() const { return decoders_.has_clock(); }
 
   /// Empty unless the journal is failing.

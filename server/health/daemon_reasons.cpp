@@ -68,7 +68,7 @@ void check_senders(const Pulses& pulses, Reasons& reasons) {
 }
 
 void check_joining(const Json& stats, const Pulses& pulses, Reasons& reasons) {
-  check_late_clicks(pulses.half_hour_ago.clicks, pulses.now.clicks, reasons);
+  check_lost_clicks(pulses.half_hour_ago.clicks, pulses.now.clicks, reasons);
   // A window may last twice its length, when its source falls silent or after a restart.
   constexpr double spare_seconds = 5;
   const auto window = stat_at<double>(stats, "/join/window_seconds");

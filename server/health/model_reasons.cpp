@@ -168,6 +168,19 @@ void check_jumps(const Jumps& jumps, const When& when, Reasons& reasons) {
     reasons.push_back(jump_reason(jump, when));
 }
 
+/// A stream's first clicks are for impressions from before it began, so a few mean nothing.
+void check_unmatched_clicks(std::uint64_t unmatched, std::uint64_t matched, Reasons& reasons) {
+  constexpr std::uint64_t enough = 100;
+  constexpr double tolerance = 0.2;
+  const double share = static_cast<double>(unmatched) / static_cast<double>(unmatched + matched);
+  if (unmatched < enough || share <= tolerance) return;
+  reasons.push_back({Trouble::unmatched_clicks,
+                     fmt::format("{} of the clicks name no impression that has come. If their ids "
+                                 "are spelled otherwise than the impressions', p is too low by as "
+                                 "much. Compare the ids, and see that all impressions are sent.",
+                                 percent_text(share))});
+}
+
 }  // namespace
 
 Reason jump_reason(const Jump& jump, const When& when) {
@@ -221,12 +234,14 @@ void check_model(const Figures& state, bool ready, Reasons& reasons,
   }
 }
 
-void check_late_clicks(const ClickCounts& before, const ClickCounts& now, Reasons& reasons) {
+void check_lost_clicks(const ClickCounts& before, const ClickCounts& now, Reasons& reasons) {
   constexpr std::uint64_t enough = 20;
   constexpr double tolerance = 0.1;  // That of calibration, which cannot see these clicks.
   const ClickCounts clicks{.joined = now.joined - before.joined,
                            .early = now.early - before.early,
                            .late = now.late - before.late};
+  check_unmatched_clicks(now.unmatched - before.unmatched,
+                         clicks.joined + clicks.early + clicks.late, reasons);
   if (clicks.late < enough || clicks.late_ratio() <= tolerance) return;
   reasons.push_back({Trouble::late_clicks,
                      fmt::format("{:.0f}% of clicks come too late for --join-window, or for any "

@@ -20,7 +20,7 @@ void check_model(const Figures& state, bool ready, Reasons& reasons,
                  std::optional<std::uint64_t> sound_checkpoint = {}, const When& when = {});
 
 /// Of the click lines between two counts.
-void check_late_clicks(const ClickCounts& before, const ClickCounts& now, Reasons& reasons);
+void check_lost_clicks(const ClickCounts& before, const ClickCounts& now, Reasons& reasons);
 
 void check_fields(const FieldSkew& skew, Reasons& reasons);
 

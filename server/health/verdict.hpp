@@ -42,6 +42,7 @@ enum class Trouble : std::uint8_t {
   learner_lag,
   no_events,
   late_clicks,
+  unmatched_clicks,
   early_share_assumed,
   field_mismatch,
   label_leak,
@@ -53,13 +54,13 @@ enum class Trouble : std::uint8_t {
 };
 
 inline constexpr auto trouble_names = std::to_array<std::string_view>(
-    {"log_failing",         "wrong_keys",         "learning_stopped", "clicks_stalled",
-     "click_flood",         "untrained",          "skewed_queries",   "miscalibrated",
-     "worse_than_constant", "refused_senders",    "rejections",       "kafka_failing",
-     "kafka_lag",           "kafka_records_lost", "replica_stale",    "checkpoint_failing",
-     "learner_lag",         "no_events",          "late_clicks",      "early_share_assumed",
-     "field_mismatch",      "label_leak",         "rate_step",        "slice_jump",
-     "slice_miscalibrated", "table_crowded",      "not_ready"});
+    {"log_failing",         "wrong_keys",          "learning_stopped", "clicks_stalled",
+     "click_flood",         "untrained",           "skewed_queries",   "miscalibrated",
+     "worse_than_constant", "refused_senders",     "rejections",       "kafka_failing",
+     "kafka_lag",           "kafka_records_lost",  "replica_stale",    "checkpoint_failing",
+     "learner_lag",         "no_events",           "late_clicks",      "unmatched_clicks",
+     "early_share_assumed", "field_mismatch",      "label_leak",       "rate_step",
+     "slice_jump",          "slice_miscalibrated", "table_crowded",    "not_ready"});
 
 constexpr std::string_view name_of(Trouble trouble) {
   return trouble_names[static_cast<std::size_t>(trouble)];

@@ -59,6 +59,7 @@ auto LogReader::naming_file(auto read) {
 
 void LogReader::merge_by_time(double longest_step) {
   if (files_.size() < 2) return;
+  schema_.expected().joins_files = true;
   rows_ = naming_file(
       [&] { return std::make_unique<MergedRows>(files_, schema_, longest_step, file_name_); });
   file_count_ = files_.size();

@@ -80,6 +80,9 @@ class LogReader {
   /// Sets what to call while waiting for more from a pipe. Call before `next`.
   void while_waiting(std::function<void()> call) { while_waiting_ = std::move(call); }
 
+  /// Call before the first row.
+  void expect_outcomes(Outcomes outcomes) { schema_.expected().outcomes = std::move(outcomes); }
+
   [[nodiscard]] const RowReader& current() const { return *rows_; }
   [[nodiscard]] const std::string& file_name() const { return file_name_; }
   /// How many files have been opened, which tells when a new one has begun.

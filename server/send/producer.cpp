@@ -60,6 +60,7 @@ void Producer::take_reply(const Line& line) {
                         reply->line - acknowledged_));
       }
       resumed_ = true;
+      outcomes_ = reply->outcomes;
       [[fallthrough]];
     case Reply::Kind::ack:
       if (reply->line > acknowledged_) broken_since_.reset();

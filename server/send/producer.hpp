@@ -37,6 +37,8 @@ class Producer {
   /// Waits until every line is acknowledged, and closes the connection.
   void finish();
 
+  /// See `Reply::outcomes`.
+  [[nodiscard]] const std::string& outcomes() const { return outcomes_; }
   [[nodiscard]] std::uint64_t lines() const { return lines_; }
   [[nodiscard]] std::uint64_t acknowledged() const { return acknowledged_; }
 
@@ -65,6 +67,7 @@ class Producer {
 
   std::optional<Link> link_;
   bool resumed_ = false;
+  std::string outcomes_;
   std::optional<Clock::time_point> broken_since_;  ///< Until there is progress again.
 
   std::deque<Chunk> kept_;

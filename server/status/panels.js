@@ -42,7 +42,7 @@ function learnerTiles(stats) {
     tile("Lines received", compact(stats.received), `${compact(stats.learned)} learned`),
     join.window_seconds > 0 &&
       tile("Late clicks", roughPercent(join.late_click_ratio), `${compact(stats.pending)} pending`,
-        toneFor(stats, "learning_stopped", "late_clicks")),
+        toneFor(stats, "learning_stopped", "late_clicks", "unmatched_clicks")),
     stats.attribution && attributionTile(stats),
     guardTile(stats.guard),
     checkpointTile(stats.storage),

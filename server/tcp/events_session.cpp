@@ -118,7 +118,8 @@ void EventsSession::resume(const Hello& hello) {
         "lines {} to {} are missing: the daemon has {} from this producer, whose first is {}",
         told_ + 1, *hello.first - 1, told_, *hello.first));
   }
-  append_reply(unsent_, {.kind = Reply::Kind::resume, .line = told_});
+  append_reply(unsent_,
+               {.kind = Reply::Kind::resume, .line = told_, .outcomes = ingest_.outcomes().list()});
   phase_ = Phase::streaming;
 }
 

@@ -85,3 +85,16 @@ def test_a_stored_model_keeps_its_spelling_also_when_it_is_saved_again(name, tmp
         wait_for(lambda: replica.stats()["ready"])
         for one in daemon, replica:
             assert one.predict(site="True") > 0.7 > 0.3 > one.predict(site=True)
+
+
+def test_two_fields_that_differ_only_in_letter_case_are_named(tmp_path):
+    lines = (f"{int(i % 9 == 0)} |{'Site' if i % 2 else 'site'} a |u 1 |U 2" for i in range(2000))
+    told = run("train", "-", "--bits", 12, "--out", tmp_path / "m", stdin="\n".join(lines)).stderr
+    assert told.count("differ only in letter case") == 1 and "Site and site" in told
+
+
+def test_an_item_overrides_a_shared_field_in_another_letter_case():
+    with Daemon("--bits", 12) as daemon:
+        daemon.send(f"{int(i % 3 == 0)} |site s{i % 3}" for i in range(1000))
+        batch = {"shared": {"site": "s0"}, "items": [{"Site": "s1"}]}
+        assert daemon.call("POST", "/v1/predict/batch", batch)["p"] == [daemon.predict(site="s1")]
