@@ -84,7 +84,8 @@ TEST_CASE_FIXTURE(WithInteractions,
     const auto loss_after = [&](float step) {
       nudge(step);
       const auto [pairs, network] = plain_terms(linear);
-      return -std::log(sigmoid(linear + (of_network ? share * pairs + network : pairs)));
+      const double base = linear + model.cross_search->level.now;
+      return -std::log(sigmoid(base + (of_network ? share * pairs + network : pairs)));
     };
     constexpr float step = 1.0F / 1024;
     const double above = loss_after(step);
