@@ -129,7 +129,7 @@ class Queries {
   }
 
  private:
-  /// In a GET the parameters are features, so it is one too if the default model has such a field.
+  /// A GET's parameters are features. So is its `models`, if the default model has such a field.
   [[nodiscard]] bool may_name_models(const Request& request) const {
     return request.query().find("models") != std::string_view::npos &&
            (is_post(request) || !first_.model->current()->fields->contains("models"));
