@@ -170,8 +170,9 @@ void run_train(TrainOptions& options) {
   OutputFile out(options.out);
 
   std::deque<Before> before;
-  for (const State* model : state.models()) before.emplace_back(*model);
   const auto learn = [&] {
+    before.clear();  // A second read has other models.
+    for (const State* model : state.models()) before.emplace_back(*model);
     Crew crew("co-learner");
     Learners learner(state, std::bind_front(&Crew::run, &crew));
     learn_logs(log, state, learner);

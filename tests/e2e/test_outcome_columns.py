@@ -69,3 +69,10 @@ def test_a_table_of_impressions_is_joined_with_one_of_clicks(tmp_path, misspelle
     done = run("train", shown, clicks, *flags, "--out", tmp_path / "m")
     assert f'"positives":{positives},' in done.stdout
     assert ("50.0% of the clicks name no impression" in done.stderr) == (misspelled > 0)
+
+
+def test_train_warns_of_an_outlier_also_when_it_learns_the_log_again(tmp_path):
+    cells = [(1 + n % 4, int(n >= 4500)) for n in range(5000)]
+    log = table(tmp_path / "log.csv", "price,click", [(100_000, 0), *cells])
+    told = run("train", log, "--numeric", "price", "--bits", 12, "--out", tmp_path / "m").stderr
+    assert "sorted by label" in told and "outliers were learned" in told
