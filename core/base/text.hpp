@@ -31,9 +31,15 @@ constexpr bool same_word(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower_case, lower_case);
 }
 
-/// The number that the whole of `text` spells. `inf`, `nan` and `1e400` count, and come back
+/// Whether the whole of `text` spells a number. `inf`, `nan` and `1e400` count, and come back
 /// non-finite, so that a caller can refuse them instead of taking them for words.
-std::optional<double> parse_number(std::string_view text);
+bool parse_number(std::string_view text, double& number);
+
+/// The same. It is inline because GCC returns an optional through memory, which stalls the caller.
+inline std::optional<double> parse_number(std::string_view text) {
+  double number = 0;
+  return parse_number(text, number) ? std::optional(number) : std::nullopt;
+}
 
 /// Client text made safe for a message or a log line: short, valid UTF-8, no control characters.
 std::string excerpt(std::string_view text, std::size_t longest = 60);

@@ -1,10 +1,9 @@
 #include "core/features/encoder.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstring>
-#include <ranges>
+#include <functional>
 #include <utility>
 
 #include "core/base/cloned.hpp"
@@ -27,7 +26,7 @@ Verdict read_number(Single& single) {
                   excerpt(field.name), excerpt(text));
   }
   if (field.kind == Field::Kind::bucket) {
-    if (std::isnan(*number)) single.x = 0;
+    if (std::isnan(*number) || single.x == 0) single.field = nullptr;
     single.value = bucket_name(*number);
     return {};
   }
@@ -53,26 +52,9 @@ bool is_same_view(std::string_view a, std::string_view b) {
   return a.data() == b.data() && a.size() == b.size();
 }
 
-/// One comparison, where that of floats takes two.
-bool is_one(float x) {
-  return std::bit_cast<std::uint32_t>(x) == std::bit_cast<std::uint32_t>(1.0F);
-}
-
 constexpr std::size_t overrun = RowHasher::overrun;
-
-/// Reads and writes up to `overrun` numbers too many, which spares it a loop for the last few.
-CLICKODDS_CLONED std::uint32_t* multiply_row(std::uint32_t factor,
-                                             std::span<const std::uint32_t> later,
-                                             std::uint32_t* out) {
-  using Eight = std::uint32_t __attribute__((vector_size(4 * overrun)));
-  for (std::size_t i = 0; i < later.size(); i += overrun) {
-    Eight eight;
-    std::memcpy(&eight, &later[i], sizeof eight);
-    eight *= factor;
-    std::memcpy(out + i, &eight, sizeof eight);
-  }
-  return out + later.size();
-}
+/// In place of the x of a term that gives no feature.
+constexpr float gap = NAN;
 
 /// Buffers only grow, so that an event pays for neither an allocation nor a zero-fill.
 template <class T>
@@ -105,91 +87,127 @@ Encoder::Encoder(FeatureSettings settings, const NameSet& trained)
                   : this->settings().numeric.empty() ? 2 * most_terms_to_cross
                                                      : 0) {}
 
-Verdict Encoder::resolve(std::span<const Term> terms, Layout layout) {
+bool Encoder::surely_accepts(std::span<const Term> terms) const {
+  if (takes_any_value_) return terms.size() <= max_features;
+  const auto is_safe = [](const Term& term) {
+    return std::abs(term.x) <= safe_amount && !may_be_list(term.value);
+  };
+  return settings().numeric.empty() && terms.size() <= most_terms_to_cross &&
+         std::ranges::all_of(terms, is_safe);
+}
+
+Verdict Encoder::resolve(std::span<const Term> terms, const Layout& layout) {
   if (terms.size() > max_features) return too_many_features(terms.size());
-  layout_ = Layout::unknown;
-  awaiting_singles_ = {};
-  fields_are_of_layout_ = lists_are_split_ = false;
   speller_.clear();
-  if (std::exchange(layout_of_term_fields_, layout) != layout || layout == Layout::unknown)
-    find_fields(terms);
-  if (auto rejection = resolve_each(terms)) return rejection;
-  grow_to(store_.hashes, std::max(size_, terms.size()) + crosses_ + overrun);
-  if (layout != Layout::unknown && !lists_are_split_) learn_layout(terms.size(), layout);
+  const bool same_fields = find_fields(terms, layout);
+  in_place_ = true;
+  Verdict verdict = hash_singles(terms, /*may_split=*/true);
+  repeats_fields_ = same_fields && in_place_;
+  if (!verdict && !repeats_fields_) verdict = plan_features();
+  if (!verdict && valued_ && crosses_ != 0) {
+    singles();
+    verdict = check_crossed_amounts();
+  }
+  if (verdict) in_place_ = false;
+  return verdict;
+}
+
+/// True if it had nothing to do, because the last terms have left all that in place.
+bool Encoder::find_fields(std::span<const Term> terms, const Layout& layout) {
+  const bool same_layout = layout.id != 0 && layout.id == layout_id_;
+  if (same_layout && in_place_ && same_ids(layout.columns, columns_)) return true;
+  if (fields_.forget_if_full() || !same_layout) by_column_.clear();
+  layout_id_ = layout.id;
+  columns_.assign(layout.columns.begin(), layout.columns.end());
+  grow_to(by_column_, terms.size());
+  make_room(terms.size());
+
+  Field** const fields = term_fields_.data();
+  std::uint64_t* const seeds = seeds_.data();
+  FieldId* const ids = store_.fields.data();
+  const std::span numbers = layout.columns;
+  std::span columns = by_column_;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const std::size_t number = numbers.empty() ? i : numbers[i];
+    if (number >= columns.size()) [[unlikely]] {
+      by_column_.resize(number + 1);
+      columns = by_column_;
+    }
+    Column& column = columns[number];
+    if (column.field == nullptr) {
+      Field& before = i == 0 ? fields_.origin() : *fields[i - 1];
+      // A name that was sent once for many values may be long, so it is also read once.
+      const bool goes_on = i > 0 && is_same_view(terms[i - 1].field, terms[i].field);
+      Field& field = goes_on ? before : fields_.after(before, terms[i].field);
+      column = {&field, field.plain ? field.seed : RowHasher::no_seed, hash_of(field.seed)};
+    }
+    fields[i] = column.field;
+    seeds[i] = column.seed;
+    ids[i] = column.id;
+  }
+  return false;
+}
+
+void Encoder::make_room(std::size_t features) {
+  if (store_.hashes.size() >= features + overrun) return;
+  const auto grow = [&](auto&... buffers) { (buffers.resize(features + overrun), ...); };
+  grow(store_.hashes, store_.values, store_.fields, term_fields_, seeds_, singles_, numbers_);
+}
+
+Verdict Encoder::hash_singles(std::span<const Term> terms, bool may_split) {
+  awaiting_singles_ = terms;
+  size_ = terms.size();
+  valued_ = false;
+  newcomers_.clear();
+  left_ = row_hasher_.hash(terms, seeds_.data(), store_.hashes.data(), store_.values.data());
+  for (const std::uint32_t i : left_) {
+    Field& field = *term_fields_[i];
+    const auto& [name, value, x] = terms[i];
+    if (may_be_list(value) && may_split && !field.exact && field.kind != Field::Kind::ignored)
+      return hash_singles(split_lists(terms), /*may_split=*/false);
+    Single& single = singles_[i] = {&field, value, x};
+    if (field.plain && x != 0) {
+      single.value = speller_.name(value);
+    } else if (auto rejection = apply_settings(single)) {
+      return rejection;
+    }
+    in_place_ &= single.field == &field;
+    if (single.field == nullptr) {
+      store_.values[i] = gap;
+      --size_;
+      continue;
+    }
+    single.key = hash_text(single.value, single.field->seed);
+    store_.hashes[i] = hash_of(single.key);
+    store_.fields[i] = hash_of(single.field->seed);
+    store_.values[i] = single.x;
+    valued_ |= single.x != 1;
+  }
+  in_place_ &= newcomers_.empty();
   return {};
 }
 
-void Encoder::find_fields(std::span<const Term> terms) {
-  grow_to(term_fields_, terms.size());
-  Field** out = term_fields_.data();
-  Field* field = &fields_.start();
-  for (const Term* before = nullptr; const Term& term : terms) {
-    // A name that was sent once for many values may be long, so it is also read once.
-    if (before == nullptr || !is_same_view(before->field, term.field))
-      field = &fields_.after(*field, term.field);
-    before = &term;
-    *out++ = field;
-  }
-}
-
-void Encoder::learn_layout(std::size_t terms, Layout layout) {
-  const std::span fields = std::span(term_fields_).first(terms);
-  if (!std::ranges::all_of(fields, &Field::plain)) return;
-  // The plan for crosses is by places, so it holds only while each term is the single in its place.
-  if (settings().crossed() && !std::ranges::equal(singles(), fields, {}, &Single::field)) return;
-  layout_ = layout;
-  grow_to(layout_seeds_, terms + overrun);
-  std::ranges::transform(fields, layout_seeds_.begin(), &Field::seed);
-}
-
-/// The values of plain fields get their names later, when they are hashed or asked for.
-Verdict Encoder::resolve_each(std::span<const Term> terms) {
-  grow_to(singles_, terms.size());
-  newcomers_.clear();
-  Single* out = singles_.data();
-  bool valued = false;
-  for (Field* const* next = term_fields_.data(); const Term& term : terms) {
-    Field& field = **next++;
-    out->field = &field;
-    out->value = term.value;
-    out->x = term.x;
-    if (may_be_list(term.value) && !lists_are_split_ && !field.exact &&
-        field.kind != Field::Kind::ignored) [[unlikely]]
-      return resolve_each(split_lists(terms));
-    if (!field.plain || !is_one(term.x)) [[unlikely]] {
-      if (field.kind == Field::Kind::ignored) continue;
-      if (const auto part = field.parts.find(term.value); part != field.parts.end()) {
-        out->field = &fields_.after(field, part->second);
-        out->value = {};
-      }
-      if (term.x == 0 || out->field->kind == Field::Kind::ignored) continue;
-      if (auto rejection = out->field->plain ? Verdict{} : apply_settings(*out)) return rejection;
-      if (out->x == 0 && out->field->kind == Field::Kind::bucket) continue;
-      valued |= out->x != 1;
-    }
-    ++out;
-  }
-  valued_ = valued;
-  singles_have_names_ = false;
-  size_ = crossable_ = out - singles_.data();
-  if (settings().crossed()) {
-    if (auto rejection = plan_crosses()) return rejection;
-  }
-  return newcomers_.empty() ? Verdict{} : add_newcomers();
-}
-
+/// It leaves a single that gives no feature without a field.
 Verdict Encoder::apply_settings(Single& single) {
+  if (Field& own = *single.field; own.kind != Field::Kind::ignored) {
+    if (const auto part = own.parts.find(single.value); part != own.parts.end())
+      single = {&fields_.after(own, part->second), {}, single.x};
+  }
   const Field& field = *single.field;
+  if (single.x == 0 || field.kind == Field::Kind::ignored) {
+    single.field = nullptr;
+    return {};
+  }
   // A number's name is its bucket's, or nothing.
   if (!field.exact && looks_odd(single.value) &&
       (field.kind == Field::Kind::category || !parse_number(single.value)))
     single.value = speller_.name(single.value);
   if (field.kind != Field::Kind::category) {
-    if (auto rejection = read_number(single)) return rejection;
-    if (single.x == 0 && field.kind == Field::Kind::bucket) return {};
+    if (Verdict verdict = read_number(single); verdict || single.field == nullptr) return verdict;
   }
   if (field.vocabulary != nullptr && !field.vocabulary->values.contains(single.value)) {
-    if (single.value != field.vocabulary->other) newcomers_.push_back(single);
+    if (single.value != field.vocabulary->other)
+      newcomers_.emplace_back(single).key = hash_text(single.value, field.seed);
     single.value = field.vocabulary->other;
   }
   return {};
@@ -198,7 +216,6 @@ Verdict Encoder::apply_settings(Single& single) {
 /// A list stays one value if the settings name it as one, or if its items would pass the limit:
 /// whether an event is accepted must not depend on its being hashed.
 std::span<const Term> Encoder::split_lists(std::span<const Term> terms) {
-  lists_are_split_ = true;
   split_terms_.clear();
   std::size_t room = max_features - terms.size();
   for (Field* const* next = term_fields_.data(); const Term& term : terms) {
@@ -216,17 +233,50 @@ std::span<const Term> Encoder::split_lists(std::span<const Term> terms) {
       if (!speller_.name(item).empty()) split_terms_.push_back({term.field, item, term.x});
     }
   }
-  layout_of_term_fields_ = Layout::unknown;
-  find_fields(split_terms_);
+  in_place_ = false;
+  find_fields(split_terms_, {});
   return split_terms_;
 }
 
-Verdict Encoder::add_newcomers() {
-  size_ += newcomers_.size();
-  if (size_ + crosses_ > max_features) return too_many_features(size_ + crosses_);
-  grow_to(singles_, size_);
-  std::ranges::copy(newcomers_, &singles_[crossable_]);
+std::span<const Single> Encoder::singles() {
+  Single* out = singles_.data();
+  auto left = left_.begin();
+  for (std::size_t i = 0; const Term& term : std::exchange(awaiting_singles_, {})) {
+    if (left == left_.end() || *left != i) {
+      *out++ = {term_fields_[i], term.value, 1, row_hasher_.key(i)};
+    } else if (const Single& made = singles_[*left++]; made.field != nullptr) {
+      *out++ = made;
+    }
+    ++i;
+  }
+  return std::span(singles_).first(size_);
+}
+
+/// Works out which features there are, and lists all but the hashes and values of the crosses.
+Verdict Encoder::plan_features() {
+  crossable_ = size_;
+  if (!settings().crossed() && newcomers_.empty()) {
+    if (size_ < awaiting_singles_.size()) close_gaps();
+    return {};
+  }
+  singles();
+  if (settings().crossed()) plan_crosses();
+  const std::size_t all = size_ + newcomers_.size() + crosses_;
+  if (all > max_features) return too_many_features(all);
+  make_room(all);
+  for (const Single& newcomer : newcomers_) singles_[size_++] = newcomer;
+  list_features();
   return {};
+}
+
+void Encoder::close_gaps() {
+  auto& [hashes, values, fields] = store_;
+  for (std::size_t from = 0, to = 0; to < size_; ++from) {
+    hashes[to] = hashes[from];
+    fields[to] = fields[from];
+    values[to] = values[from];
+    to += std::isnan(values[from]) ? 0 : 1;
+  }
 }
 
 std::size_t Encoder::end_of_field(std::size_t begin) const {
@@ -246,12 +296,13 @@ void Encoder::group_by_field() {
   for (const Run run : runs_) scattered |= std::exchange(singles_[run.begin].field->marked, true);
   for (const Run run : runs_) singles_[run.begin].field->marked = false;
   if (!scattered) return;
+  in_place_ = false;
   std::ranges::stable_sort(std::span(singles_).first(size_), {},
                            [](const Single& single) { return single.field->seed; });
   find_runs();
 }
 
-Verdict Encoder::plan_crosses() {
+void Encoder::plan_crosses() {
   group_by_field();
   crosses_ = 0;
   crossed_runs_.clear();
@@ -268,10 +319,41 @@ Verdict Encoder::plan_crosses() {
       }
     }
   }
-  if (size_ + crosses_ > max_features) return too_many_features(size_ + crosses_);
+}
 
+/// Writes `combine` of the `number_of` each pair's two singles, in the order of `for_each_cross`.
+/// It takes eight pairs at a time, and so may write that many too many.
+inline void Encoder::combine_all_pairs(std::uint32_t* out, auto number_of, auto combine) {
+  using Eight = std::uint32_t __attribute__((vector_size(4 * overrun)));
+  const std::size_t count = crossable_;
+  std::uint32_t* const numbers = numbers_.data();
+  for (std::size_t i = 0; i < count; ++i) numbers[i] = number_of(singles_[i]);
+  for (const Run run : runs_) {
+    for (std::size_t i = run.begin; i < run.end; ++i, out += count - run.end) {
+      for (std::size_t j = run.end; j < count; j += overrun) {
+        Eight eight;
+        std::memcpy(&eight, &numbers[j], sizeof eight);
+        eight = combine(eight, numbers[i]);
+        std::memcpy(out + (j - run.end), &eight, sizeof eight);
+      }
+    }
+  }
+}
+
+CLICKODDS_CLONED void Encoder::list_features() {
+  const auto id_of = [](const Single& single) { return hash_of(single.field->seed); };
+  for (std::size_t i = 0; i < size_; ++i) {
+    store_.hashes[i] = hash_of(singles_[i].key);
+    store_.values[i] = singles_[i].x;
+    store_.fields[i] = id_of(singles_[i]);
+  }
+  FieldId* id = &store_.fields[size_];
+  if (settings().cross_all) return combine_all_pairs(id, id_of, std::plus());  // As `cross_id`.
+  for_each_cross([&](auto& a, auto& b) { *id++ = cross_id(id_of(a), id_of(b)); });
+}
+
+Verdict Encoder::check_crossed_amounts() const {
   Verdict verdict;
-  if (!valued_) return verdict;
   for_each_cross([&](const Single& a, const Single& b) {
     if (verdict || std::abs(double{a.x} * b.x) <= max_magnitude) return;
     verdict = reject(Cause::value, "{} crossed with {} is {} times {}; the limit is {}",
@@ -280,126 +362,19 @@ Verdict Encoder::plan_crosses() {
   return verdict;
 }
 
-CLICKODDS_CLONED Features Encoder::hash() {
-  const std::span singles = std::span(singles_).first(size_);
-  grow_to(seeds_, size_ + overrun);
-  grow_to(store_.fields, size_ + crosses_);
-  for (std::size_t i = 0; i < singles.size(); ++i)
-    store_.fields[i] = hash_of(seeds_[i] = singles[i].field->seed);
-  std::uint32_t* const hashes = store_.hashes.data();
-  const auto hash_alone = [&](std::size_t i) {
-    hashes[i] = hash_of(row_hasher_.key(i) = hash_text(singles[i].value, seeds_[i]));
-  };
-  const RowHasher::Left left = row_hasher_.hash(RowHasher::Values(singles), seeds_.data(), hashes);
-  for (const std::uint32_t i : left.places) {
-    if (!singles_have_names_) give_name(singles[i]);
-    hash_alone(i);
-  }
-  for (std::size_t i = 0; left.has_empty && i < singles.size(); ++i) {
-    if (singles[i].value.empty()) hash_alone(i);
-  }
-  singles_have_names_ = true;
-  for (std::size_t i = 0; Single& single : singles) single.key = row_hasher_.key(i++);
-  list_cross_fields();
-  return complete_features();
-}
-
-Features Encoder::hash_known(std::span<const Term> terms) {
-  speller_.clear();
-  std::uint32_t* const hashes = store_.hashes.data();
-  const auto [places, has_gaps] =
-      row_hasher_.hash(RowHasher::Values(terms), layout_seeds_.data(), hashes);
-  for (const std::uint32_t i : places) {
-    const std::string_view value = terms[i].value;
-    if (may_be_list(value)) [[unlikely]] {
-      resolve(terms, layout_);  // Plain fields without crosses refuse nothing.
-      return hash();
-    }
-    hashes[i] = hash_of(row_hasher_.key(i) = hash_text(speller_.name(value), layout_seeds_[i]));
-  }
-  awaiting_singles_ = terms;
-  singles_have_names_ = false;
-  size_ = crossable_ = terms.size();
-  if (has_gaps || !fields_are_of_layout_) list_known_fields(terms);
-  fields_are_of_layout_ = !has_gaps;
-  return complete_features();
-}
-
-/// It also closes the gaps among the hashes. Terms with gaps have no crosses.
-void Encoder::list_known_fields(std::span<const Term> terms) {
-  grow_to(store_.fields, terms.size() + crosses_);
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < terms.size(); ++i) {
-    store_.fields[count] = hash_of(layout_seeds_[i]);
-    store_.hashes[count] = store_.hashes[i];
-    count += terms[i].value.empty() ? 0 : 1;
-  }
-  size_ = crossable_ = count;
-  list_cross_fields();
-}
-
-void Encoder::list_cross_fields() {
-  FieldId* id = store_.fields.data() + size_;
-  for_each_cross([&](const Single& a, const Single& b) {
-    *id++ = cross_id(hash_of(a.field->seed), hash_of(b.field->seed));
-  });
-}
-
-void Encoder::give_name(Single& single) {
-  if (single.field->plain) single.value = speller_.name(single.value);
-}
-
-std::span<const Single> Encoder::singles() {
-  Single* out = singles_.data();
-  for (std::size_t i = 0; const Term& term : std::exchange(awaiting_singles_, {})) {
-    if (term.x != 0) *out++ = {term_fields_[i], term.value, 1, row_hasher_.key(i)};
-    ++i;
-  }
-  const std::span singles = std::span(singles_).first(size_);
-  if (!std::exchange(singles_have_names_, true)) {
-    for (Single& single : singles) give_name(single);
-  }
-  return singles;
-}
-
-/// Adds to the hashes of the singles whatever else the model needs.
-Features Encoder::complete_features() {
-  Features features = crosses_ != 0 || valued_ ? with_crosses_and_values()
-                                               : Features{{store_.hashes.data(), size_}, {}, size_};
-  features.fields = std::span(store_.fields).first(features.hashes.size());
-  return features;
-}
-
-[[gnu::noinline]] Features Encoder::with_crosses_and_values() {
-  const std::size_t total = size_ + crosses_;
-  std::uint32_t* hash = store_.hashes.data() + size_;
+CLICKODDS_CLONED void Encoder::hash_crosses() {
+  singles();
+  std::uint32_t* hash = &store_.hashes[size_];
   if (settings().cross_all) {
-    hash_all_pairs();
+    const auto factor_of = [](const Single& one) {
+      return static_cast<std::uint32_t>(one.key | 1);
+    };
+    combine_all_pairs(hash, factor_of, std::multiplies());  // As `cross_key`.
   } else {
-    singles();
     for_each_cross([&](auto& a, auto& b) { *hash++ = hash_of(cross_key(a.key, b.key)); });
   }
-
-  if (valued_) {
-    grow_to(store_.values, total);
-    float* x = store_.values.data();
-    for (const Single& single : singles()) *x++ = single.x;
-    for_each_cross([&](auto& a, auto& b) { *x++ = a.x * b.x; });
-  }
-  return {std::span(store_.hashes).first(total),
-          std::span(store_.values).first(valued_ ? total : 0), size_};
-}
-
-/// `cross_key` for every pair, over a packed array so that the inner loop is vector multiplies.
-void Encoder::hash_all_pairs() {
-  grow_to(factors_, size_ + overrun);
-  for (std::size_t i = 0; i < size_; ++i)
-    factors_[i] = static_cast<std::uint32_t>(row_hasher_.key(i) | 1);
-  std::uint32_t* hash = store_.hashes.data() + size_;
-  for (const Run run : runs_) {
-    const std::span later = std::span(factors_).first(size_).subspan(run.end);
-    for (std::size_t i = run.begin; i < run.end; ++i) hash = multiply_row(factors_[i], later, hash);
-  }
+  float* x = &store_.values[size_];
+  if (valued_) for_each_cross([&](auto& a, auto& b) { *x++ = a.x * b.x; });
 }
 
 }  // namespace clickodds

@@ -39,7 +39,7 @@ struct Single {
   Field* field;
   std::string_view value;
   float x;
-  FeatureKey key;  ///< Set by Encoder::hash.
+  FeatureKey key;
 };
 
 struct FeatureName {
@@ -50,8 +50,9 @@ struct FeatureName {
 /// Joins the two sides with `:`, in the order of their fields' names.
 FeatureName cross_name(const Single& a, const Single& b);
 
-/// Turns terms into features, in two steps so that a dropped negative is checked but not hashed.
-/// For one thread. What it returns expires at the next `resolve`, or with the terms.
+/// Turns terms into features, in two steps so that a dropped negative's crosses are not made. A
+/// term that needs more than hashing costs the others nothing. For one thread. What it returns
+/// expires at the next `resolve`, or with the terms.
 class Encoder {
  public:
   /// See FieldCache for the `trained` fields.
@@ -66,32 +67,26 @@ class Encoder {
     return a == b || fields_.as_trained(a) == fields_.as_trained(b);
   }
 
-  /// True when `resolve` can refuse terms only for being more than `max_features`.
-  [[nodiscard]] bool takes_any_value() const { return takes_any_value_; }
+  /// True only if `resolve` would accept the terms. It takes far less work.
+  [[nodiscard]] bool surely_accepts(std::span<const Term> terms) const;
 
   /// `resolve` accepts the terms of any text that is no longer, if no amount is over `safe_amount`.
   [[nodiscard]] std::size_t safe_bytes() const { return safe_bytes_; }
 
-  /// Applies the settings and the limits. With their layout, it may then `know` terms like these.
-  Verdict resolve(std::span<const Term> terms, Layout layout = Layout::unknown);
+  /// Applies the settings and the limits, and hashes the single features.
+  Verdict resolve(std::span<const Term> terms, const Layout& layout = {});
 
-  /// The features of the terms that `resolve` last accepted.
-  Features hash();
-
-  /// Whether the terms are sure to be accepted, and can go straight to `hash_known`.
-  [[nodiscard]] bool knows(std::span<const Term> terms, Layout layout) const {
-    const auto alters_plan = [](const Term& term) {
-      return term.x == 0 || may_be_list(term.value);
-    };
-    return layout == layout_ && layout != Layout::unknown &&
-           (!settings().crossed() || std::ranges::none_of(terms, alters_plan));
+  // Each is of the terms that `resolve` last accepted:
+  Features hash() {
+    if (crosses_ != 0) hash_crosses();
+    const std::size_t all = size_ + crosses_;
+    return {std::span(store_.hashes).first(all), std::span(store_.values).first(valued_ ? all : 0),
+            size_, std::span(store_.fields).first(all)};
   }
-
-  /// `resolve` and `hash` for terms of which only the values are new.
-  Features hash_known(std::span<const Term> terms);
-
-  /// Of the last terms. After `hash_known` they are only made when they are asked for.
+  /// They are only made when they are asked for.
   std::span<const Single> singles();
+  /// True only if the singles have the fields of the last terms' singles, in the same order.
+  [[nodiscard]] bool repeats_fields() const { return repeats_fields_; }
 
   /// Calls `visit(a, b)` for each cross, in the order of `hash`.
   template <class Visit>
@@ -111,6 +106,12 @@ class Encoder {
   }
 
  private:
+  /// What a RowHasher needs of a field is here too, so that a row's lie close together.
+  struct Column {
+    Field* field = nullptr;  ///< Null until a term has had it.
+    std::uint64_t seed = 0;
+    FieldId id = no_field;
+  };
   /// The singles of one field.
   struct Run {
     std::size_t begin;
@@ -121,39 +122,42 @@ class Encoder {
     Run b;
   };
 
-  void find_fields(std::span<const Term> terms);
-  void learn_layout(std::size_t terms, Layout layout);
-  Verdict resolve_each(std::span<const Term> terms);
+  bool find_fields(std::span<const Term> terms, const Layout& layout);
+  Verdict hash_singles(std::span<const Term> terms, bool may_split);
   std::span<const Term> split_lists(std::span<const Term> terms);
   Verdict apply_settings(Single& single);
+  void close_gaps();
+  Verdict plan_features();
   [[nodiscard]] std::size_t end_of_field(std::size_t begin) const;
   void group_by_field();
-  Verdict plan_crosses();
-  Verdict add_newcomers();
-  Features complete_features();
-  Features with_crosses_and_values();
-  void hash_all_pairs();
-  void list_known_fields(std::span<const Term> terms);
-  void list_cross_fields();
-  void give_name(Single& single);
+  void plan_crosses();
+  void list_features();
+  [[nodiscard]] Verdict check_crossed_amounts() const;
+  void make_room(std::size_t features);
+  void hash_crosses();
+  void combine_all_pairs(std::uint32_t* out, auto number_of, auto combine);
 
   FieldCache fields_;
   Speller speller_;
-  bool lists_are_split_ = false;  ///< The last terms had some, and `split_terms_` stand for them.
-  std::vector<Term> split_terms_;
-  std::vector<std::string_view> items_;
-  bool takes_any_value_;
-  std::size_t safe_bytes_;
-  Layout layout_ = Layout::unknown;  ///< Of the last terms, if the settings leave them as they are.
-  std::vector<Field*> term_fields_;  ///< One for each of the last terms.
-  Layout layout_of_term_fields_ = Layout::unknown;
-  std::vector<std::uint64_t> layout_seeds_;  ///< Of the fields of `layout_`.
-  std::vector<std::uint64_t> seeds_;         ///< Of the fields of the singles.
   RowHasher row_hasher_;
-  bool fields_are_of_layout_ = false;  ///< `store_.fields` is for terms of `layout_` with no gaps.
+  bool takes_any_value_;  ///< It can refuse terms only for being more than `max_features`.
+  std::size_t safe_bytes_;
+
+  // Of the last layout:
+  std::uint64_t layout_id_ = 0;
+  std::vector<Column> by_column_;
+  std::vector<std::uint32_t> columns_;
+
+  // By the place of each of the last terms:
   std::span<const Term> awaiting_singles_;
-  bool singles_have_names_ = true;  ///< Or else those of plain fields are as they were written.
-  bool valued_ = false;             ///< Some x is not 1.
+  std::vector<Field*> term_fields_;
+  std::vector<std::uint64_t> seeds_;
+  std::span<const std::uint32_t> left_;  ///< By the RowHasher. Only these have singles at first.
+
+  bool in_place_ =
+      false;  ///< Each of those terms is the single in its place, and there is no other.
+  bool repeats_fields_ = false;
+  bool valued_ = false;  ///< Some x is not 1.
   std::size_t size_ = 0;
   std::size_t crossable_ = 0;  ///< The singles before the newcomers.
   std::size_t crosses_ = 0;
@@ -161,8 +165,12 @@ class Encoder {
   std::vector<Single> newcomers_;  ///< Values that their field's vocabulary lacks.
   std::vector<Run> runs_;
   std::vector<RunPair> crossed_runs_;
-  std::vector<std::uint32_t> factors_;
   FeatureStore store_;
+
+  // Scratch:
+  std::vector<Term> split_terms_;
+  std::vector<std::string_view> items_;
+  std::vector<std::uint32_t> numbers_;
 };
 
 }  // namespace clickodds

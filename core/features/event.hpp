@@ -40,14 +40,19 @@ inline void append_term(std::vector<Term>& terms, std::string_view field, std::s
   terms.emplace_back(field, value, value.empty() ? 0.0F : 1.0F);
 }
 
-/// What a decoder knows about terms beforehand. Those with the same layout, other than `unknown`,
-/// have the same fields in the same order. Each is a `Term::category`.
-enum class Layout : std::uint64_t { unknown };
+/// What a decoder knows about the fields of some terms, which spares an Encoder reading their
+/// names. Under one `id`, a column always means the same field.
+struct Layout {
+  std::uint64_t id = 0;  ///< 0 if nothing is known.
+  /// One for each term. Without them, each term's column is its place, and there are always as
+  /// many.
+  std::span<const std::uint32_t> columns;
 
-inline Layout new_layout() {
-  static std::atomic<std::uint64_t> count = 0;
-  return Layout{++count};
-}
+  static std::uint64_t new_id() {
+    static std::atomic<std::uint64_t> count = 0;
+    return ++count;
+  }
+};
 
 enum class EventKind : std::uint8_t {
   negative,
@@ -84,7 +89,7 @@ struct Event {
   float label_delay = 0;     ///< Seconds for which its label was awaited, or 0 if not given.
   std::string_view id;
   std::span<const Term> terms;
-  Layout layout = Layout::unknown;
+  Layout layout;
   const Features* features = nullptr;  ///< In place of the terms, if those have been hashed.
   std::span<const Label> labels;
   /// The name of a late outcome. Empty for `{"conversion":ID}`, whose meaning the models decide.
@@ -109,7 +114,7 @@ struct Event {
     label_delay = 0;
     id = {};
     terms = {};
-    layout = Layout::unknown;
+    layout = {};
     features = nullptr;
     labels = {};
     outcome = click_outcome;

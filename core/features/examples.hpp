@@ -87,6 +87,9 @@ struct ExampleList {
     std::uint64_t note = 0;
   };
 
+  /// Of `Features::upcoming`. Memory has answered by the time that so many features are learned.
+  static constexpr std::size_t lead = 96;
+
   std::vector<Example> examples;
   FeatureStore features;
   std::vector<Stamp> stamps;
@@ -159,7 +162,6 @@ struct ExampleList {
     if (example.has(Example::same_fields)) cursor.field -= example.size;
     const bool has_fields = example.has(Example::fields) || example.has(Example::same_fields);
     const std::span fields = take(features.fields, cursor.field, has_fields ? example.size : 0);
-    constexpr std::size_t lead = 96;  // Memory has answered by the time that so many are learned.
     const bool has_upcoming = cursor.hash + lead <= features.hashes.size();
     return {example,
             {hashes,
@@ -168,6 +170,11 @@ struct ExampleList {
             next_if(Example::stamp, stamps, cursor.stamp),
             next_if(Example::forecast, forecasts, cursor.forecast),
             {take(notes, cursor.note, example.note_size).data(), example.note_size}};
+  }
+
+  /// The hashes that are too near the start to be upcoming for any example.
+  [[nodiscard]] Features first_upcoming() const {
+    return {std::span(features.hashes).first(std::min(lead, features.hashes.size()))};
   }
 
   /// Starts to load what lies a few examples past the cursor, which another thread has written.

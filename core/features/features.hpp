@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -34,6 +36,21 @@ struct Features {
 
   [[nodiscard]] float x(std::size_t i) const { return values.empty() ? 1 : values[i]; }
   [[nodiscard]] FieldId field(std::size_t i) const { return fields.empty() ? no_field : fields[i]; }
+
+  /// Calls `visit(i)` for each x that is not 1, from the last. Most are, so it looks at several at
+  /// once.
+  void for_each_amount_backwards(auto visit) const {
+    constexpr std::array<float, 4> ones = {1, 1, 1, 1};
+    for (std::size_t end = values.size(); end > 0;) {
+      const std::size_t begin = end - std::min(end, ones.size());
+      if (begin == 0 || std::memcmp(&values[begin], ones.data(), sizeof ones) != 0) {
+        for (std::size_t i = end; i-- > begin;) {
+          if (values[i] != 1) visit(i);
+        }
+      }
+      end = begin;
+    }
+  }
 };
 
 /// The features of many events, end to end.

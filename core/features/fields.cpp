@@ -59,14 +59,13 @@ NameSet FieldCache::names() const {
   return names;
 }
 
-Field& FieldCache::start() {
+bool FieldCache::forget_if_full() {
   constexpr std::size_t max_bytes = 4 << 20;  // Clients choose the names.
-  if (bytes_ > max_bytes) {
-    fields_.clear();
-    origin_.next = nullptr;
-    bytes_ = 0;
-  }
-  return origin_;
+  if (bytes_ <= max_bytes) return false;
+  fields_.clear();
+  origin_.next = nullptr;
+  bytes_ = 0;
+  return true;
 }
 
 Field& FieldCache::find(Field& previous, std::string_view name) {

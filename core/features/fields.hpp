@@ -55,8 +55,10 @@ class FieldCache {
   /// The name of the field that this one means.
   [[nodiscard]] std::string_view as_trained(std::string_view name) const;
 
-  /// Begins an event, and returns what precedes its first field. Earlier fields may expire.
-  Field& start();
+  /// Call between events. True if the fields that it has given have expired.
+  bool forget_if_full();
+  /// What precedes an event's first field.
+  Field& origin() { return origin_; }
 
   Field& after(Field& previous, std::string_view name) {
     if (previous.next != nullptr && same_name(previous.next->name, name)) [[likely]]

@@ -9,7 +9,8 @@ namespace clickodds {
 namespace {
 
 Field::Kind kind_under(FieldCache& cache, const NameList::Name& name) {
-  Field& field = cache.after(cache.start(), name.field);
+  cache.forget_if_full();
+  Field& field = cache.after(cache.origin(), name.field);
   const auto part = field.parts.find(name.value);
   return part == field.parts.end() ? field.kind : cache.after(field, part->second).kind;
 }

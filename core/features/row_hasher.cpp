@@ -1,7 +1,7 @@
 #include "core/features/row_hasher.hpp"
 
+#include <algorithm>
 #include <array>
-#include <bit>
 
 #include "core/base/hash.hpp"
 #include "core/features/speller.hpp"
@@ -71,57 +71,64 @@ HWY_INLINE hn::Mask<Words> look_odd(Vector text, Vector size) {
                 hn::Or(bracket_or_backslash, (text & all(0x8080808080808080)) != all(0)));
 }
 
-RowHasher::Left hash_row(RowHasher::Values values, const std::uint64_t* seeds, std::uint64_t* keys,
-                         std::uint64_t* sizes, std::uint32_t* hashes, std::uint32_t* left) {
+std::uint32_t* hash_row(std::span<const Term> terms, const std::uint64_t* seeds,
+                        std::uint64_t* keys, std::uint64_t* sizes, std::uint32_t* hashes,
+                        float* values, std::uint32_t* left) {
   const Words d;
+  const hn::Rebind<std::uint32_t, Words> halves;
   const hn::FixedTag<std::uint8_t, sizeof *keys> bytes;
-  for (std::size_t i = 0; i < values.size; ++i) {
-    const std::string_view value = values[i];
-    // A load from null takes very long, even if its mask is empty.
-    const auto address = reinterpret_cast<std::uintptr_t>(value.data());
-    const auto* const text = reinterpret_cast<const std::uint8_t*>(  // NOLINT(*-no-int-to-ptr)
-        address | (reinterpret_cast<std::uintptr_t>(seeds) & -std::uintptr_t{address == 0}));
-    hn::StoreU(hn::MaskedLoad(hn::FirstN(bytes, value.size() % 256), bytes, text), bytes,
-               reinterpret_cast<std::uint8_t*>(keys + i));
+  // A load from null takes very long, even if its mask is empty.
+  const char* const somewhere = reinterpret_cast<const char*>(seeds);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const std::string_view value = terms[i].value;
+    const char* const text = value.data() == nullptr ? somewhere : value.data();
+    hn::StoreU(hn::MaskedLoad(hn::FirstN(bytes, value.size() % 256), bytes,
+                              reinterpret_cast<const std::uint8_t*>(text)),
+               bytes, reinterpret_cast<std::uint8_t*>(keys + i));
     sizes[i] = value.size();
+    values[i] = terms[i].x;
   }
-  hn::StoreU(all(1), d, sizes + values.size);  // Past the end lie values that are plain.
-  hn::StoreU(all('a'), d, keys + values.size);
 
-  std::uint32_t* end = left;
-  bool has_empty = false;
-  for (std::size_t i = 0; i < values.size; i += hn::Lanes(d)) {
-    const Vector text = hn::LoadU(d, keys + i);
+  // Short loops, so that the processor can work on several turns at once.
+  for (std::size_t i = 0; i < terms.size(); i += hn::Lanes(d)) {
+    const hn::Rebind<float, Words> floats;
     const Vector size = hn::LoadU(d, sizes + i);
-    const Vector key = hash_words(text, size, hn::LoadU(d, seeds + i));
-    hn::StoreU(key, d, keys + i);
-    const hn::Rebind<std::uint32_t, Words> halves;
-    hn::StoreU(hn::TruncateTo(halves, hn::ShiftRight<32>(key)), halves, hashes + i);
-
-    has_empty |= !hn::AllFalse(d, size == all(0));
-    std::uint8_t others = 0;
-    hn::StoreMaskBits(d, hn::Or(size > all(8), look_odd(text, size)), &others);
-    for (; others != 0; others &= others - 1) *end++ = i + std::countr_zero(others);
+    const auto is_other = hn::Or(size - all(1) > all(7), look_odd(hn::LoadU(d, keys + i), size));
+    const auto lacks_seed = hn::LoadU(d, seeds + i) == all(RowHasher::no_seed);
+    const auto has_amount = hn::LoadU(floats, values + i) != hn::Set(floats, 1);
+    const auto of_terms = hn::FirstN(halves, std::min(terms.size() - i, hn::Lanes(d)));
+    const hn::Mask<decltype(halves)> is_left{static_cast<std::uint8_t>(
+        (hn::Or(is_other, lacks_seed).raw | has_amount.raw) & of_terms.raw)};
+    hn::StoreU(hn::Compress(hn::Iota(halves, 0) + hn::Set(halves, i), is_left), halves, left);
+    left += hn::CountTrue(halves, is_left);
   }
-  return {{left, end}, has_empty};
+  for (std::size_t i = 0; i < terms.size(); i += hn::Lanes(d)) {
+    const Vector key =
+        hash_words(hn::LoadU(d, keys + i), hn::LoadU(d, sizes + i), hn::LoadU(d, seeds + i));
+    hn::StoreU(key, d, keys + i);
+    hn::StoreU(hn::TruncateTo(halves, hn::ShiftRight<32>(key)), halves, hashes + i);
+  }
+  return left;
 }
 
 #else
 
-RowHasher::Left hash_row(RowHasher::Values values, const std::uint64_t* seeds, std::uint64_t* keys,
-                         std::uint64_t* /*sizes*/, std::uint32_t* hashes, std::uint32_t* left) {
-  std::uint32_t* end = left;
-  bool has_empty = false;
-  for (std::size_t i = 0; i < values.size; ++i) {
-    has_empty |= values[i].empty();
-    if (looks_odd(values[i])) [[unlikely]] {
-      *end++ = i;
+std::uint32_t* hash_row(std::span<const Term> terms, const std::uint64_t* seeds,
+                        std::uint64_t* keys, std::uint64_t* /*sizes*/, std::uint32_t* hashes,
+                        float* values, std::uint32_t* left) {
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const std::string_view value = terms[i].value;
+    values[i] = terms[i].x;
+    if (seeds[i] == RowHasher::no_seed || values[i] != 1 || value.empty() || looks_odd(value))
+        [[unlikely]] {
+      *left++ = i;
     } else {
-      keys[i] = hash_text(values[i], seeds[i]);
+      keys[i] = hash_text(value, seeds[i]);
       hashes[i] = keys[i] >> 32;
     }
   }
-  return {{left, end}, has_empty};
+  return left;
 }
 
 #endif
@@ -134,14 +141,16 @@ namespace clickodds {
 
 HWY_EXPORT(hash_row);
 
-RowHasher::Left RowHasher::hash(Values values, const std::uint64_t* seeds, std::uint32_t* hashes) {
-  if (keys_.size() < values.size + overrun) {
-    keys_.resize(values.size + overrun);
+std::span<const std::uint32_t> RowHasher::hash(std::span<const Term> terms,
+                                               const std::uint64_t* seeds, std::uint32_t* hashes,
+                                               float* values) {
+  if (keys_.size() < terms.size() + overrun) {
+    keys_.resize(terms.size() + overrun);
     sizes_.resize(keys_.size());
     left_.resize(keys_.size());
   }
-  return HWY_DYNAMIC_DISPATCH(hash_row)(values, seeds, keys_.data(), sizes_.data(), hashes,
-                                        left_.data());
+  return {left_.data(), HWY_DYNAMIC_DISPATCH(hash_row)(terms, seeds, keys_.data(), sizes_.data(),
+                                                       hashes, values, left_.data())};
 }
 
 }  // namespace clickodds

@@ -20,23 +20,16 @@ class SharedEncoder {
   Verdict check(const Event& event, bool will_be_hashed) {
     if (std::exchange(serial_, event.serial) != event.serial || serial_ == 0) stage_ = Stage::fresh;
     if (stage_ != Stage::fresh || event.features != nullptr) return {};
-    if (!will_be_hashed && event.terms.empty()) return {};
-    const bool known = encoder_.knows(event.terms, event.layout);
-    if (!known) {
-      if (!will_be_hashed && encoder_.takes_any_value() && event.terms.size() <= max_features)
-        return {};
-      if (auto rejection = encoder_.resolve(event.terms, event.layout)) return rejection;
-    }
-    stage_ = known ? Stage::known : Stage::resolved;
-    return {};
+    if (!will_be_hashed && (event.terms.empty() || encoder_.surely_accepts(event.terms))) return {};
+    Verdict verdict = encoder_.resolve(event.terms, event.layout);
+    if (!verdict) stage_ = Stage::resolved;
+    return verdict;
   }
 
   /// Of the event that `check` has just accepted for hashing.
   const Features& hash(const Event& event) {
     if (event.features != nullptr) return *event.features;
-    if (stage_ != Stage::hashed)
-      features_ = stage_ == Stage::known ? encoder_.hash_known(event.terms) : encoder_.hash();
-    stage_ = Stage::hashed;
+    if (std::exchange(stage_, Stage::hashed) != Stage::hashed) features_ = encoder_.hash();
     return features_;
   }
 
@@ -44,7 +37,7 @@ class SharedEncoder {
   [[nodiscard]] const Encoder& encoder() const { return encoder_; }
 
  private:
-  enum class Stage : std::uint8_t { fresh, known, resolved, hashed };
+  enum class Stage : std::uint8_t { fresh, resolved, hashed };
 
   NameSet trained_;
   Encoder encoder_;

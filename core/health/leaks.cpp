@@ -23,9 +23,8 @@ std::string name_with_id(const NameList& names, FieldId id) {
 
 }  // namespace
 
-Features Leaks::screen(const Features& features, bool label, FieldTable& known,
-                       const NameList& names) {
-  if (features.fields.size() != features.hashes.size()) return features;  // An old stored event.
+void Leaks::screen(Features& features, bool label, FieldTable& known, const NameList& names) {
+  if (features.fields.size() != features.hashes.size()) return;  // An old stored event.
   const std::span fields = features.fields.first(features.singles);
   if (label) {
     if (!same_ids(fields, of_a_negative)) find_suspects(fields, known);
@@ -37,7 +36,7 @@ Features Leaks::screen(const Features& features, bool label, FieldTable& known,
     if (!suspects.empty()) take_negative(fields);
   }
   after_negative = !label;
-  if (suspects.empty()) return features;
+  if (suspects.empty()) return;
 
   std::erase_if(suspects, [](const Suspect& suspect) { return suspect.evidence <= 0; });
   for (const Suspect& suspect : suspects) {
@@ -47,8 +46,8 @@ Features Leaks::screen(const Features& features, bool label, FieldTable& known,
     known.entry(n).effect = suspect.effect;
   }
   const auto is_here = [&](const Suspect& s) { return s.left_out && has_field(fields, s.id); };
-  if (std::ranges::none_of(suspects, is_here)) return features;
-  return rest.keep(features, [&](std::size_t i) {
+  if (std::ranges::none_of(suspects, is_here)) return;
+  features = rest.keep(features, [&](std::size_t i) {
     const FieldId id = features.fields[i];
     return std::ranges::none_of(suspects, [&](const Suspect& s) {
       return s.left_out && (i < fields.size() ? id == s.id : has_field(fields, id - s.id));

@@ -36,8 +36,8 @@ struct Leaks {
   std::uint64_t negatives = 0;
   bool after_negative = false;
 
-  /// Takes a labelled event, and returns the features to learn. They expire at the next call.
-  Features screen(const Features& features, bool label, FieldTable& known, const NameList& names);
+  /// Takes a labelled event, and leaves the features to learn. They expire at the next call.
+  void screen(Features& features, bool label, FieldTable& known, const NameList& names);
 
   FeatureStore rest;  ///< Scratch.
 

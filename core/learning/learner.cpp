@@ -82,6 +82,7 @@ void Learner::take_examples(const Batch& batch) {
   const ExampleList& list = batch.examples;
   std::span delay_changes = batch.delay_changes;
   auto probe = batch.probes.begin();
+  state_.model.weights().prefetch(list.first_upcoming());
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     follow_delay_changes(delay_changes, cursor.example, state_.label_delay);
     const bool probed = probe != batch.probes.end() && probe->example == cursor.example;
@@ -92,8 +93,8 @@ void Learner::take_examples(const Batch& batch) {
       if ((probe++)->sampled_out) continue;
     }
     if (view.example.labelled()) {
-      view.features = state_.monitor.leaks.screen(view.features, view.example.label(),
-                                                  state_.model.fields, state_.names);
+      state_.monitor.leaks.screen(view.features, view.example.label(), state_.model.fields,
+                                  state_.names);
       view.forecast = look_back(view);
       prefetch_late_copy(list, cursor);
     }

@@ -13,7 +13,7 @@ bool AmountHistory::take(float x, Range& range, std::uint64_t update) {
   constexpr float remembered = 64;
   constexpr float common = 8;
   const bool is_far = range.known() && std::abs(x) > far * range.reach();
-  outliers += (is_far ? 1 : 0) - outliers / remembered;
+  outliers = without_dust(outliers + ((is_far ? 1.0F : 0.0F) - outliers / remembered));
   const bool accepted = !is_far || outliers > common;
   if (accepted) {
     constexpr float least = 1e-20F;  // So that a weight, which goes as 1 / x, stays finite.

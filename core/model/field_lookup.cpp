@@ -71,6 +71,14 @@ void FieldLookup::meet_table(const FieldTable& table) {
   for (const FieldNumber n : table.expected()) set_bit(expected_.data(), n);
 }
 
+[[gnu::noinline]] FieldLookup::Found& FieldLookup::find_in_table(const FieldTable& table,
+                                                                 FieldId id, bool is_cross) {
+  const FieldNumber n = table.number_of(id, is_cross);
+  knows_fields_ &= id != no_field;
+  uses_shared_ |= n < FieldTable::first_own;
+  return recent_[id % recent_.size()] = {id, n, table[n].training_only != 0};
+}
+
 void FieldLookup::find_anew(const FieldTable& table, const Features& features) {
   present_.assign(expected_.size(), 0);
   numbers_.resize(features.hashes.size());
@@ -84,20 +92,16 @@ void FieldLookup::find_anew(const FieldTable& table, const Features& features) {
   bool has_training_only = false;
   std::uint64_t* const present = present_.data();
   std::uint64_t first_word = 0;  // In a register, so that no field waits for the last one's store.
+  const std::span ids = features.fields;
   for (std::size_t i = 0; FieldNumber& number : numbers_) {
-    const FieldId id = features.field(i);
-    Found& found = recent_[id % recent_.size()];
-    if (found.id != id || found.number < FieldTable::first_own) [[unlikely]] {
-      const FieldNumber n = table.number_of(id, i >= features.singles);
-      found = {id, n, table[n].training_only != 0};
-      knows_fields_ &= id != no_field;
-      uses_shared_ |= n < FieldTable::first_own;
-    }
-    number = found.number;
-    has_training_only |= found.training_only;
-    const bool repeats = found.number < 64 ? set_bit(&first_word, found.number % 64)
-                                           : set_bit(present, found.number);
-    if (repeats) repeats_.push_back(found.number);
+    const FieldId id = ids.empty() ? no_field : ids[i];
+    Found* found = &recent_[id % recent_.size()];
+    if (found->id != id || found->number < FieldTable::first_own) [[unlikely]]
+      found = &find_in_table(table, id, i >= features.singles);
+    const FieldNumber n = number = found->number;
+    has_training_only |= found->training_only;
+    if (n < 64 ? set_bit(&first_word, n % 64) : set_bit(present, n)) [[unlikely]]
+      repeats_.push_back(n);
     ++i;
   }
   present[0] = first_word;

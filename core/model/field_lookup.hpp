@@ -59,6 +59,7 @@ class FieldLookup {
   };
 
   void meet_table(const FieldTable& table);
+  Found& find_in_table(const FieldTable& table, FieldId id, bool is_cross);
   void find_anew(const FieldTable& table, const Features& features);
   void find_crosses(const FieldTable& table);
 

@@ -48,8 +48,11 @@ void FieldRule::describe(FieldEntry& entry, const Part& part, const Lesson& less
   if (part.values == 0) return;
 
   entry.since_review += lesson.weight;
-  entry.plain_share += rate * ((part.is_plain ? 1.0F : 0.0F) - entry.plain_share);
-  entry.unknown_share += rate * ((part.is_unknown ? 1.0F : 0.0F) - entry.unknown_share);
+  const auto follow = [rate](float& share, bool is) {
+    share = without_dust(share + rate * (static_cast<float>(is) - share));
+  };
+  follow(entry.plain_share, part.is_plain);
+  follow(entry.unknown_share, part.is_unknown);
   if (!part.is_plain) return;
   entry.mean_evidence += rate * (part.evidence - entry.mean_evidence);
   entry.mean_known += rate * (1 - part.unknown - entry.mean_known);

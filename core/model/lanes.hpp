@@ -39,6 +39,11 @@ inline void add_scaled(LaneSums& sums, Lanes w, double x) {
   for (std::size_t k = 0; k < lane_count; ++k) sums[k] += w[k] * x;
 }
 
+/// For a share or a count that fades. Left alone it would become subnormal, and slow to multiply.
+inline float without_dust(float x) {
+  return x < 1e-20F ? 0 : x;
+}
+
 inline bool is_finite(Lanes lanes) {
   const Lanes zeros = lanes * 0;  // NaN where a lane is infinite or NaN.
   return zeros[0] + zeros[1] + zeros[2] + zeros[3] == 0;

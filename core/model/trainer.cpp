@@ -70,10 +70,12 @@ void Trainer::set_amounts_apart(bool by_slot) {
     plain_fields_[i] = plain_fields_[plain];
     prefetch_from_table(&weights.slots[plain_.upcoming[plain] >> weights.shift]);
   };
-  for (std::size_t i = hashes.size(); i-- > 0;) {
-    if (features_.x(i) != 1 || (by_slot && weights.of(hashes[i]).owner.has_amounts != 0))
-        [[unlikely]]
-      set_apart(i);
+  if (by_slot) {
+    for (std::size_t i = hashes.size(); i-- > 0;) {
+      if (features_.x(i) != 1 || weights.of(hashes[i]).owner.has_amounts != 0) set_apart(i);
+    }
+  } else {
+    features_.for_each_amount_backwards(set_apart);
   }
   plain_.hashes = std::span(plain_hashes_).first(plain);
   plain_.fields = plain_fields_.data();

@@ -14,7 +14,6 @@ struct Glance {
   /// What there is to compare and hash. A name that was sent once counts for each of its values.
   std::size_t text_bytes = 0;
   bool same_fields = false;
-  bool all_plain = true;  ///< Each is one value, with an x of 1.
 };
 
 /// A caller in the same process mostly passes one string for a field's name, which spares reading
@@ -28,7 +27,6 @@ Glance glance_at(std::span<const Term> terms, std::span<const Term> earlier = {}
   Glance glance{.same_fields = terms.size() == earlier.size()};
   for (std::size_t i = 0; const Term& term : terms) {
     glance.text_bytes += term.field.size() + term.value.size();
-    glance.all_plain &= term.x == 1 && !term.value.empty();
     // Past the limit the batch is refused, and there is no need to read on.
     glance.same_fields = glance.same_fields && glance.text_bytes <= Scorer::max_batch_text_bytes &&
                          same_field(term, earlier[i++]);
@@ -235,7 +233,7 @@ Verdict Scorer::name_contributions() {
 Verdict Scorer::encode_batch(const BatchView& batch) {
   const bool crossed = settings_->crossed();
   const Glance shared = glance_at(batch.shared);
-  const auto add_part = [&](std::span<const Term> terms, Layout layout, bool is_shared) {
+  const auto add_part = [&](std::span<const Term> terms, const Layout& layout, bool is_shared) {
     Verdict rejection = encode(terms, layout);
     if (!rejection) parts_.add(features_);
     is_shared_.push_back(is_shared);
@@ -259,16 +257,13 @@ Verdict Scorer::encode_batch(const BatchView& batch) {
       first_of_run_.assign(item.begin(), item.end());
       keep_shared_terms(batch.shared, item);
       shared_terms = terms_.size();
-      if (auto rejection = crossed ? Verdict{} : add_part(terms_, Layout::unknown, true))
-        return rejection;
+      if (auto rejection = crossed ? Verdict{} : add_part(terms_, {}, true)) return rejection;
     }
     if (crossed) {
       terms_.resize(shared_terms);
       terms_.insert(terms_.end(), item.begin(), item.end());
     }
-    const bool plain = own.all_plain && (shared.all_plain || !crossed);
-    if (auto rejection = add_part(crossed ? std::span(terms_) : item,
-                                  plain ? Layout{layouts_} : Layout::unknown, false))
+    if (auto rejection = add_part(crossed ? std::span(terms_) : item, {layouts_}, false))
       return rejection;
   }
   return {};
@@ -283,15 +278,13 @@ Verdict Scorer::count_text(std::size_t bytes) {
                 max_batch_text_bytes);
 }
 
-Verdict Scorer::encode(std::span<const Term> terms, Layout layout) {
-  if (encoder_->knows(terms, layout)) {
-    features_ = encoder_->hash_known(terms);
-  } else {
-    if (auto rejection = encoder_->resolve(terms, layout)) return rejection;
+Verdict Scorer::encode(std::span<const Term> terms, const Layout& layout) {
+  if (auto rejection = encoder_->resolve(terms, layout)) return rejection;
+  if (!encoder_->repeats_fields()) {
     unknown_features_ = 0;
     if (answer_.head.warm) note_unknown_fields();
-    features_ = encoder_->hash();
   }
+  features_ = encoder_->hash();
   answer_.unknown_features += unknown_features_;
   work_ += std::max(features_.hashes.size(), terms.size());
   if (work_ <= BatchQuery::max_features) return {};

@@ -67,7 +67,7 @@ class Scorer {
 
  private:
   Verdict run(bool with_sd, const auto& encode_query, const auto& weigh);
-  Verdict encode(std::span<const Term> terms, Layout layout = Layout::unknown);
+  Verdict encode(std::span<const Term> terms, const Layout& layout = {});
   Verdict encode_batch(const BatchView& batch);
   Verdict name_contributions();
   Verdict count_text(std::size_t bytes);

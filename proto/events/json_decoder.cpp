@@ -34,9 +34,6 @@ constexpr std::array<std::string_view, 10> event_keys = {
     "features",   "label", "id",       "click",      "weight",
     "upstream_r", "ts",    "served_p", "conversion", "label_delay"};
 
-/// What a string cannot hold and still be taken as it lies: also controls, and what is not ASCII.
-constexpr CharSet ends_plain_string{{'"', '\\', '\\'}, ' '};
-
 EventKey find_event_key(std::string_view name) {
   return static_cast<EventKey>(std::ranges::find(event_keys, name) - event_keys.begin());
 }
@@ -52,13 +49,6 @@ Verdict read_event_key(EventKey key, std::string_view text, Event& event) {
     case EventKey::id: event.id = category_name(text); return {};
     default: return {};
   }
-}
-
-/// A number or a boolean. Of one that could overflow, with an exponent or very many digits, it
-/// measures only the start, so that the line does not fit and goes to the parser.
-std::size_t measure_bare_value(std::string_view rest) {
-  if (const std::size_t size = decimal_size(rest.substr(0, longest_safe_decimal))) return size;
-  return rest.starts_with("true") ? 4 : rest.starts_with("false") ? 5 : 0;
 }
 
 /// With a value other than these, the key is as unknown as it has always been.
@@ -140,12 +130,12 @@ Verdict JsonDecoder::decode_event(Padded json, Event& event) {
 }
 
 bool JsonDecoder::read_by_template(Padded json, Event& event) {
-  if (!template_.read(json, find_marks(json, ends_plain_string, marks_), event)) return false;
-  for (const EventKey key : template_keys_) {
-    const auto [name, text, x] = event.terms.back();
-    event.terms = event.terms.first(event.terms.size() - 1);
+  if (!template_.read(json, event)) return false;
+  for (auto next = template_keys_.begin(); const auto& [name, text, x] : template_.scalars()) {
+    const EventKey key = *next++;
+    if (text.empty()) continue;
     if (key == EventKey::in_labels) {
-      if (!text.empty()) labels_.push_back(read_named_label(name, text));
+      labels_.push_back(read_named_label(name, text));
       event.labels = labels_;
     } else if (read_event_key(key, text, event)) {
       event.clear();  // Parsing finds the first of the faults.
@@ -157,15 +147,8 @@ bool JsonDecoder::read_by_template(Padded json, Event& event) {
 }
 
 void JsonDecoder::learn_template(std::string_view json) {
-  const auto is_category = [](const Term& term) {
-    return term.x == 0 || (term.x == 1 && !term.value.empty());
-  };
-  if (json.find('\\') != json.npos || !std::ranges::all_of(terms_, is_category)) return;
-  std::vector<Term> terms = terms_;
-  std::erase_if(terms, [](const Term& term) { return term.x == 0; });
-  terms.insert(terms.end(), scalars_.rbegin(), scalars_.rend());
-  template_.learn(json, terms, measure_bare_value);
-  template_keys_ = scalar_keys_;
+  if (json.find('\\') == json.npos && template_.learn(json, terms_, scalars_))
+    template_keys_ = scalar_keys_;
 }
 
 Verdict JsonDecoder::parse_event(Padded json, Event& event) {

@@ -67,9 +67,8 @@ class JsonDecoder {
   std::vector<EventKey> scalar_keys_;  ///< One for each of those.
   NameSet outcomes_{std::string(click_outcome)};
   std::vector<Label> labels_;
-  std::vector<std::uint64_t> marks_;
   LineTemplate template_;
-  std::vector<EventKey> template_keys_;  ///< For its terms that are such members, from the end.
+  std::vector<EventKey> template_keys_;  ///< For its scalars.
 };
 
 }  // namespace clickodds

@@ -88,7 +88,7 @@ Verdict JsonWalk::scalar(std::string_view name, Value value, std::string_view& t
     if (!may_overflow || std::isfinite(*parse_number(token))) return {};
     return reject(Cause::value, "{} must be finite, not {}", excerpt(name), excerpt(token));
   }
-  if (token == "null") text = {};
+  if (token == "null") text.remove_suffix(token.size());  // A template needs its place.
   if (token == "null" || token == "true" || token == "false") return {};
   return reject(Cause::syntax, "invalid JSON: {} has the value {}", excerpt(name), excerpt(token));
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -10,72 +9,75 @@
 #include <vector>
 
 #include "core/features/event.hpp"
+#include "proto/events/literal.hpp"
 #include "proto/events/scan.hpp"
 
 namespace clickodds {
 
-/// A line with gaps where its values were. Most senders write every line from one format string, so
-/// a decoder that has parsed one line can read the next ones by comparing the text between values:
+/// A line of JSON with gaps where its values were. Most senders write every line from one type or
+/// format string, so after one has been parsed, the next ones can be read by comparing the text
+/// between their values:
 ///
-///     |site ____ |hour __          {"label":_,"features":{"site":"____","hour":__}}
+///     {"label":_,"features":{"site":______,"hour":__,"tags":[___,___]}}
 ///
-/// The decoder marks each character that a value could not hold without changing how the line
-/// parses, and parses in full any line that does not fit.
+/// A gap takes a number, a boolean, null, or a string without escapes. A feature with no bracket
+/// before it may be left out, since what remains is JSON with the same meaning. So a template also
+/// keeps such features of the lines that it has learned earlier.
 class LineTemplate {
  public:
   LineTemplate() = default;
   LineTemplate(const LineTemplate&) = delete;
   LineTemplate& operator=(const LineTemplate&) = delete;
 
-  /// For a value that does not end at a mark: the size of the one that starts `rest`, or 0.
-  using Measure = std::size_t (*)(std::string_view rest);
+  /// Sets the event's terms and layout, and the `scalars`, if the line fits. They expire at the
+  /// next call.
+  bool read(Padded line, Event& event);
+  /// Those that were last learned, with the values of the line that was last read.
+  [[nodiscard]] std::span<const Term> scalars() const { return scalars_; }
 
-  /// Sets the event's terms and layout if the line fits. The terms expire at the next call.
-  bool read(Padded line, Marks marks, Event& event);
-
-  /// Whether to learn a line that has just failed to fit. One odd line does not displace the
-  /// template, a poor choice is soon made again, and lines that all differ are seldom learned.
+  /// Whether to learn a line that has just failed to fit. A poor choice is soon made again, and
+  /// lines that all differ are seldom learned.
   [[nodiscard]] bool wants(std::string_view line) const {
     const bool due = misses_ < 64 ? misses_ > 1 && std::has_single_bit(misses_) : misses_ % 64 == 0;
     return due && line.size() <= max_bytes;
   }
 
-  /// The terms' fields and values must be views of the line, and each x must be 1. With `unquoted`,
-  /// a value that does not follow a `"` is measured by that.
-  void learn(std::string_view line, std::span<const Term> terms, Measure unquoted = nullptr);
-
-  /// Lets a line leave out any value of the one last learned, with the text before it. Its term is
-  /// then absent. The decoder must know that what is left means the same.
-  void allow_omissions() { omissions_ = true; }
+  /// Takes a line without escapes, the terms of its features, and its other members that hold one
+  /// value. Each value must be a view of the line, or have no data. False if it has declined.
+  bool learn(std::string_view line, std::span<const Term> terms, std::span<const Term> scalars);
 
  private:
-  /// So short a line cannot have too many terms, even with the absent ones that are not kept.
-  static constexpr std::size_t max_bytes = max_features;
+  /// So short a line cannot have too many terms, even with as many absent ones of other lines.
+  static constexpr std::size_t max_bytes = max_features / 2;
 
-  /// Text that must be there. Most is short, and takes two masked comparisons.
-  struct Literal {
-    explicit Literal(std::string_view whole = {});
-    [[nodiscard]] bool is_at(std::string_view line, std::size_t at) const;
+  /// A gap, and the text before it.
+  struct Part {
+    std::string before;
+    std::string field;
+    bool is_scalar;
 
-    std::string_view text;
-    std::array<std::uint64_t, 2> start{};
-    std::array<std::uint64_t, 2> mask{};
+    [[nodiscard]] bool is_optional() const;
   };
   struct Gap {
     Literal before;
     Term* term;
-    Measure measure;
+    bool is_optional;
   };
 
   bool fill(std::string_view line, Marks marks);
+  [[nodiscard]] std::vector<Part> merged_with(const std::vector<Part>& others) const;
+  void lay_out();
 
-  std::string line_;
-  std::vector<Term> terms_;
-  std::vector<Gap> gaps_;
-  std::string_view ending_;
-  bool omissions_ = false;
-  Layout layout_ = Layout::unknown;
+  std::vector<Part> parts_;
+  std::string ending_;
   std::uint64_t misses_ = 0;  ///< Since a line last fitted.
+  std::vector<std::uint64_t> marks_;
+
+  // Made from the parts:
+  std::vector<Gap> gaps_;
+  std::vector<Term> terms_;
+  std::vector<Term> scalars_;
+  Layout layout_;
 };
 
 }  // namespace clickodds

@@ -11,12 +11,20 @@ namespace clickodds {
 namespace {
 
 constexpr std::string_view blanks = " \t";
-constexpr CharSet separators{{' ', '\t', '|'}};
+/// What no plain word has: also blanks, controls, and what is not ASCII.
+constexpr CharSet ends_plain_word{{'|', ':', ':'}, ' ' + 1};
 constexpr CharSet colon_or_not_ascii{{':', ':', ':'}, CharSet::not_ascii};
+
+bool is_blank(char c) {
+  return c == ' ' || c == '\t';
+}
+
+bool separates(char c) {
+  return is_blank(c) || c == '|';
+}
 
 /// Takes the first word off `text`. Empty when there is none.
 inline std::string_view take_word(std::string_view& text) {
-  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
   const auto* const begin = std::ranges::find_if_not(text, is_blank);
   const auto* const end = std::find_if(begin, text.end(), is_blank);
   text = {end, text.end()};
@@ -52,178 +60,155 @@ Verdict read_head(std::string_view head, Event& event) {
   return {};
 }
 
-/// Calls `visit(word, opens_namespace)` for the words of text that starts at a pipe, or at a blank
-/// before one. A pipe followed by a blank gives an empty word.
-template <class Visit>
-void for_each_word(std::string_view text, Marks marks, Visit visit) {
-  const char* word = text.data() + 1;
-  marks.for_each(1, text.size(), [&](std::size_t position) {
-    const char* const end = text.data() + position;
-    const bool opens_namespace = word[-1] == '|';
-    if (opens_namespace || end != word) visit(std::string_view(word, end), opens_namespace);
-    word = end + 1;
-  });
+/// Member by member, since copying a temporary would stall the processor.
+void set_term(Term& term, const std::string_view& field, const char* value, std::size_t size) {
+  term.field = field;
+  term.value = {value, size};
+  term.x = 1;
 }
 
-/// It reads no colons, so nothing can be wrong.
-CLICKODDS_CLONED void split_terms(std::string_view text, Marks marks, std::vector<Term>& terms) {
-  // As two numbers, the name stays in registers. A view would be stored in halves and loaded whole,
-  // which stalls the processor.
-  const char* name = nullptr;
-  std::size_t size = 0;
-  for_each_word(text, marks, [&](std::string_view word, bool opens_namespace) {
-    if (opens_namespace) {
-      name = word.data();
-      size = word.size();
-    } else {
-      terms.push_back({{name, size}, word});
-    }
-  });
+/// Up to the next blank or pipe.
+std::string_view word_at(std::string_view text, std::size_t at) {
+  return {text.begin() + at, std::find_if(text.begin() + at, text.end(), separates)};
 }
 
-/// Adds the terms' fields that `order` lacks, each after the one that it follows among them.
-void merge_fields(std::vector<std::string>& order, std::span<const Term> terms) {
-  for (auto next = order.begin(); const Term& term : terms) {
-    const auto found = std::find(next, order.end(), term.field);
-    next = std::next(found != order.end() ? found : order.emplace(next, term.field));
+/// Whether the features are sure to be accepted: they are UTF-8, no namespace has a scale, and no
+/// amount is over `safe_amount`.
+bool are_safe(Padded features) {
+  const std::string_view text = features.text;
+  if (!has_any(features, colon_or_not_ascii)) return true;
+  for (std::size_t colon = 0; (colon = text.find(':', colon + 1)) != text.npos;) {
+    std::size_t before = colon;
+    while (!separates(text[before])) --before;
+    if (text[before] == '|') return false;
+    const std::string_view rest = word_at(text, colon + 1);
+    if (!(std::abs(parse_number(rest).value_or(1)) <= safe_amount)) return false;
+    colon += rest.size();
   }
-}
-
-/// A word that has a colon, in text that starts at a pipe or at a blank before one.
-struct WordWithColon {
-  /// The first at `from` or later. Without one, `whole` is empty.
-  WordWithColon(std::string_view text, std::size_t from) {
-    const std::size_t colon = text.find(':', from);
-    if (colon == text.npos) return;
-    const auto separates = [](char c) { return c == ' ' || c == '|' || c == '\t'; };
-    const char* const at = text.data() + colon;
-    const char* begin = at;
-    while (!separates(begin[-1])) --begin;
-    const char* const last = std::find_if(at, text.data() + text.size(), separates);
-    whole = {begin, last};
-    name = {begin, at};
-    rest = {at + 1, last};
-    opens_namespace = begin[-1] == '|';
-    end = last - text.data();
-  }
-
-  std::string_view whole;
-  std::string_view name;  ///< Before its first colon.
-  std::string_view rest;  ///< After that.
-  bool opens_namespace = false;
-  std::size_t end = 0;  ///< Its place in the text.
-};
-
-/// Whether no namespace has a scale, and no amount is over `safe_amount`.
-bool has_only_safe_amounts(std::string_view text) {
-  for (WordWithColon word(text, 0); !word.whole.empty(); word = {text, word.end}) {
-    if (word.opens_namespace || !(std::abs(parse_number(word.rest).value_or(1)) <= safe_amount))
-      return false;
-  }
-  return true;
+  return is_utf8(text);
 }
 
 }  // namespace
 
 Verdict TextDecoder::decode(Padded line, Event& event, std::size_t skim_bytes) {
+  Verdict verdict = read_line(line, event, skim_bytes);
+  // Text in another encoding may seem to have any other fault.
+  if (verdict && !is_utf8(line.text)) [[unlikely]]
+    verdict = invalid_utf8();
+  return verdict;
+}
+
+inline Verdict TextDecoder::read_line(Padded line, Event& event, std::size_t skim_bytes) {
   const std::string_view text = line.text;
-  bool has_colon = false;
-  if (has_any(line, colon_or_not_ascii)) {
-    if (!is_utf8(text)) return invalid_utf8();
-    has_colon = text.find(':') != text.npos;
-  }
-  const std::size_t pipe = std::ranges::find(text, '|') - text.begin();
-  if (pipe == text.size()) {
+  const std::string_view head(text.begin(), std::ranges::find(text, '|'));
+  if (head.size() == text.size()) {
     return reject(Cause::syntax, "the line is not a JSON object, and has no | before features: {}",
                   excerpt(text));
   }
-  if (auto rejection = read_head(text.substr(0, pipe), event)) return rejection;
+  if (auto rejection = read_head(head, event)) return rejection;
+  if (!event.id.empty() && !is_utf8(event.id)) return invalid_utf8();
 
   // With the space before it, the first field is written like every other.
-  const Padded features{text.substr(text.substr(0, pipe).ends_with(' ') ? pipe - 1 : pipe)};
-  if (event.kind == EventKind::negative && text.size() <= skim_bytes &&
-      (!has_colon || has_only_safe_amounts(features.text)))
+  const Padded features{text.substr(head.size() - (head.ends_with(' ') ? 1 : 0))};
+  if (event.kind == EventKind::negative && text.size() <= skim_bytes && are_safe(features))
     return {};
 
-  const Marks marks = find_marks(features, separators, marks_);
-  if (!has_colon) {
-    read_plain_terms(features, marks, event);
-    return {};
+  if (const std::size_t most = features.text.size() / 2; terms_.size() < most) {
+    terms_.resize(most);
+    columns_.resize(most);
   }
-  terms_.clear();
-  split_terms(features.text, marks, terms_);
-  event.terms = terms_;
-  return read_colons(features.text);
-}
-
-void TextDecoder::read_plain_terms(Padded text, Marks marks, Event& event) {
-  if (template_.read(text, marks, event)) return;
-  terms_.clear();
-  split_terms(text.text, marks, terms_);
-  event.terms = terms_;
-  if (template_.wants(text.text)) learn_template(text.text);
-}
-
-/// Where each value has a namespace to itself, a line that leaves some out still means what it
-/// says. So the template has the fields of earlier lines too, unless it would be mostly those.
-void TextDecoder::learn_template(std::string_view text) {
-  constexpr std::size_t most_fields = 1000;  // Merging takes their square.
-  std::string pattern;
-  for (const Term& term : terms_) pattern += fmt::format(" |{} {}", term.field, term.value);
-  const std::size_t first = text.starts_with(' ') ? 0 : 1;
-  const std::size_t end = text.find_last_not_of(blanks) + 1;
-  if (terms_.empty() || terms_.size() > most_fields || text.substr(0, end) != pattern.substr(first))
-    return template_.learn(text, terms_);
-
-  const bool has_earlier = !field_order_.empty();
-  merge_fields(field_order_, terms_);
-  if (field_order_.size() >= 2 * terms_.size()) {
-    field_order_.clear();
-    merge_fields(field_order_, terms_);
-  } else if (has_earlier) {
-    pattern = fmt::format(" |{} _{}", fmt::join(field_order_, " _ |"), text.substr(end));
-    const Padded all{Padded::of(pattern).text.substr(first)};
-    std::vector<Term> terms;
-    split_terms(all.text, find_marks(all, separators, marks_), terms);
-    template_.learn(all.text, terms);
-    return template_.allow_omissions();
+  Reading reading{features.text, find_marks(features, ends_plain_word, marks_),
+                  &namespaces_.start()};
+  for (read_expected(reading); reading.at < reading.text.size(); read_expected(reading)) {
+    if (auto rejection = read_namespace(reading)) return rejection;
   }
-  template_.learn(text, terms_);
-}
-
-/// Mends the terms of the words that have a colon, which `split_terms` has taken for plain ones.
-Verdict TextDecoder::read_colons(std::string_view text) {
-  const char* scaled = nullptr;  // The namespace that has this scale.
-  double scale = 1;
-  const char* counted = nullptr;  // The namespace that has had so many amounts without a name.
-  std::size_t anonymous = 0;
-  auto term = terms_.begin();
-  for (WordWithColon word(text, 0); !word.whole.empty(); word = {text, word.end}) {
-    while (term != terms_.end() && term->value.data() < word.whole.data()) ++term;
-    const std::optional<double> number = parse_number(word.rest);
-    if (word.opens_namespace) {
-      if (!number)
-        return reject(Cause::value, "the scale in |{} is not a number", excerpt(word.whole));
-      scaled = word.whole.data();
-      scale = *number;
-      for (auto own = term; own != terms_.end() && own->field.data() == scaled; ++own) {
-        own->field = word.name;
-        if (own->value.find(':') != own->value.npos) continue;
-        if (auto rejection = set_amount(scale, *own)) return rejection;
-      }
-      continue;
-    }
-    const double own_scale = term->field.data() == scaled ? scale : 1;
-    if (std::exchange(counted, term->field.data()) != term->field.data()) anonymous = 0;
-    if (number) {
-      term->value = word.name.empty() ? name_of_position(anonymous++) : word.name;
-    } else if (term->field.empty()) {
-      *term = Term::category(word.name, word.rest);
-    }
-    if (auto rejection = set_amount(own_scale * number.value_or(term->x), *term)) return rejection;
-    ++term;
-  }
+  event.terms = std::span(terms_).first(reading.count);
+  event.layout = {namespaces_.layout_id(), std::span(columns_).first(reading.count)};
   return {};
+}
+
+/// Reads for as long as each namespace is the expected one, and has one plain word. What follows
+/// the last of those words may show that it has not ended.
+CLICKODDS_CLONED void TextDecoder::read_expected(Reading& reading) {
+  const std::string_view text = reading.text;
+  const Marks marks = reading.marks;
+  Namespaces::Known* last = reading.last;
+  std::size_t at = reading.at;
+  Term* term = terms_.data() + reading.count;
+  std::uint32_t* column = columns_.data() + reading.count;
+  for (std::size_t last_value = at; last->next->opening.is_at(text, at);) {
+    const std::size_t value = at + last->next->opening.size();
+    const std::size_t size = marks.distance(value, std::exchange(last_value, value));
+    if (size == 0) [[unlikely]]
+      break;
+    last = last->next;
+    set_term(*term++, last->name, text.data() + value, size);
+    *column++ = last->column;
+    at = value + size;
+  }
+  reading.last = last;
+  reading.at = at;
+  reading.count = column - columns_.data();
+}
+
+/// Reads the rest of the namespace that is open, or the whole of the next if there is no rest.
+CLICKODDS_CLONED Verdict TextDecoder::read_namespace(Reading& reading) {
+  const std::string_view text = reading.text;
+  std::size_t& at = reading.at;
+  if (!separates(text[at])) at -= terms_[--reading.count].value.size();  // That word goes on.
+  Scope scope{reading.last};
+  for (const std::size_t start = at;;) {
+    std::size_t begin = at;
+    while (begin < text.size() && is_blank(text[begin])) ++begin;
+    if (begin == text.size()) {
+      at = begin;
+      return {};
+    }
+    const bool opens = text[begin] == '|';
+    if (opens && at != start) return {};
+    begin += opens ? 1 : 0;
+    at = begin + reading.marks.distance(begin);
+    std::size_t colon = text.npos;  // The word's first.
+    bool is_ascii = true;
+    for (; at < text.size() && !separates(text[at]); at += 1 + reading.marks.distance(at + 1)) {
+      if (text[at] == ':') colon = std::min(colon, at - begin);
+      is_ascii &= (text[at] & 0x80) == 0;
+    }
+    const std::string_view word(text.data() + begin, at - begin);
+    if (!is_ascii && !is_utf8(word)) return invalid_utf8();
+    if (auto rejection = opens ? open_namespace(word, colon, reading, scope)
+                               : add_word(word, colon, reading, scope))
+      return rejection;
+  }
+}
+
+Verdict TextDecoder::open_namespace(std::string_view word, std::size_t colon, Reading& reading,
+                                    Scope& scope) {
+  scope = {reading.last = &namespaces_.after(*reading.last, word.substr(0, colon))};
+  if (colon == word.npos || parse_number(word.substr(colon + 1), scope.scale)) return {};
+  return reject(Cause::value, "the scale in |{} is not a number", excerpt(word));
+}
+
+Verdict TextDecoder::add_word(std::string_view word, std::size_t colon, Reading& reading,
+                              Scope& scope) {
+  std::uint32_t& column = columns_[reading.count] = scope.space->column;
+  Term& term = terms_[reading.count++];
+  set_term(term, scope.space->name, word.data(), word.size());
+  double x = 1;
+  if (colon != word.npos) {
+    const std::string_view name = word.substr(0, colon);
+    const std::string_view rest = word.substr(colon + 1);
+    if (const std::optional<double> number = parse_number(rest)) {
+      term.value = name.empty() ? name_of_position(scope.anonymous++) : name;
+      x = *number;
+    } else if (term.field.empty()) {
+      reading.last = &namespaces_.after(*reading.last, name);
+      column = reading.last->column;
+      term = Term::category(name, rest);
+      x = term.x;
+    }
+  }
+  return scope.scale * x == 1 ? Verdict{} : set_amount(scope.scale * x, term);
 }
 
 /// An amount without a name is known by its position among such in its namespace. The first keeps

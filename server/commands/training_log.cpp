@@ -155,7 +155,7 @@ void TrainingLog::drop_serial_fields(Event& event) {
   terms_.assign(event.terms.begin(), event.terms.end());
   std::erase_if(terms_, [&](const Term& term) { return serial_.contains(term.field); });
   event.terms = terms_;
-  event.layout = Layout::unknown;
+  event.layout = {};
 }
 
 /// Acts on what the whole log has shown.

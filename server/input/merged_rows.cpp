@@ -24,7 +24,7 @@ struct KeptEvent {
       terms.push_back({keep(term.field), keep(term.value), term.x});
     event.id = keep(event.id);
     event.terms = terms;
-    event.layout = Layout::unknown;
+    event.layout = {};
   }
 
   Event event;

@@ -62,7 +62,7 @@ void ThreadedRows::Chunk::prepare(Prepared& line) {
     hashed.next(end);
   }
   event.terms = {};
-  event.layout = Layout::unknown;
+  event.layout = {};
   line.event = event;
 }
 

@@ -17,7 +17,7 @@ void learn_line(const Line& line, LineDecoder& decoder, Intake& intake, Batch& b
   LineDecoder fresh;
   fresh.set_flatten(decoder.json().flattens());
   const std::string meaning = decoded(fresh, line);
-  must(decoded(decoder, line) == meaning);  // By the template of the line before, if it fits.
+  must(decoded(decoder, line) == meaning);  // With what the lines before have taught it.
   Event event;
   const bool rejected_skimming = decoder.decode(line, event, 2 * max_features).has_value();
   must(decoder.decode(line, event).has_value() == rejected_skimming);

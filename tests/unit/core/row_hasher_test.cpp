@@ -39,16 +39,20 @@ TEST_CASE("every instruction set hashes a row as XXH3 does each value") {
       for (std::size_t i = 0; i < size; ++i) {
         seeds.push_back(hash_text(fields[i] = random_value(random)));
         append_term(terms, fields[i], values[i] = random_value(random));
+        if (random.uniform() < 0.05) seeds.back() = RowHasher::no_seed;
+        if (random.uniform() < 0.05) terms.back().x = static_cast<float>(random.next() % 3);
       }
       seeds.resize(size + RowHasher::overrun);
       std::vector<std::uint32_t> hashes(seeds.size());
-      const auto [left, has_empty] =
-          hasher.hash(RowHasher::Values(std::span(terms)), seeds.data(), hashes.data());
-      REQUIRE(has_empty == std::ranges::any_of(values, &std::string::empty));
+      std::vector<float> xs(seeds.size());
+      const std::span left = hasher.hash(terms, seeds.data(), hashes.data(), xs.data());
+      REQUIRE(std::ranges::is_sorted(left));
       REQUIRE(std::ranges::all_of(left, [&](std::uint32_t i) { return i < size; }));
 
       for (std::size_t i = 0; i < size; ++i) {
-        if (values[i].empty() || std::ranges::count(left, i) == 1) continue;
+        REQUIRE(xs[i] == terms[i].x);
+        if (std::ranges::count(left, i) == 1) continue;
+        REQUIRE((xs[i] == 1 && !values[i].empty()));
         REQUIRE_FALSE(looks_odd(values[i]));
         const FeatureKey key = single_key(fields[i], values[i]);
         REQUIRE(hasher.key(i) == key);
@@ -67,7 +71,7 @@ TEST_CASE("every instruction set gives a row the features that its values have o
     INFO(hwy::TargetName(target));
     Random random = Random::seeded(2);
     const std::vector<std::string> fields = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"};
-    const Layout layout = new_layout();
+    const Layout layout{Layout::new_id()};
     Encoder of_rows({});
     Encoder of_values({});
     std::size_t known = 0;
@@ -82,13 +86,11 @@ TEST_CASE("every instruction set gives a row the features that its values have o
         for (const Single& single : of_values.singles())
           wanted.push_back(hash_of(single_key(fields[i], single.value)));
       }
-      const bool knows = of_rows.knows(terms, layout);
-      known += knows ? 1 : 0;
-      if (!knows) REQUIRE_FALSE(of_rows.resolve(terms, layout));
-      REQUIRE(
-          std::ranges::equal((knows ? of_rows.hash_known(terms) : of_rows.hash()).hashes, wanted));
+      REQUIRE_FALSE(of_rows.resolve(terms, layout));
+      known += of_rows.repeats_fields() ? 1 : 0;
+      REQUIRE(std::ranges::equal(of_rows.hash().hashes, wanted));
     }
-    CHECK(known > 1000);
+    CHECK(known > 100);
   }
   hwy::SetSupportedTargetsForTest(0);
 }

@@ -124,9 +124,8 @@ TEST_CASE("rows of a known layout are hashed as any others") {
     for (const std::string_view value :
          {"a", "True", "1.50", "[x, y]", "b", "\\N", "c", "[", "d"}) {
       const std::array terms = {Term::category("f", value), Term::category("g", "2.0")};
-      const bool known = quick.knows(terms, Layout{1});
-      if (!known) REQUIRE(!quick.resolve(terms, Layout{1}));
-      const Features features = known ? quick.hash_known(terms) : quick.hash();
+      REQUIRE(!quick.resolve(terms, Layout{1}));
+      const Features features = quick.hash();
       REQUIRE(!plain.resolve(terms));
       const Features expected = plain.hash();
       CHECK(std::ranges::equal(features.hashes, expected.hashes));
