@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/serial.hpp"
 #include "core/features/features.hpp"
 
 namespace clickodds {
@@ -43,15 +43,10 @@ inline void append_term(std::vector<Term>& terms, std::string_view field, std::s
 /// What a decoder knows about the fields of some terms, which spares an Encoder reading their
 /// names. Under one `id`, a column always means the same field.
 struct Layout {
-  std::uint64_t id = 0;  ///< 0 if nothing is known.
+  std::uint64_t id = 0;  ///< From `new_serial`, or 0 if nothing is known.
   /// One for each term. Without them, each term's column is its place, and there are always as
   /// many.
   std::span<const std::uint32_t> columns;
-
-  static std::uint64_t new_id() {
-    static std::atomic<std::uint64_t> count = 0;
-    return ++count;
-  }
 };
 
 enum class EventKind : std::uint8_t {

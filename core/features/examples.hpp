@@ -185,6 +185,7 @@ struct ExampleList {
     };
     ahead(examples, cursor.example, 1);
     ahead(features.hashes, cursor.hash, like.size);
+    if (like.has(Example::stamp)) ahead(stamps, cursor.stamp, 1);
     if (like.has(Example::values)) ahead(features.values, cursor.value, like.size);
     if (like.has(Example::fields)) ahead(features.fields, cursor.field, like.size);
   }

@@ -37,6 +37,10 @@ struct Features {
   [[nodiscard]] float x(std::size_t i) const { return values.empty() ? 1 : values[i]; }
   [[nodiscard]] FieldId field(std::size_t i) const { return fields.empty() ? no_field : fields[i]; }
 
+  [[nodiscard]] Features upcoming_or_own() const {
+    return {{upcoming != nullptr ? upcoming : hashes.data(), hashes.size()}};
+  }
+
   /// Calls `visit(i)` for each x that is not 1, from the last. Most are, so it looks at several at
   /// once.
   void for_each_amount_backwards(auto visit) const {

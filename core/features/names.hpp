@@ -22,6 +22,7 @@ struct NameList {
     std::uint16_t replaces = 0;  ///< It takes the place of the oldest name in its group.
 
     [[nodiscard]] std::size_t bytes() const { return sizeof(Entry) + field_size + value_size; }
+    bool operator==(const Entry&) const = default;
   };
   struct Name {
     FeatureKey key;
@@ -62,6 +63,8 @@ struct NameList {
     add_fields_to(all);
     return all;
   }
+
+  bool operator==(const NameList&) const = default;
 };
 
 /// The id of a name's field or cross. `fields` are the names of the model's fields.

@@ -28,8 +28,10 @@ struct ImpressionQueue {
 
   /// Hands a full chunk to the spool, which may let others read while it waits for the disk.
   void spill() {
-    if (back.bytes() >= chunk_bytes) spool->push(std::exchange(back, {}));
+    if (back.bytes() >= chunk_bytes) [[unlikely]]
+      hand_over();
   }
+  [[gnu::noinline]] void hand_over() { spool->push(std::exchange(back, {})); }
 
   /// Makes `cursor` point at the oldest. There must be one.
   void load_oldest() {

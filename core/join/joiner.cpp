@@ -144,8 +144,11 @@ std::optional<ExampleView> Joiner::release(bool close_all) {
   while (impression && is_dropped(*impression)) impression = waiting.pop_if(is_due);
   if (!impression) return impression;
   constexpr std::size_t lead = 8;  // Nearly every entry of `finished` is a cache miss.
-  if (const std::size_t later = waiting.cursor.stamp + lead; later < waiting.front.stamps.size())
-    prefetch_from_table(&finished_entry(waiting.front.stamps[later].id));
+  if (impression->example.kind == EventKind::conditional) {
+    impression->features.upcoming = nullptr;  // The next ones may well be dropped.
+  } else if (waiting.cursor.stamp + lead < waiting.front.stamps.size()) {
+    prefetch_from_table(&finished_entry(waiting.front.stamps[waiting.cursor.stamp + lead].id));
+  }
   const bool clicked = take_click(*impression->stamp, Attribution::first);
   impression->example.kind = clicked ? EventKind::positive : EventKind::negative;
   if (!attribution.on()) return impression;

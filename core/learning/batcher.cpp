@@ -1,6 +1,20 @@
 #include "core/learning/batcher.hpp"
 
 namespace clickodds {
+namespace {
+
+/// Models that join are given every impression. So those that hash alike and have the same names
+/// can go on having them. Returns the number of the first such one.
+std::size_t first_to_name_alike(std::span<const State* const> models, std::size_t number) {
+  const State& own = *models[number];
+  const auto names_alike = [&](const State* other) {
+    return own.joiner.window > 0 && other->joiner.window > 0 &&
+           own.model.features().hashes_like(other->model.features()) && own.names == other->names;
+  };
+  return std::ranges::find_if(models.first(number), names_alike) - models.begin();
+}
+
+}  // namespace
 
 Batcher::Batcher(const State& state, Outlet outlet, const Batcher* leader, std::uint64_t number)
     : members_(members_for(state, leader, number)),
@@ -15,7 +29,8 @@ std::deque<Batcher::Member> Batcher::members_for(const State& state, const Batch
                                                  std::uint64_t number) {
   std::deque<Member> members;
   std::vector<std::shared_ptr<SharedEncoder>> encoders;
-  for (const State* model : state.models()) {
+  const std::vector models = state.models();
+  for (const State* model : models) {
     const FeatureSettings& settings = model->model.features();
     const NameSet trained = model->names.fields();
     auto encoder = std::ranges::find_if(
@@ -23,10 +38,20 @@ std::deque<Batcher::Member> Batcher::members_for(const State& state, const Batch
     if (encoder == encoders.end())
       encoder = encoders.insert(encoder, std::make_shared<SharedEncoder>(settings, trained));
     const std::size_t place = members.size();
-    auto commons = leader != nullptr ? leader->members_[place].intake.commons()
-                                     : std::make_shared<IntakeCommons>(*model, place);
-    members.emplace_back(*model, Intake::Setup{*encoder, std::move(commons), number,
-                                               state.is_in_contest(model->role.name)});
+    Intake::Setup setup{
+        .encoder = *encoder, .number = number, .in_contest = state.is_in_contest(model->role.name)};
+    const Member* const led_by = leader != nullptr ? &leader->members_[place] : nullptr;
+    const std::size_t namer_of = led_by ? led_by->namer_of : first_to_name_alike(models, place);
+    setup.sampler =
+        led_by ? led_by->setup.sampler : std::make_shared<SharedSampler>(model->sampler);
+    if (namer_of < place) {
+      setup.twin = &members[namer_of].intake;
+      setup.namer = members[namer_of].setup.namer;
+    } else {
+      setup.namer =
+          led_by ? led_by->setup.namer : std::make_shared<SharedNamer>(model->names, place);
+    }
+    members.emplace_back(*model, setup, namer_of);
   }
   return members;
 }
@@ -84,7 +109,11 @@ void Batcher::flush(const Origin& origin) {
     other.origin = {is_partition ? origin.kind : Origin::Kind::unnamed, origin.name,
                     Origin::nowhere, origin.ended};
   }
-  for (std::size_t i = 0; Member& member : members_) member.intake.seal(batch_.of_model(i++));
+  for (std::size_t i = 0; Member& member : members_) {
+    member.intake.seal(batch_.of_model(i));
+    if (member.namer_of < i) batch_.of_model(i).names = batch_.of_model(member.namer_of).names;
+    ++i;
+  }
   outlet_.deliver(batch_);
   batch_.clear();
   batch_.named.resize(members_.size() - 1);

@@ -69,9 +69,11 @@ class Batcher {
 
  private:
   struct Member {
-    Member(const State& state, Intake::Setup setup)
-        : role(state.role), intake(state, std::move(setup)) {}
+    Member(const State& state, const Intake::Setup& its_setup, std::size_t its_namer_of)
+        : setup(its_setup), namer_of(its_namer_of), role(state.role), intake(state, setup) {}
 
+    Intake::Setup setup;
+    std::size_t namer_of;  ///< The number of the first model that has its namer.
     ModelRole role;
     Intake intake;
     /// What a Source notices is about the default model's label, so the others get one of no use.

@@ -10,11 +10,14 @@ namespace clickodds {
 
 Intake::Intake(const State& state)
     : Intake(state, {std::make_shared<SharedEncoder>(state.model.features(), state.names.fields()),
-                     std::make_shared<IntakeCommons>(state, 0)}) {}
+                     std::make_shared<SharedSampler>(state.sampler),
+                     std::make_shared<SharedNamer>(state.names, 0)}) {}
 
 Intake::Intake(const State& state, Setup setup)
     : hasher_(std::move(setup.encoder)),
-      commons_(std::move(setup.commons)),
+      sampler_(std::move(setup.sampler)),
+      namer_(std::move(setup.namer)),
+      twin_(setup.twin),
       number_(setup.number),
       check_(state.model.features(), state.names, state.settings().monitor),
       samples_(state.samples_at_intake()),
@@ -29,7 +32,7 @@ Intake::Intake(const State& state, Setup setup)
 }
 
 void Intake::begin() {
-  loan_ = commons_->lend();
+  loan_ = sampler_->lend();
   has_own_draws_ = false;
   if (number_ != 0) draw_at(scramble(loan_.sampler.random.state + number_) + accepted_);
   look_ahead();
@@ -102,7 +105,9 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
   }
   if (click) return {};
   if (!monitored_.empty()) note_monitored(list);
-  commons_->name(encoder_, label, accepted_);
+  const bool is_named = twin_ != nullptr && twin_->last_named_ == event.serial;
+  (twin_ != nullptr ? twin_ : this)->last_named_ = event.serial;
+  if (label || !is_named) namer_->add_new(encoder_, label, accepted_);
   return {};
 }
 
@@ -160,7 +165,8 @@ void Intake::note_monitored(ExampleList& list) {
 
 void Intake::seal(Batch& batch) {
   batch.clock = clock_;
-  const Sampler sampler = commons_->seal(loan_, !has_own_draws_, batch);
+  const Sampler sampler = sampler_->seal(loan_, !has_own_draws_, batch);
+  if (twin_ == nullptr) namer_->take_new(batch.names);
   if (samples_) batch.sampler = sampler;
   begin();
 }
@@ -172,7 +178,7 @@ void Intake::set_time(double clock, double unix_time) {
 
 std::vector<Notice> Intake::take_notices(bool ended) {
   for (Notice& notice : check_.take_notices(encoder_, ended)) notices_.push_back(std::move(notice));
-  for (const std::string& field : commons_->take_continuous_fields()) {
+  for (const std::string& field : namer_->take_continuous_fields()) {
     notices_.push_back({Warning::continuous_field,
                         fmt::format("field {} looks continuous, but each number is learned as a "
                                     "category: name it in --bucket, --numeric or --ignore",

@@ -10,8 +10,9 @@
 
 #include "core/features/feed_check.hpp"
 #include "core/features/shared_encoder.hpp"
+#include "core/features/shared_namer.hpp"
 #include "core/learning/batch.hpp"
-#include "core/learning/intake_commons.hpp"
+#include "core/learning/shared_sampler.hpp"
 #include "core/learning/state.hpp"
 
 namespace clickodds {
@@ -69,7 +70,11 @@ class Intake {
  public:
   struct Setup {
     std::shared_ptr<SharedEncoder> encoder;
-    std::shared_ptr<IntakeCommons> commons;
+    std::shared_ptr<SharedSampler> sampler;
+    std::shared_ptr<SharedNamer> namer;
+    /// Another model's intake on this thread, if both have that encoder and that namer. Events are
+    /// then named once, and it is the twin's batches that get the names.
+    Intake* twin = nullptr;
     std::uint64_t number = 0;  ///< 0 for the leader.
     bool in_contest = false;
   };
@@ -93,11 +98,10 @@ class Intake {
   [[nodiscard]] bool wants_terms() const {
     if (check_.wants_next()) return true;
     return !drops_next_negative_ &&
-           (!monitored_.empty() || commons_->will_name(false, accepted_ + 1));
+           (!monitored_.empty() || namer_->will_look(false, accepted_ + 1));
   }
 
   [[nodiscard]] bool joins() const { return joins_; }
-  [[nodiscard]] const std::shared_ptr<IntakeCommons>& commons() const { return commons_; }
 
   /// Adds the event to the batch. A rejected event changes nothing: the caller counts it.
   Verdict add(const Event& event, Source& source, Batch& batch);
@@ -127,10 +131,13 @@ class Intake {
 
   std::shared_ptr<SharedEncoder> hasher_;
   Encoder& encoder_ = hasher_->encoder();
-  std::shared_ptr<IntakeCommons> commons_;
+  std::shared_ptr<SharedSampler> sampler_;
+  std::shared_ptr<SharedNamer> namer_;
+  Intake* twin_;
+  std::uint64_t last_named_ = 0;  ///< The serial of that event, whichever twin named it.
   std::uint64_t number_;
   FeedCheck check_;
-  IntakeCommons::Loan loan_;
+  SharedSampler::Loan loan_;
   bool has_own_draws_ = false;
   bool samples_;
   bool drops_next_negative_ = false;

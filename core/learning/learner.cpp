@@ -125,6 +125,7 @@ void Learner::take_probe(const ExampleView& view, const Probe& probe) {
               : !model.trained())
     return;
   const Weights served = is_late ? past.known()->weights() : model.weights();
+  served.prefetch(view.features);
   note_judged(view.example, probe.key, served.forecast(view.features, *bid_work_).z, probe.r);
 }
 
@@ -139,7 +140,7 @@ void Learner::note_judged(const Example& example, std::uint64_t key, float z, fl
 void Learner::take_impression(ExampleView view) {
   if (state_.model.trained()) {
     const Weights weights = state_.model.weights();
-    weights.prefetch_upcoming(view.features);
+    weights.prefetch(view.features.upcoming_or_own());
     forecast_ = weights.forecast(view.features, *bid_work_);
     view.forecast = &forecast_;
   }
@@ -160,6 +161,7 @@ void Learner::release_impressions(bool close_all) {
     take_labelled(*impression);
   }
   for (const Attribution::Look look : {Attribution::middle, Attribution::last}) {
+    if (!joiner.attribution.on()) break;
     while (auto impression = joiner.release_again(look, close_all)) {
       follow_delays();
       take_later_look(*impression, look);
@@ -317,6 +319,7 @@ bool Learner::sample(ExampleView& view) {
     if (!label) sampler.observe_negative(p);
   }
   view.example.r = static_cast<float>(r);
+  if (r > 1) view.features.upcoming = nullptr;  // The next events may well be dropped.
   if (sampler.keep(label, r)) return true;
   state_.counts.sampled_out += view.example.lines();
   return false;
@@ -418,7 +421,10 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
   const bool can_judge = view.forecast != nullptr ? is_fair_judge(*view.forecast, model.head)
                                                   : state_.label_delay.length == 0;
   if (view.forecast != nullptr && target.label) count_blind_click(*view.forecast, model.head);
-  if (trainer_.learn(target, can_judge ? &as_served : nullptr)) model.start_afresh();
+  if (trainer_.learn(target, can_judge ? &as_served : nullptr)) {
+    model.start_afresh();
+    ++state_.counts.restarts;
+  }
   value_examples_.follow(model.fields, state_.names);
 }
 

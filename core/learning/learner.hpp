@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "core/health/value_examples.hpp"
 #include "core/learning/batch.hpp"
@@ -25,8 +26,8 @@ class alignas(128) Learner {
   /// Labels every waiting impression now, for a log that is known to hold all of its clicks.
   void close_windows();
 
-  /// In a contest, the events that it has judged since this was last emptied.
-  [[nodiscard]] std::vector<Judged>& judged() { return judged_; }
+  /// In a contest, the events that it has judged since the last call.
+  std::vector<Judged> take_judged() { return std::exchange(judged_, {}); }
 
  private:
   void take_names(const NameList& names);

@@ -10,38 +10,46 @@ Learners::Learners(State& state, Spread spread)
     learners_.emplace_back(*model, state.is_in_contest(model->role.name));
 }
 
-void Learners::apply(const Batch& batch) {
+void Learners::apply(std::span<const Batch* const> batches) {
   constexpr std::size_t worth_a_thread = 32 << 10;
-  if (batch.named.size() + 1 != learners_.size())
-    throw Failure("a batch is for {} models, and there are {}", batch.named.size() + 1,
+  std::size_t bytes = 0;
+  for (const Batch* batch : batches) {
+    bytes += batch->bytes();
+    if (batch->named.size() + 1 == learners_.size()) continue;
+    throw Failure("a batch is for {} models, and there are {}", batch->named.size() + 1,
                   learners_.size());
-  const auto learn = [&](std::size_t i) { learners_[i].apply(batch.of_model(i)); };
-  if (spread_ && learners_.size() > 1 && batch.bytes() >= worth_a_thread) {
+  }
+  std::vector<JudgedByModel> judged(batches.size(), JudgedByModel(learners_.size()));
+  const auto learn = [&](std::size_t model) {
+    for (std::size_t i = 0; i < batches.size(); ++i) {
+      learners_[model].apply(batches[i]->of_model(model));
+      judged[i][model] = learners_[model].take_judged();
+    }
+  };
+  if (spread_ && learners_.size() > 1 && bytes >= worth_a_thread) {
     spread_(learners_.size(), learn);
   } else {
-    for (std::size_t i = 0; i < learners_.size(); ++i) learn(i);
+    for (std::size_t model = 0; model < learners_.size(); ++model) learn(model);
   }
-  settle_contests();
+  for (const JudgedByModel& of_batch : judged) settle_contests(of_batch);
 }
 
-void Learners::end_input() {
-  for (Learner& learner : learners_) learner.end_input();
-  settle_contests();
+void Learners::finish_each(void (Learner::*finish)()) {
+  JudgedByModel judged;
+  for (Learner& learner : learners_) {
+    (learner.*finish)();
+    judged.push_back(learner.take_judged());
+  }
+  settle_contests(judged);
 }
 
-void Learners::close_windows() {
-  for (Learner& learner : learners_) learner.close_windows();
-  settle_contests();
-}
-
-void Learners::settle_contests() {
+void Learners::settle_contests(const JudgedByModel& judged) {
   for (std::size_t copy = 1; copy < states_.size(); ++copy) {
     for (std::size_t origin = 0; origin < copy; ++origin) {
-      if (states_[copy]->role.from != states_[origin]->role.name) continue;
-      states_[copy]->contest.add(learners_[copy].judged(), learners_[origin].judged());
+      if (states_[copy]->role.from == states_[origin]->role.name)
+        states_[copy]->contest.add(judged[copy], judged[origin]);
     }
   }
-  for (Learner& learner : learners_) learner.judged().clear();
 }
 
 }  // namespace clickodds

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <functional>
+#include <span>
 
 #include "core/learning/learner.hpp"
 
@@ -20,12 +22,17 @@ class Learners {
 
   // Each is the member of Learner, for all models.
   /// Throws Failure for a batch that was made for other models.
-  void apply(const Batch& batch);
-  void end_input();
-  void close_windows();
+  void apply(const Batch& batch) { apply(std::array{&batch}); }
+  /// The same for each. A model takes them all in one turn, while its tables are in the cache.
+  void apply(std::span<const Batch* const> batches);
+  void end_input() { finish_each(&Learner::end_input); }
+  void close_windows() { finish_each(&Learner::close_windows); }
 
  private:
-  void settle_contests();
+  using JudgedByModel = std::vector<std::vector<Judged>>;
+
+  void finish_each(void (Learner::*finish)());
+  void settle_contests(const JudgedByModel& judged);
 
   std::vector<State*> states_;
   std::deque<Learner> learners_;

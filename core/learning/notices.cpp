@@ -11,7 +11,7 @@ namespace {
 
 /// How far a count has risen since it was seen.
 std::uint64_t rise_since(std::uint64_t& seen, std::uint64_t now) {
-  return now - std::min(std::exchange(seen, now), now);
+  return now - std::exchange(seen, now);
 }
 
 std::string_view field_with(const NameList& names, std::uint32_t hash) {
@@ -26,14 +26,14 @@ std::string_view field_with(const NameList& names, std::uint32_t hash) {
 
 /// What the model has counted so far is no news.
 void LearnerNotices::begin_at(const State& state) {
-  table_ = state.model.slots().data();
+  model_ = state.model.serial();
   outliers_ = state.model.head.outliers;
   cut_weights_ = state.weigher.cut;
   restarts_ = state.model.head.restarts;
 }
 
 std::vector<Notice> LearnerNotices::take(const State& state) {
-  if (table_ != state.model.slots().data()) begin_at(state);
+  if (model_ != state.model.serial()) begin_at(state);
   const ModelHead& head = state.model.head;
   std::vector<Notice> notices;
   if (const auto count = rise_since(outliers_, head.outliers)) {

@@ -20,7 +20,7 @@ class LearnerNotices {
   void watch_clocks(const Joiner& joiner, std::vector<Notice>& notices);
 
   NameSet named_sources_;
-  const Slot* table_ = nullptr;  ///< Tells the model from one that has taken its place.
+  std::uint64_t model_ = 0;  ///< The serial of the one that these counts are of.
   std::uint64_t outliers_ = 0;
   std::uint64_t cut_weights_ = 0;
   std::uint64_t restarts_ = 0;

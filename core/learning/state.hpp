@@ -38,6 +38,7 @@ struct Counts {
   std::uint64_t dropped_in_hold = 0;
   CountsByCause rejected{};
   std::uint64_t passed_over = 0;  ///< They were for other models.
+  std::uint64_t restarts = 0;     ///< Of whichever models have had this name.
 
   [[nodiscard]] std::uint64_t held() const { return set_aside + dropped_in_hold; }
   [[nodiscard]] std::uint64_t total_rejected() const {

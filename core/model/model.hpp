@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/base/huge_array.hpp"
+#include "core/base/serial.hpp"
 #include "core/features/settings.hpp"
 #include "core/model/bayes_rule.hpp"
 #include "core/model/change_detector.hpp"
@@ -47,6 +48,8 @@ class Model {
 
   [[nodiscard]] const FeatureSettings& features() const { return features_; }
   [[nodiscard]] const OptimizerSettings& optimizer() const { return optimizer_; }
+  /// Tells it from every other model that this process has had.
+  [[nodiscard]] std::uint64_t serial() const { return serial_; }
   /// Whether its optimizer is `auto`.
   [[nodiscard]] bool is_bayesian() const { return optimizer_.kind == Optimizer::automatic; }
 
@@ -93,6 +96,7 @@ class Model {
 
   [[nodiscard]] std::size_t table_size() const { return std::size_t{1} << features_.bits; }
 
+  std::uint64_t serial_ = new_serial();
   FeatureSettings features_;
   OptimizerSettings optimizer_;
   std::uint32_t shift_;

@@ -14,7 +14,8 @@ const Score& Trainer::score(const Features& features, Detail detail) {
   features_ = features;
   work_->lookup.find(model_.fields, features);
   plain_ = {features.hashes, work_->lookup.numbers().data(), model_.fields.priors(), model_.shift_,
-            features.upcoming != nullptr ? features.upcoming : features.hashes.data()};
+            features.upcoming_or_own().hashes.data()};
+  if (features.upcoming == nullptr) model_.weights().prefetch({features.hashes});
   const std::span cross_hashes = work_->lookup.cross_hashes();
   crosses_ = {cross_hashes, work_->lookup.crosses().data(), plain_.priors, plain_.shift + 1,
               cross_hashes.data()};

@@ -116,7 +116,6 @@ bool Weights::is_blind(const Features& features, const FieldLookup& lookup) cons
 }
 
 Forecast Weights::forecast(const Features& features, Workspace& work) const {
-  prefetch(features);
   work.lookup.find(*fields, features);
   const auto is_in_bids = [&](std::size_t i) {
     return (*fields)[work.lookup.numbers()[i]].training_only == 0;

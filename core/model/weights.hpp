@@ -81,9 +81,6 @@ struct Weights {
 
   /// Starts to load what scoring will need.
   void prefetch(const Features& features) const;
-  void prefetch_upcoming(const Features& features) const {
-    if (features.upcoming != nullptr) prefetch({{features.upcoming, features.hashes.size()}});
-  }
 
   /// Every term, given the lanes' logits less their biases. `work.lookup` must be of the features.
   Logits terms(const Features& features, const LaneSums& sums, Workspace& work) const;

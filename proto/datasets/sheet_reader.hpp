@@ -36,7 +36,7 @@ class SheetReader final : public RowReader {
   std::vector<char> is_split_;  ///< For each column.
   TextStore rewritten_;         ///< The row's values that are not as its cells have them.
   std::vector<Term> terms_;
-  Layout layout_{Layout::new_id()};  ///< Of a row that has a plain value for each feature.
+  Layout layout_{new_serial()};  ///< Of a row that has a plain value for each feature.
   FlatJsonDecoder json_;
 };
 

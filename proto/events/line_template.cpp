@@ -147,7 +147,7 @@ void LineTemplate::lay_out() {
     Term& term = (part.is_scalar ? scalars_ : terms_).emplace_back(part.field);
     gaps_.push_back({Literal(part.before), &term, part.is_optional()});
   }
-  layout_ = {Layout::new_id()};
+  layout_ = {new_serial()};
 }
 
 }  // namespace clickodds

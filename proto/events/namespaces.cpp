@@ -31,7 +31,7 @@ void Namespaces::forget() {
   by_name_ = {};
   known_.clear();
   bytes_ = 0;
-  layout_id_ = Layout::new_id();
+  layout_id_ = new_serial();
   origin_.next = &find_or_add("");
 }
 

@@ -165,6 +165,8 @@ void list_state(SectionWriter& section, const State& state, Contents contents) {
     list_streams(section, counts, Positions{},
                  Joiner{.window = state.joiner.window, .counts = state.joiner.counts});
   }
+  section.when(state.counts.restarts != state.model.head.restarts, "restarts", Need::optional,
+               state.counts.restarts);
   if (alone) return;
   for (const State& other : state.named) {
     section.nest(named_model_section, Need::required,
@@ -187,6 +189,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
   std::optional<State> state;
   bool left_behind = false;
   Maturing<Shelf> shelves;
+  std::optional<std::uint64_t> restarts;  // Unless the file says otherwise, those of its model.
   read_sections(in, [&](SectionReader& section) {
     if (state) {
       if (in.version == 2) {
@@ -202,6 +205,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
       if (contents == Contents::checkpoint) section("rates", Need::optional, state->monitor.rates);
       if (contents == Contents::checkpoint) section("backfill", Need::optional, state->backfill);
       list_streams(section, state->counts, state->positions, state->joiner);
+      if (Reader* const count = section.open("restarts")) restarts = count->take<std::uint64_t>();
       for (std::size_t i = 0; ImpressionQueue& queue : state->joiner.maturing) {
         section(checksums_names[i], Need::optional, shelves[i].checksums);
         Shelved<ImpressionQueue> shelved{queue, shelves[i], contents == Contents::checkpoint};
@@ -219,6 +223,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
                   .joiner = Joiner::with(std::move(spools))};
   });
   in.require(state.has_value(), "no settings");
+  state->counts.restarts = restarts.value_or(state->model.head.restarts);
   if (left_behind) state->counts.received -= std::exchange(state->joiner.undecided, 0);
   return std::move(*state);
 }
@@ -259,6 +264,7 @@ State read_state(const ByteSource& source, Spools spools, Contents contents) {
       state = version == 1 ? v1::read_state(in, std::move(spools), old_weights)
                            : read_sections_of_state(in, std::move(spools), contents, old_weights,
                                                     read_named);
+      if (version == 1) state->counts.restarts = state->model.head.restarts;
       if (version <= 2) {
         NameSet fields;
         state->names.add_fields_to(fields);

@@ -98,7 +98,7 @@ std::string training_text(const State& state) {
   add_if_any("passed_over", counts.passed_over);
   add_if_any("pending", state.joiner.pending());
   add_if_any("held", counts.held());
-  add_if_any("model_restarts", state.model.head.restarts);
+  add_if_any("model_restarts", state.counts.restarts);
   const QualitySummary quality = state.quality.lifetime().summary();
   rows.push_back({"log_loss", fixed_text(quality.log_loss, 6)});
   rows.push_back({"normalized_entropy", fixed_text(quality.normalized_entropy, 4)});

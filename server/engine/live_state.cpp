@@ -27,14 +27,16 @@ void LiveState::adopt_models() {
   learners_.emplace(state_, std::bind_front(&Crew::run, &crew_));
 }
 
-void LiveState::learn(const Batch& batch) {
-  std::size_t number = 0;
-  for_each_model([&](LiveModel& model) {
-    const Batch& own = batch.of_model(number++);
-    model.note_names(own.names);
-    if (own.new_sampling || own.end_hold) ++orders_;
-  });
-  learners_->apply(batch);
+void LiveState::learn(std::span<const Batch* const> batches) {
+  for (const Batch* batch : batches) {
+    std::size_t number = 0;
+    for_each_model([&](LiveModel& model) {
+      const Batch& own = batch->of_model(number++);
+      model.note_names(own.names);
+      if (own.new_sampling || own.end_hold) ++orders_;
+    });
+  }
+  learners_->apply(batches);
 }
 
 void LiveState::rest() {

@@ -39,7 +39,7 @@ class LiveState final : public ServedModels {
   /// Turns readers away from the learners' own tables, if they rest.
   void resume();
   /// It must have resumed.
-  void learn(const Batch& batch);
+  void learn(std::span<const Batch* const> batches);
   /// Publishes all that has been learned.
   void rest();
   [[nodiscard]] bool resting() const { return resting_; }

@@ -12,6 +12,8 @@ namespace {
 // cache.
 constexpr std::size_t queue_bytes_with_journal = 20 << 20;
 constexpr std::size_t queue_bytes_without_journal = 2 << 20;
+// The learner, and the journal while that is busy, take this part of a full queue at a time.
+constexpr std::size_t turns_in_queue = 8;
 constexpr std::size_t max_spare_batches = 256;
 // Waking the learner costs as much as learning a dozen events. So batches that nobody waits for
 // gather for this long.
@@ -53,6 +55,7 @@ void Pipeline::submit(Batch& batch, Job done, bool urgent) {
   }
   if (abandoned_) return batch.clear();
   queued_bytes_ += queued_.emplace_back(Clock::now(), queued_size(batch)).bytes;
+  if (store_ != nullptr) unjournaled_bytes_ += queued_.back().bytes;
   note_queue();
   if (spare_.empty()) spare_.push_back(std::make_unique<Batch>());
   std::swap(*spare_.back(), batch);
@@ -75,8 +78,18 @@ void Pipeline::between_batches(Job job) {
 void Pipeline::enqueue(Step step, std::deque<Step>& queue) {
   const bool urgent = step.urgent || queued_bytes_ >= queue_limit_ / 2;
   queue.push_back(std::move(step));
-  if (&queue == &to_journal_) return journal_wanted_.notify_one();
-  if (urgent || !napping_) learner_wanted_.notify_one();
+  if (&queue == &to_learn_) {
+    if (urgent || !napping_) learner_wanted_.notify_one();
+  } else if (journal_is_due()) {
+    journal_wanted_.notify_one();
+  }
+}
+
+/// A sync costs much however little it writes, and gains nothing while the learner is far behind.
+bool Pipeline::journal_is_due() const {
+  const std::size_t turn = queue_limit_ / turns_in_queue;
+  return !to_journal_.empty() &&
+         (unjournaled_bytes_ >= turn || queued_bytes_ - unjournaled_bytes_ < 2 * turn);
 }
 
 void Pipeline::note_queue() {
@@ -111,9 +124,10 @@ Pipeline::Status Pipeline::status() const {
 void Pipeline::run_journal() {
   std::unique_lock lock(mutex_);
   for (std::deque<Step> steps; !abandoned_; steps.clear()) {
-    journal_wanted_.wait(lock, [&] { return closed_ || !to_journal_.empty(); });
+    journal_wanted_.wait(lock, [&] { return closed_ || journal_is_due(); });
     if (closed_) return;
     steps.swap(to_journal_);
+    unjournaled_bytes_ = 0;
     lock.unlock();
     const bool written = write_journal_until_done(steps);
     lock.lock();
@@ -166,11 +180,7 @@ void Pipeline::run_learner() {
       publish();
       lock.lock();
     } else if (!to_learn_.empty()) {
-      Step step = std::move(to_learn_.front());
-      to_learn_.pop_front();
-      has_urgent_job_ |= step.urgent;
-      if (step.done) unpublished_jobs_.push_back(std::move(step.done));
-      if (step.batch) learn(step, lock);
+      learn_a_turn(lock);
     } else if (owes_version) {
       napping_ = true;
       learner_wanted_.wait_for(lock, nap);
@@ -181,21 +191,41 @@ void Pipeline::run_learner() {
   }
 }
 
-void Pipeline::learn(Step& step, std::unique_lock<std::mutex>& lock) {
+/// A turn ends at a step that somebody waits for, so that it can be published soon.
+void Pipeline::learn_a_turn(std::unique_lock<std::mutex>& lock) {
+  std::vector<std::unique_ptr<Batch>> taken;
+  std::vector<const Batch*> batches;
+  for (std::size_t bytes = 0; !to_learn_.empty() && bytes < queue_limit_ / turns_in_queue;) {
+    Step step = std::move(to_learn_.front());
+    to_learn_.pop_front();
+    if (step.done) unpublished_jobs_.push_back(std::move(step.done));
+    if (step.batch) {
+      bytes += queued_[batches.size()].bytes;
+      batches.push_back(taken.emplace_back(std::move(step.batch)).get());
+    }
+    if (!step.urgent) continue;
+    has_urgent_job_ = true;
+    break;
+  }
+  if (batches.empty()) return;
+
   lock.unlock();
   if (live_.resting()) {
     const Clock::time_point start = Clock::now();
     live_.resume();
     publishing_took_ += Clock::now() - start;
   }
-  live_.learn(*step.batch);
-  step.batch->clear();
+  live_.learn(batches);
+  for (const auto& batch : taken) batch->clear();
   lock.lock();
-  queued_bytes_ -= queued_.front().bytes;
-  queued_.pop_front();
+  for (auto& batch : taken) {
+    queued_bytes_ -= queued_.front().bytes;
+    queued_.pop_front();
+    if (spare_.size() < max_spare_batches) spare_.push_back(std::move(batch));
+  }
   note_queue();
-  if (spare_.size() < max_spare_batches) spare_.push_back(std::move(step.batch));
   if (queued_bytes_ <= queue_limit_ / 2) progress_.notify_all();
+  if (journal_is_due()) journal_wanted_.notify_one();
 }
 
 void Pipeline::publish() {

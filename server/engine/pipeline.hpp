@@ -70,7 +70,8 @@ class Pipeline {
   void run_journal();
   bool write_journal_until_done(const std::deque<Step>& steps);
   void run_learner();
-  void learn(Step& step, std::unique_lock<std::mutex>& lock);
+  [[nodiscard]] bool journal_is_due() const;
+  void learn_a_turn(std::unique_lock<std::mutex>& lock);
   void publish();
   void note_queue();
 
@@ -84,7 +85,8 @@ class Pipeline {
   std::condition_variable progress_;
   std::deque<Step> to_journal_;
   std::deque<Step> to_learn_;
-  std::deque<Queued> queued_;  ///< The batches in either stage.
+  std::deque<Queued> queued_;          ///< The batches in either stage.
+  std::size_t unjournaled_bytes_ = 0;  ///< Of those in `to_journal_`.
   std::vector<std::unique_ptr<Batch>> spare_;
   // These change under that mutex, and can be read without it:
   std::atomic<std::size_t> queued_bytes_ = 0;

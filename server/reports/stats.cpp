@@ -135,7 +135,7 @@ Json stats_json(const Figures& state) {
   json["as_served"]["judged"] = tally_json(state.record.total().tally);
   json["label_delay"] = {
       {state.label_delay.in_seconds ? "seconds" : "events", state.label_delay.length}};
-  json["model_restarts"] = state.model.head.restarts;
+  json["model_restarts"] = state.counts.restarts;
   for (std::size_t cause = 0; cause < cause_names.size(); ++cause) {
     json["rejected_by_cause"][std::string(cause_names[cause])] = counts.rejected[cause];
   }

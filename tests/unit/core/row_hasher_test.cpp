@@ -71,7 +71,7 @@ TEST_CASE("every instruction set gives a row the features that its values have o
     INFO(hwy::TargetName(target));
     Random random = Random::seeded(2);
     const std::vector<std::string> fields = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j", "k"};
-    const Layout layout{Layout::new_id()};
+    const Layout layout{new_serial()};
     Encoder of_rows({});
     Encoder of_values({});
     std::size_t known = 0;

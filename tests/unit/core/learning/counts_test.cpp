@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "core/learning/learner.hpp"
+#include "core/learning/model_set.hpp"
 #include "tests/unit/streams.hpp"
 
 namespace clickodds {
@@ -38,6 +39,20 @@ TEST_CASE("the counts add up whenever they can be read, through a fresh start") 
   CHECK(auditor.state.model.head.restarts > 0);
   CHECK(auditor.audits > 0);
   CHECK(auditor.faults == 0);
+
+  SUBCASE("and the count of fresh starts stays with the name, in a promotion and in a file") {
+    State& state = auditor.state;
+    const std::uint64_t restarts = state.model.head.restarts;
+    State& copy = state.named.emplace_back(State{.model = Model(state.model.features(), {})});
+    copy.role = {.name = "copy", .from = state.role.name};
+    copy.joiner.number = 1;
+    trade_places(copy, state);
+    const std::string bytes = bytes_of(state);
+    const State read = read_state(source_of(bytes));
+    CHECK(read.model.head.restarts == 0);
+    CHECK(read.counts.restarts == restarts);
+    CHECK(read.find("copy")->counts.restarts == 0);
+  }
 }
 
 TEST_CASE("the counts add up whenever they can be read, while impressions wait for two windows") {
