@@ -115,7 +115,8 @@ Verdict Encoder::resolve(std::span<const Term> terms, const Layout& layout) {
 /// True if it had nothing to do, because the last terms have left all that in place.
 bool Encoder::find_fields(std::span<const Term> terms, const Layout& layout) {
   const bool same_layout = layout.id != 0 && layout.id == layout_id_;
-  if (same_layout && in_place_ && same_ids(layout.columns, columns_)) return true;
+  if (same_layout && in_place_ && terms.size() == size_ && same_ids(layout.columns, columns_))
+    return true;
   if (fields_.forget_if_full() || !same_layout) by_column_.clear();
   layout_id_ = layout.id;
   columns_.assign(layout.columns.begin(), layout.columns.end());
@@ -217,24 +218,27 @@ Verdict Encoder::apply_settings(Single& single) {
 /// whether an event is accepted must not depend on its being hashed.
 std::span<const Term> Encoder::split_lists(std::span<const Term> terms) {
   split_terms_.clear();
+  split_columns_.clear();
   std::size_t room = max_features - terms.size();
-  for (Field* const* next = term_fields_.data(); const Term& term : terms) {
-    const Field* const field = *next++;
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const Term& term = terms[i];
+    const Field* const field = term_fields_[i];
     const bool splits =
         may_be_list(term.value) && !field->exact && !field->parts.contains(term.value) &&
         (field->vocabulary == nullptr || !field->vocabulary->values.contains(term.value)) &&
         speller_.split(term.value, items_) && items_.size() <= room + 1;
-    if (!splits) {
+    if (splits) {
+      room = room + 1 - items_.size();
+      for (const std::string_view item : items_) {
+        if (!speller_.name(item).empty()) split_terms_.push_back({term.field, item, term.x});
+      }
+    } else {
       split_terms_.push_back(term);
-      continue;
     }
-    room = room + 1 - items_.size();
-    for (const std::string_view item : items_) {
-      if (!speller_.name(item).empty()) split_terms_.push_back({term.field, item, term.x});
-    }
+    split_columns_.resize(split_terms_.size(), columns_.empty() ? i : columns_[i]);
   }
   in_place_ = false;
-  find_fields(split_terms_, {});
+  find_fields(split_terms_, {layout_id_, split_columns_});
   return split_terms_;
 }
 

@@ -169,6 +169,7 @@ class Encoder {
 
   // Scratch:
   std::vector<Term> split_terms_;
+  std::vector<std::uint32_t> split_columns_;
   std::vector<std::string_view> items_;
   std::vector<std::uint32_t> numbers_;
 };

@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/serial.hpp"
 #include "core/features/features.hpp"
 
 namespace clickodds {
@@ -43,9 +42,8 @@ inline void append_term(std::vector<Term>& terms, std::string_view field, std::s
 /// What a decoder knows about the fields of some terms, which spares an Encoder reading their
 /// names. Under one `id`, a column always means the same field.
 struct Layout {
-  std::uint64_t id = 0;  ///< From `new_serial`, or 0 if nothing is known.
-  /// One for each term. Without them, each term's column is its place, and there are always as
-  /// many.
+  std::uint64_t id = 0;  ///< 0 if nothing is known. No two that meet one Encoder may be the same.
+  /// One for each term. Without them, each term's column is its place.
   std::span<const std::uint32_t> columns;
 };
 

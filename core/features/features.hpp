@@ -37,6 +37,8 @@ struct Features {
   [[nodiscard]] float x(std::size_t i) const { return values.empty() ? 1 : values[i]; }
   [[nodiscard]] FieldId field(std::size_t i) const { return fields.empty() ? no_field : fields[i]; }
 
+  /// For a table that the upcoming ones may never be looked up in.
+  [[nodiscard]] Features alone() const { return {hashes, values, singles, fields}; }
   [[nodiscard]] Features upcoming_or_own() const {
     return {{upcoming != nullptr ? upcoming : hashes.data(), hashes.size()}};
   }

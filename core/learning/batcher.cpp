@@ -3,8 +3,9 @@
 namespace clickodds {
 namespace {
 
-/// Models that join are given every impression. So those that hash alike and have the same names
-/// can go on having them. Returns the number of the first such one.
+/// A model that joins names the values of every impression, whether it learns that or not. So those
+/// that hash alike, and have the same names, go on with those of any line that one of them takes.
+/// Returns the number of the first such model.
 std::size_t first_to_name_alike(std::span<const State* const> models, std::size_t number) {
   const State& own = *models[number];
   const auto names_alike = [&](const State* other) {

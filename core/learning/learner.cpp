@@ -126,7 +126,8 @@ void Learner::take_probe(const ExampleView& view, const Probe& probe) {
     return;
   const Weights served = is_late ? past.known()->weights() : model.weights();
   served.prefetch(view.features);
-  note_judged(view.example, probe.key, served.forecast(view.features, *bid_work_).z, probe.r);
+  note_judged(view.example, probe.key, served.forecast(view.features.alone(), *bid_work_).z,
+              probe.r);
 }
 
 /// Neither a broken feed nor a repeated one says which of two models serves better.
@@ -139,9 +140,7 @@ void Learner::note_judged(const Example& example, std::uint64_t key, float z, fl
 /// It is scored as it arrives, which is as it was served.
 void Learner::take_impression(ExampleView view) {
   if (state_.model.trained()) {
-    const Weights weights = state_.model.weights();
-    weights.prefetch(view.features.upcoming_or_own());
-    forecast_ = weights.forecast(view.features, *bid_work_);
+    forecast_ = state_.model.weights().forecast(view.features, *bid_work_);
     view.forecast = &forecast_;
   }
   state_.joiner.add_impression(view);
@@ -214,7 +213,7 @@ const Forecast* Learner::look_back(const ExampleView& view) {
   if (then == nullptr) return nullptr;
   const std::uint32_t r = model.thinning();
   if (!view.example.label() && !is_one_in(r, state_.weigher.by_label[0].count)) return nullptr;
-  forecast_ = then->weights().forecast(view.features, *bid_work_);
+  forecast_ = then->weights().forecast(view.features.alone(), *bid_work_);
   forecast_.r = static_cast<float>(r);
   if (!past.has_met_the_feed()) forecast_.restarts = Forecast::no_judge;
   return &forecast_;

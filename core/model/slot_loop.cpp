@@ -182,6 +182,12 @@ void update_one(Slot& slot, std::uint32_t hash, Lanes weight, Lanes precision, c
   store(slot, loaded.low, loaded.high);
 }
 
+auto fetching_upcoming(const Slot* slots, const PlainFeatures& features) {
+  return [slots, upcoming = features.upcoming, shift = features.shift](std::size_t i) {
+    prefetch_from_table(&slots[upcoming[i] >> shift]);
+  };
+}
+
 /// Calls `fetch(place)` for each feature, and `keep(weight, precision, owned)` for each two.
 PlainSums sum_and_keep(const Slot* slots, const PlainFeatures& features, auto fetch, auto keep) {
   const auto [hashes, fields, priors, shift, upcoming] = features;
@@ -224,23 +230,21 @@ PlainSums sum_and_keep(const Slot* slots, const PlainFeatures& features, auto fe
 }  // namespace
 
 CLICKODDS_CLONED PlainSums sum_slots(const Slot* slots, const PlainFeatures& features) {
-  return sum_and_keep(slots, features, [](std::size_t) {}, [](const auto&...) {});
+  const auto nothing = [](const auto&...) {};
+  if (features.upcoming == nullptr) return sum_and_keep(slots, features, nothing, nothing);
+  return sum_and_keep(slots, features, fetching_upcoming(slots, features), nothing);
 }
 
 CLICKODDS_CLONED PlainSums SlotLoop::read(const Slot* slots, const PlainFeatures& features) {
   if (2 * beliefs_.size() < features.hashes.size()) beliefs_.resize(features.hashes.size());
-  return sum_and_keep(
-      slots, features,
-      [slots, upcoming = features.upcoming, shift = features.shift](std::size_t i) {
-        prefetch_from_table(&slots[upcoming[i] >> shift]);
-      },
-      [out = beliefs_.data()](const TwoLanes& weight, const TwoLanes& precision,
-                              const BitsOf<TwoLanes>& owned) mutable {
-        std::memcpy(&out->weight, &weight, sizeof weight);
-        std::memcpy(&out->precision, &precision, sizeof precision);
-        std::memcpy(&out->owned, &owned, sizeof owned);
-        ++out;
-      });
+  return sum_and_keep(slots, features, fetching_upcoming(slots, features),
+                      [out = beliefs_.data()](const TwoLanes& weight, const TwoLanes& precision,
+                                              const BitsOf<TwoLanes>& owned) mutable {
+                        std::memcpy(&out->weight, &weight, sizeof weight);
+                        std::memcpy(&out->precision, &precision, sizeof precision);
+                        std::memcpy(&out->owned, &owned, sizeof owned);
+                        ++out;
+                      });
 }
 
 CLICKODDS_CLONED std::size_t SlotLoop::learn(Slot* slots, const PlainFeatures& features,

@@ -18,7 +18,7 @@ struct PlainFeatures {
   const FieldNumber* fields;
   const Prior* priors;  ///< By field.
   std::uint32_t shift;  ///< A hash's slot is `hash >> shift`.
-  /// For a SlotLoop: as many hashes again, whose slots start to load while it reads.
+  /// As many hashes again, whose slots start to load while these are read. A SlotLoop needs them.
   const std::uint32_t* upcoming = nullptr;
 };
 

@@ -39,6 +39,8 @@ Belief Weights::absent(FieldNumber field) const {
 
 LaneSums Weights::present_sums(const Features& features, const FieldLookup& lookup) const {
   const std::span numbers = lookup.numbers();
+  if (interactions != nullptr && features.upcoming != nullptr)
+    interactions->prefetch(features.upcoming_or_own());
   LaneSums sums{};  // In doubles, which no weight times an amount can overflow.
   if (const std::span hashes = lookup.cross_hashes(); !hashes.empty()) {
     const PlainFeatures crosses{hashes, lookup.crosses().data(), fields->priors(), shift + 1};
@@ -55,8 +57,9 @@ LaneSums Weights::present_sums(const Features& features, const FieldLookup& look
   };
   const auto add_plain = [&](std::size_t begin, std::size_t end) {
     const std::span hashes = features.hashes.subspan(begin, end - begin);
-    const PlainSums plain =
-        sum_slots(slots.data(), {hashes, numbers.data() + begin, fields->priors(), shift});
+    const std::uint32_t* const upcoming = features.upcoming ? features.upcoming + begin : nullptr;
+    const PlainSums plain = sum_slots(
+        slots.data(), {hashes, numbers.data() + begin, fields->priors(), shift, upcoming});
     if (!plain.met_amounts) return add_scaled(sums, plain.weight, 1);
     for (std::size_t i = begin; i < end; ++i) add_one(i);
   };

@@ -113,13 +113,8 @@ Verdict Scorer::explain(std::span<const Term> terms, bool with_sd) {
 }
 
 void Scorer::weigh_batch() {
-  constexpr std::size_t lead = 256;  // Features whose weights are on their way from memory.
-  ExampleList::Cursor cursor;
-  ExampleList::Cursor ahead;
-  for (const bool is_shared : is_shared_) {
-    while (parts_.has(ahead) && ahead.hash < cursor.hash + lead) {
-      weights_.prefetch(parts_.next(ahead).features);
-    }
+  weights_.prefetch(parts_.first_upcoming());
+  for (ExampleList::Cursor cursor; const bool is_shared : is_shared_) {
     const Features features = parts_.next(cursor).features;
     is_shared ? share(features) : add_item(features);
   }

@@ -40,7 +40,7 @@ class ServedModel {
   [[nodiscard]] Hold current() const { return versions_.hold(); }
 
   /// A learner keeps a copy of its table only once it has been asked for one. So the very first
-  /// query may have to wait for the batch that is being learned. No other does.
+  /// query may have to wait for the batches that are being learned. No other does.
   [[nodiscard]] Hold current_with_table() const {
     if (!queried()) queried_ = true;
     for (;;) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/serial.hpp"
 #include "proto/datasets/flat_json.hpp"
 #include "proto/datasets/remarks.hpp"
 #include "proto/datasets/row_reader.hpp"

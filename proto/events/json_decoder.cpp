@@ -120,7 +120,7 @@ bool JsonDecoder::flattens() const {
 Verdict JsonDecoder::decode_event(Padded json, Event& event) {
   ignored_keys_.clear();
   labels_.clear();
-  // A template's fields are views of its line, which a flattened name is not.
+  // A template does not know the paths that flattened fields are named by.
   if (walk_->flattens()) return parse_event(json, event);
   if (read_by_template(json, event)) return {};
   if (auto rejection = parse_event(json, event)) return rejection;
@@ -147,7 +147,10 @@ bool JsonDecoder::read_by_template(Padded json, Event& event) {
 }
 
 void JsonDecoder::learn_template(std::string_view json) {
-  if (json.find('\\') == json.npos && template_.learn(json, terms_, scalars_))
+  // A label that is nested is no scalar, and would be lost.
+  const bool has_all_labels =
+      std::ssize(labels_) == std::ranges::count(scalar_keys_, EventKey::in_labels);
+  if (has_all_labels && json.find('\\') == json.npos && template_.learn(json, terms_, scalars_))
     template_keys_ = scalar_keys_;
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/base/cloned.hpp"
+#include "core/base/serial.hpp"
 #include "core/base/text.hpp"
 #include "proto/events/json_walk.hpp"
 #include "proto/events/values.hpp"
@@ -47,14 +48,17 @@ bool LineTemplate::Part::is_optional() const {
   return !is_scalar && before.find_first_of("{}[]") == before.npos;
 }
 
-CLICKODDS_CLONED bool LineTemplate::fill(std::string_view line, Marks marks) {
+/// It is false too for a line that leaves most of the gaps out, which deserves another template.
+CLICKODDS_CLONED bool LineTemplate::fill(std::string_view line, Marks marks, bool& has_absent) {
+  constexpr std::size_t few = 16;
   const char* const text = line.data();
+  std::size_t may_leave_out = gaps_.size() / 2 + few;
   std::size_t at = 0;
   for (std::size_t last_value = 0; const Gap& gap : gaps_) {
     std::size_t begin = at + gap.before.size();
     std::size_t size = 0;
     if (!gap.before.is_at(line, at) || begin >= line.size()) [[unlikely]] {
-      if (!gap.is_optional) return false;
+      if (!gap.is_optional || may_leave_out-- == 0) return false;
       begin = at;
     } else if (text[begin] == '"') [[likely]] {
       ++begin;
@@ -70,19 +74,33 @@ CLICKODDS_CLONED bool LineTemplate::fill(std::string_view line, Marks marks) {
       if (text[begin] == 'n') size = 0;
     }
     gap.term->value = {text + begin, size};
-    gap.term->x = size == 0 ? 0 : 1;
+    if (size == 0) [[unlikely]]
+      has_absent = true;
   }
   return line.substr(at) == ending_;
 }
 
 bool LineTemplate::read(Padded line, Event& event) {
-  const bool fits = !gaps_.empty() && fill(line.text, find_marks(line, ends_plain_string, marks_));
+  bool has_absent = false;
+  const bool fits =
+      !gaps_.empty() && fill(line.text, find_marks(line, ends_plain_string, marks_), has_absent);
   misses_ = fits ? 0 : misses_ + 1;
-  if (fits) {
-    event.terms = terms_;
-    event.layout = layout_;
+  if (!fits) return false;
+  event.terms = terms_;
+  event.layout = {layout_id_};
+  if (has_absent) leave_out_absent(event);
+  return true;
+}
+
+void LineTemplate::leave_out_absent(Event& event) {
+  std::size_t count = 0;
+  for (std::uint32_t column = 0; const Term& term : terms_) {
+    present_[count] = term;
+    columns_[count] = column++;
+    count += term.value.empty() ? 0 : 1;
   }
-  return fits;
+  event.terms = std::span(present_).first(count);
+  event.layout.columns = std::span(columns_).first(count);
 }
 
 bool LineTemplate::learn(std::string_view line, std::span<const Term> terms,
@@ -147,7 +165,9 @@ void LineTemplate::lay_out() {
     Term& term = (part.is_scalar ? scalars_ : terms_).emplace_back(part.field);
     gaps_.push_back({Literal(part.before), &term, part.is_optional()});
   }
-  layout_ = {new_serial()};
+  present_.resize(terms_.size());
+  columns_.resize(terms_.size());
+  layout_id_ = new_serial();
 }
 
 }  // namespace clickodds

@@ -47,8 +47,8 @@ class LineTemplate {
   bool learn(std::string_view line, std::span<const Term> terms, std::span<const Term> scalars);
 
  private:
-  /// So short a line cannot have too many terms, even with as many absent ones of other lines.
-  static constexpr std::size_t max_bytes = max_features / 2;
+  /// So short a line cannot have too many terms, even with the absent ones that are not kept.
+  static constexpr std::size_t max_bytes = max_features;
 
   /// A gap, and the text before it.
   struct Part {
@@ -64,7 +64,8 @@ class LineTemplate {
     bool is_optional;
   };
 
-  bool fill(std::string_view line, Marks marks);
+  bool fill(std::string_view line, Marks marks, bool& has_absent);
+  void leave_out_absent(Event& event);
   [[nodiscard]] std::vector<Part> merged_with(const std::vector<Part>& others) const;
   void lay_out();
 
@@ -77,7 +78,10 @@ class LineTemplate {
   std::vector<Gap> gaps_;
   std::vector<Term> terms_;
   std::vector<Term> scalars_;
-  Layout layout_;
+  std::uint64_t layout_id_ = 0;
+
+  std::vector<Term> present_;           ///< Those of the last line's terms that have a value,
+  std::vector<std::uint32_t> columns_;  ///< and their places among all.
 };
 
 }  // namespace clickodds

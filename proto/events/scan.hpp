@@ -47,17 +47,6 @@ struct Marks {
     return distance(at);
   }
 
-  /// Calls `visit(position)` for each mark from `first`, which is below 64, to `last`.
-  void for_each(std::size_t first, std::size_t last, auto visit) const {
-    std::uint64_t wanted = ~std::uint64_t{0} << first;
-    for (std::size_t base = 0; base <= last; base += 64, wanted = ~std::uint64_t{0}) {
-      if (last - base < 63) wanted &= (std::uint64_t{2} << (last - base)) - 1;
-      for (std::uint64_t bits = words[base / 64] & wanted; bits != 0; bits &= bits - 1) {
-        visit(base + std::countr_zero(bits));
-      }
-    }
-  }
-
  private:
   /// At least 57 of them.
   [[nodiscard]] std::uint64_t bits_from(std::size_t at) const {

@@ -113,10 +113,7 @@ inline Verdict TextDecoder::read_line(Padded line, Event& event, std::size_t ski
   if (event.kind == EventKind::negative && text.size() <= skim_bytes && are_safe(features))
     return {};
 
-  if (const std::size_t most = features.text.size() / 2; terms_.size() < most) {
-    terms_.resize(most);
-    columns_.resize(most);
-  }
+  if (terms_.size() < features.text.size() / 2) make_room(features.text);
   Reading reading{features.text, find_marks(features, ends_plain_word, marks_),
                   &namespaces_.start()};
   for (read_expected(reading); reading.at < reading.text.size(); read_expected(reading)) {
@@ -125,6 +122,14 @@ inline Verdict TextDecoder::read_line(Padded line, Event& event, std::size_t ski
   event.terms = std::span(terms_).first(reading.count);
   event.layout = {namespaces_.layout_id(), std::span(columns_).first(reading.count)};
   return {};
+}
+
+/// A term takes two bytes at least, and so ordinary lines need no counting.
+void TextDecoder::make_room(std::string_view features) {
+  constexpr std::size_t ordinary = 2048;
+  const std::size_t words = std::ranges::count_if(features, separates);
+  terms_.resize(std::max({terms_.size(), words, ordinary}));
+  columns_.resize(terms_.size());
 }
 
 /// Reads for as long as each namespace is the expected one, and has one plain word. What follows

@@ -41,6 +41,7 @@ class TextDecoder {
   };
 
   Verdict read_line(Padded line, Event& event, std::size_t skim_bytes);
+  void make_room(std::string_view features);
   void read_expected(Reading& reading);
   Verdict read_namespace(Reading& reading);
   Verdict open_namespace(std::string_view word, std::size_t colon, Reading& reading, Scope& scope);

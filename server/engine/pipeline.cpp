@@ -12,7 +12,8 @@ namespace {
 // cache.
 constexpr std::size_t queue_bytes_with_journal = 20 << 20;
 constexpr std::size_t queue_bytes_without_journal = 2 << 20;
-// The learner, and the journal while that is busy, take this part of a full queue at a time.
+// While the learner is far behind, the journal takes this part of a full queue at a time. So do
+// several models.
 constexpr std::size_t turns_in_queue = 8;
 constexpr std::size_t max_spare_batches = 256;
 // Waking the learner costs as much as learning a dozen events. So batches that nobody waits for
@@ -191,11 +192,13 @@ void Pipeline::run_learner() {
   }
 }
 
-/// A turn ends at a step that somebody waits for, so that it can be published soon.
+/// A turn is one batch, or several where models would push each other out of the cache. It ends at
+/// a step that somebody waits for, so that this can be published soon.
 void Pipeline::learn_a_turn(std::unique_lock<std::mutex>& lock) {
   std::vector<std::unique_ptr<Batch>> taken;
   std::vector<const Batch*> batches;
-  for (std::size_t bytes = 0; !to_learn_.empty() && bytes < queue_limit_ / turns_in_queue;) {
+  const std::size_t enough = live_.state().named.empty() ? 1 : queue_limit_ / turns_in_queue;
+  for (std::size_t bytes = 0; !to_learn_.empty() && bytes < enough;) {
     Step step = std::move(to_learn_.front());
     to_learn_.pop_front();
     if (step.done) unpublished_jobs_.push_back(std::move(step.done));

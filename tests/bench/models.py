@@ -1,6 +1,7 @@
 """Three models in one daemon, against three daemons."""
 
 import argparse
+import mmap
 import random
 import tempfile
 from contextlib import ExitStack
@@ -25,12 +26,21 @@ def usual_chances(site, ad):
     return {name: chance / rarer[name] for name, chance in truth(site, ad).items()}
 
 
+def use_memory_once(size=1 << 30):
+    """A virtual machine may give idle memory back to its host, and the next to use it pays for its
+    return. Without this, that is always the first daemon of a round, and the others inherit it."""
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
+
+
 def measure(folder, seconds):
     """The CPU-seconds to learn the stream, and those for a million bids' queries."""
     bodies = [{"features": {"site": 1, "ad": 2} | more_features()} for _ in range(1000)]
 
     def cost(daemon, log, path):
         pid = daemon.process.pid
+        use_memory_once()
         stream(daemon, log)
         learning = cpu_seconds(pid)
         daemon.call("POST", path, bodies[0])  # The first query makes a copy of each table.

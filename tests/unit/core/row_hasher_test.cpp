@@ -5,6 +5,7 @@
 
 #include "core/base/hash.hpp"
 #include "core/base/random.hpp"
+#include "core/base/serial.hpp"
 #include "core/features/encoder.hpp"
 
 namespace clickodds {

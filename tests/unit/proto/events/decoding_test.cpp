@@ -74,16 +74,11 @@ TEST_CASE("every instruction set finds the same characters") {
       CHECK(has_any(text, set) == std::ranges::any_of(text.text, in_set));
 
       const Marks marks = find_marks(text, set, store);
-      std::vector<std::size_t> visited;
-      std::vector<std::size_t> expected;
-      marks.for_each(0, size, [&](std::size_t at) { visited.push_back(at); });
       for (std::size_t at = 0; at <= size; ++at) {
         const std::string_view rest = text.text.substr(at);
         const std::size_t distance = std::ranges::find_if(rest, in_set) - rest.begin();
         REQUIRE((marks.distance(at) == distance && marks.distance(at, at / 2) == distance));
-        if (distance == 0) expected.push_back(at);
       }
-      CHECK((visited == expected));
     }
     hwy::SetSupportedTargetsForTest(0);
   }

@@ -68,6 +68,25 @@ TEST_CASE("odd lines do not cost the usual ones their template") {
   CHECK(parsed_in_full(R"({"label":"0","features":{"a":null}})", 1) == 0);
   CHECK(parsed_in_full(other, 100) == 4);
   CHECK(parsed_in_full(R"({"label":1,"features":{"a":{"x":1}}})", 100) == 100);
+  CHECK(parsed_in_full(R"({"labels":{"win":[1]},"features":{"a":"x"}})", 100) == 100);
+}
+
+TEST_CASE("one long list neither adds terms to later lines nor keeps its template") {
+  LineDecoder decoder;
+  Event event;
+  const auto decode_list_of = [&](std::size_t size) {
+    std::string line = fmt::format(R"({{"label":0,"features":{{"segments":[{}],"site":"a"}}}})",
+                                   fmt::join(std::vector(size, 7), ","));
+    REQUIRE(!decoder.decode(Line::of(Padded::of(line)), event));
+    return event.layout.id;
+  };
+  for (int i = 0; i < 2; ++i) decode_list_of(5000);
+  const std::uint64_t of_long_lists = decode_list_of(4000);
+  CHECK(of_long_lists != 0);
+  CHECK(event.terms.size() == 4001);
+  for (int i = 0; i < 4; ++i) CHECK(decode_list_of(2) == 0);
+  CHECK(decode_list_of(2) > of_long_lists);
+  CHECK(event.terms.size() == 3);
 }
 
 /// Twenty fields, of which some are left out, null or lists. An amount or a printed list is rare.
@@ -132,6 +151,10 @@ TEST_CASE("an encoder makes the same of an untidy line, with its layout or not")
     std::string line;
     for (int i = 0; i < 3000; ++i) {
       if (i % 3 == 0) line = untidy_line(random, /*as_json=*/i / 500 % 2 == 1);
+      if (i >= 2900) {  // A whole line, and one of the same layout without any value.
+        line = fmt::format(R"({{"label":0,"features":{{"0":{0},"ffff5":{0}}}}})",
+                           i % 4 == 1 ? "null" : "7");
+      }
       Event event;
       REQUIRE(!decoder.decode(Line::of(Padded::of(line)), event));
       REQUIRE(!quick.resolve(event.terms, event.layout));
