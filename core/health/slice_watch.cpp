@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #include "core/base/hash.hpp"
@@ -17,6 +18,17 @@ constexpr std::uint32_t strongest_claim = 255;
 
 std::uint32_t first_place(std::uint32_t hash) {
   return hash % (SliceWatch::max_values / SliceWatch::ways) * SliceWatch::ways;
+}
+
+/// Which of a value's places has its hash, or `ways` if none has.
+std::uint32_t way_of(std::uint32_t hash, const std::uint32_t* places) {
+  using Ways = std::uint32_t __attribute__((vector_size(SliceWatch::ways * sizeof hash)));
+  Ways held;
+  std::memcpy(&held, places, sizeof held);
+  const auto halves =
+      std::bit_cast<std::array<std::uint64_t, 2>>((held == hash) & Ways{1, 2, 4, 8});
+  const std::uint64_t both = halves[0] | halves[1];
+  return std::countr_zero(both | both >> 32 | 1U << SliceWatch::ways);
 }
 
 FeatureName name_with_hash(const NameList& names, std::uint32_t hash) {
@@ -98,10 +110,7 @@ void SliceWatch::add(const Features& features, const LabelCounts& event, bool fr
   std::size_t placed = 0;
   for (std::size_t i = 0; i < own.size(); ++i) {
     const std::uint32_t first = first_place(own[i]);
-    unsigned found = 1U << ways;
-    for (std::size_t way = 0; way < ways; ++way)
-      found |= static_cast<unsigned>(hashes[first + way] == own[i]) << way;
-    const std::uint32_t way = std::countr_zero(found);
+    const std::uint32_t way = way_of(own[i], &hashes[first]);
     prefetch(&values[places[placed] = first + way % ways]);
     others[i - placed] = own[i];
     placed += 1 - way / ways;

@@ -61,10 +61,10 @@ double Joiner::change_looks(double next_window, const AttributionSettings& next,
   return attribution.change_windows(window, next_window, next, impressions);
 }
 
-void Joiner::add_impression(ExampleView impression, bool anything_waits) {
-  if (!horizon.see(impression.stamp->ts, true, anything_waits))
-    impression.example.parts |= Example::doubted;
+void Joiner::add_impression(const ExampleView& impression, bool anything_waits) {
+  const bool is_believed = horizon.see(impression.stamp->ts, true, anything_waits);
   waiting.push(impression);
+  if (!is_believed) waiting.back.examples.back().parts |= Example::doubted;
   waiting.spill();
 }
 

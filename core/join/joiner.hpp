@@ -84,7 +84,7 @@ struct Joiner {
     add_impression(impression, waiting.size() > 0);
   }
   /// Unless `anything_waits`, an impression from far behind moves the horizon back at once.
-  void add_impression(ExampleView impression, bool anything_waits);
+  void add_impression(const ExampleView& impression, bool anything_waits);
   void add_click(Stamp stamp);
   /// The outcome that a conditional impression waits for. It must come within the join window.
   void add_condition(Stamp stamp);

@@ -138,7 +138,7 @@ void Learner::note_judged(const Example& example, std::uint64_t key, float z, fl
 }
 
 /// It is scored as it arrives, which is as it was served.
-void Learner::take_impression(ExampleView view) {
+void Learner::take_impression(ExampleView& view) {
   if (state_.model.trained()) {
     forecast_ = state_.model.weights().forecast(view.features, *bid_work_);
     view.forecast = &forecast_;
@@ -170,6 +170,7 @@ void Learner::release_impressions(bool close_all) {
 }
 
 void Learner::follow_delays() {
+  if (!state_.joiner.attribution.on()) return;
   const double change = state_.joiner.attribution.adopt_shares();
   if (change != 0) state_.model.shift_level(change);
 }
@@ -318,7 +319,8 @@ bool Learner::sample(ExampleView& view) {
     if (!label) sampler.observe_negative(p);
   }
   view.example.r = static_cast<float>(r);
-  if (r > 1) view.features.upcoming = nullptr;  // The next events may well be dropped.
+  constexpr double sparse = 4;  // The next events will then mostly be dropped.
+  if (r >= sparse) view.features.upcoming = nullptr;
   if (sampler.keep(label, r)) return true;
   state_.counts.sampled_out += view.example.lines();
   return false;

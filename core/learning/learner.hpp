@@ -36,7 +36,7 @@ class alignas(128) Learner {
   void note_judged(const Example& example, std::uint64_t key, float z, float r);
   void release_impressions(bool close_all = false);
   void follow_delays();
-  void take_impression(ExampleView view);
+  void take_impression(ExampleView& view);
   void take_labelled(ExampleView& view);
   void take_later_look(ExampleView& view, Attribution::Look look);
   void await_first_clicks(ExampleView view, Guard::Ruling ruling);

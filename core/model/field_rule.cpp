@@ -55,7 +55,7 @@ void FieldRule::describe(FieldEntry& entry, const Part& part, const Lesson& less
   follow(entry.unknown_share, part.is_unknown);
   if (!part.is_plain) return;
   entry.mean_evidence += rate * (part.evidence - entry.mean_evidence);
-  entry.mean_known += rate * (1 - part.unknown - entry.mean_known);
+  entry.mean_known += rate * (1 - part.unknown + dust - entry.mean_known);
 }
 
 // Three Kalman filters of one number each, side by side in the order of `FieldEntry::doubt`.

@@ -39,9 +39,12 @@ inline void add_scaled(LaneSums& sums, Lanes w, double x) {
   for (std::size_t k = 0; k < lane_count; ++k) sums[k] += w[k] * x;
 }
 
-/// For a share or a count that fades. Left alone it would become subnormal, and slow to multiply.
+/// Where a number that fades towards 0 stops. It is too small to change any p. Left alone, the
+/// number would become subnormal for good, and many processors take far longer to multiply those.
+inline constexpr float dust = 1e-12F;
+
 inline float without_dust(float x) {
-  return x < 1e-20F ? 0 : x;
+  return x < dust ? 0 : x;
 }
 
 inline bool is_finite(Lanes lanes) {

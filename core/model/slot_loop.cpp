@@ -159,7 +159,7 @@ struct Update {
     const V plain = shrink - forgetting * (precision * precision);
     const V wanted = plain * (1 + shrink * variance);
     // A weight that is far more precise than the floor allows loses at most half at a time.
-    const V least = information * -0.5F - repeated<V>(Lanes{0, 0, 0, 1});
+    const V least = information * -0.5F + repeated<V>(Lanes{dust, dust, dust, -1});
     const V more = wanted > least ? wanted : least;
     // As `add_dithered` does it.
     const V low = evidence + (gain + more * (weight + gain * variance) +

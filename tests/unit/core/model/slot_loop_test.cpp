@@ -42,7 +42,7 @@ void learn_scalar(Slot& slot, std::uint32_t hash, const ScalarBelief& read, cons
     const float variance = 1 / read.precision[k];
     const float plain = step.shrink[k] - forgetting * (read.precision[k] * read.precision[k]);
     const float more =
-        std::max(plain * (1 + step.shrink[k] * variance), slot.information[k] * -0.5F);
+        std::max(plain * (1 + step.shrink[k] * variance), slot.information[k] * -0.5F + dust);
     add(slot.evidence[k], step.gain[k] + more * (read.weight[k] + step.gain[k] * variance));
     add(slot.information[k], more);
   }
@@ -112,6 +112,19 @@ TEST_CASE("the vector loops give the same bits as the scalar rules, in a crowded
   }
   CHECK(surprises > 0);
   CHECK(used == std::ranges::count_if(slots, &Slot::used));
+}
+
+TEST_CASE("information that keeps fading never becomes subnormal") {
+  // The prior alone is more precise than the quick lane's floor allows.
+  const Prior tight{.precision = {8000, 8000, 8000, 1}};
+  Slot slot = slot_with(0.01, Lanes{} + 20'000, tight);
+  float common_trace = 0;
+  for (std::uint64_t event = 0; event < 2000; ++event) {
+    const Step step = Step::of({}, Lanes{} + 0.1F, {.label = event % 2 == 0}, nth_dither(event));
+    learn_slot(slot, 2, tight, step.for_values(39, common_trace));
+  }
+  CHECK(slot.information[quick_lane] < 1e-9F);
+  CHECK(std::isnormal(slot.information[quick_lane]));
 }
 
 }  // namespace
