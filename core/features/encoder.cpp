@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <functional>
 #include <utility>
 
-#include "core/base/cloned.hpp"
 #include "core/base/hash.hpp"
 #include "core/base/text.hpp"
 #include "core/features/values.hpp"
@@ -52,7 +49,7 @@ bool is_same_view(std::string_view a, std::string_view b) {
   return a.data() == b.data() && a.size() == b.size();
 }
 
-constexpr std::size_t overrun = RowHasher::overrun;
+constexpr std::size_t overrun = std::max(RowHasher::overrun, Crosses::overrun);
 /// In place of the x of a term that gives no feature.
 constexpr float gap = NAN;
 
@@ -63,20 +60,6 @@ void grow_to(std::vector<T>& buffer, std::size_t size) {
 }
 
 }  // namespace
-
-FieldId field_id(std::string_view field) {
-  return hash_of(hash_text(field));
-}
-
-FeatureKey single_key(std::string_view field, std::string_view value) {
-  return hash_text(value, hash_text(field));
-}
-
-FeatureName cross_name(const Single& a, const Single& b) {
-  if (b.field->name < a.field->name) return cross_name(b, a);
-  return {(a.field->name + ':').append(b.field->name),
-          (std::string(a.value) + ':').append(b.value)};
-}
 
 Encoder::Encoder(FeatureSettings settings, const NameSet& trained)
     : fields_(std::move(settings), trained),
@@ -104,10 +87,8 @@ Verdict Encoder::resolve(std::span<const Term> terms, const Layout& layout) {
   Verdict verdict = hash_singles(terms, /*may_split=*/true);
   repeats_fields_ = same_fields && in_place_;
   if (!verdict && !repeats_fields_) verdict = plan_features();
-  if (!verdict && valued_ && crosses_ != 0) {
-    singles();
-    verdict = check_crossed_amounts();
-  }
+  if (!verdict && valued_ && crosses_.size() != 0)
+    verdict = crosses_.check_amounts(singles().data());
   if (verdict) in_place_ = false;
   return verdict;
 }
@@ -152,7 +133,7 @@ bool Encoder::find_fields(std::span<const Term> terms, const Layout& layout) {
 void Encoder::make_room(std::size_t features) {
   if (store_.hashes.size() >= features + overrun) return;
   const auto grow = [&](auto&... buffers) { (buffers.resize(features + overrun), ...); };
-  grow(store_.hashes, store_.values, store_.fields, term_fields_, seeds_, singles_, numbers_);
+  grow(store_.hashes, store_.values, store_.fields, term_fields_, seeds_, singles_);
 }
 
 Verdict Encoder::hash_singles(std::span<const Term> terms, bool may_split) {
@@ -179,9 +160,7 @@ Verdict Encoder::hash_singles(std::span<const Term> terms, bool may_split) {
       continue;
     }
     single.key = hash_text(single.value, single.field->seed);
-    store_.hashes[i] = hash_of(single.key);
-    store_.fields[i] = hash_of(single.field->seed);
-    store_.values[i] = single.x;
+    put(i, single);
     valued_ |= single.x != 1;
   }
   in_place_ &= newcomers_.empty();
@@ -258,19 +237,25 @@ std::span<const Single> Encoder::singles() {
 
 /// Works out which features there are, and lists all but the hashes and values of the crosses.
 Verdict Encoder::plan_features() {
-  crossable_ = size_;
   if (!settings().crossed() && newcomers_.empty()) {
     if (size_ < awaiting_singles_.size()) close_gaps();
     return {};
   }
   singles();
-  if (settings().crossed()) plan_crosses();
-  const std::size_t all = size_ + newcomers_.size() + crosses_;
+  if (settings().crossed()) in_place_ &= crosses_.plan(std::span(singles_).first(size_));
+  const std::size_t all = size_ + newcomers_.size() + crosses_.size();
   if (all > max_features) return too_many_features(all);
   make_room(all);
   for (const Single& newcomer : newcomers_) singles_[size_++] = newcomer;
-  list_features();
+  for (std::size_t i = 0; i < size_; ++i) put(i, singles_[i]);
+  crosses_.list_fields(singles(), &store_.fields[size_]);
   return {};
+}
+
+void Encoder::put(std::size_t place, const Single& single) {
+  store_.hashes[place] = hash_of(single.key);
+  store_.fields[place] = hash_of(single.field->seed);
+  store_.values[place] = single.x;
 }
 
 void Encoder::close_gaps() {
@@ -283,102 +268,10 @@ void Encoder::close_gaps() {
   }
 }
 
-std::size_t Encoder::end_of_field(std::size_t begin) const {
-  std::size_t end = begin + 1;
-  while (end < crossable_ && singles_[end].field == singles_[begin].field) ++end;
-  return end;
-}
-
-/// Makes each field's singles one run, even when the sender named the field twice.
-void Encoder::group_by_field() {
-  const auto find_runs = [&] {
-    runs_.clear();
-    for (std::size_t i = 0; i < size_; i = runs_.back().end) runs_.push_back({i, end_of_field(i)});
-  };
-  find_runs();
-  bool scattered = false;
-  for (const Run run : runs_) scattered |= std::exchange(singles_[run.begin].field->marked, true);
-  for (const Run run : runs_) singles_[run.begin].field->marked = false;
-  if (!scattered) return;
-  in_place_ = false;
-  std::ranges::stable_sort(std::span(singles_).first(size_), {},
-                           [](const Single& single) { return single.field->seed; });
-  find_runs();
-}
-
-void Encoder::plan_crosses() {
-  group_by_field();
-  crosses_ = 0;
-  crossed_runs_.clear();
-  if (settings().cross_all) {
-    for (const Run run : runs_) crosses_ += (run.end - run.begin) * (size_ - run.end);
-  } else {
-    std::erase_if(runs_, [&](Run run) { return singles_[run.begin].field->partners.empty(); });
-    for (auto a = runs_.begin(); a != runs_.end(); ++a) {
-      const auto& partners = singles_[a->begin].field->partners;
-      for (auto b = a + 1; b != runs_.end(); ++b) {
-        if (!std::ranges::binary_search(partners, singles_[b->begin].field->seed)) continue;
-        crossed_runs_.push_back({*a, *b});
-        crosses_ += (a->end - a->begin) * (b->end - b->begin);
-      }
-    }
-  }
-}
-
-/// Writes `combine` of the `number_of` each pair's two singles, in the order of `for_each_cross`.
-/// It takes eight pairs at a time, and so may write that many too many.
-inline void Encoder::combine_all_pairs(std::uint32_t* out, auto number_of, auto combine) {
-  using Eight = std::uint32_t __attribute__((vector_size(4 * overrun)));
-  const std::size_t count = crossable_;
-  std::uint32_t* const numbers = numbers_.data();
-  for (std::size_t i = 0; i < count; ++i) numbers[i] = number_of(singles_[i]);
-  for (const Run run : runs_) {
-    for (std::size_t i = run.begin; i < run.end; ++i, out += count - run.end) {
-      for (std::size_t j = run.end; j < count; j += overrun) {
-        Eight eight;
-        std::memcpy(&eight, &numbers[j], sizeof eight);
-        eight = combine(eight, numbers[i]);
-        std::memcpy(out + (j - run.end), &eight, sizeof eight);
-      }
-    }
-  }
-}
-
-CLICKODDS_CLONED void Encoder::list_features() {
-  const auto id_of = [](const Single& single) { return hash_of(single.field->seed); };
-  for (std::size_t i = 0; i < size_; ++i) {
-    store_.hashes[i] = hash_of(singles_[i].key);
-    store_.values[i] = singles_[i].x;
-    store_.fields[i] = id_of(singles_[i]);
-  }
-  FieldId* id = &store_.fields[size_];
-  if (settings().cross_all) return combine_all_pairs(id, id_of, std::plus());  // As `cross_id`.
-  for_each_cross([&](auto& a, auto& b) { *id++ = cross_id(id_of(a), id_of(b)); });
-}
-
-Verdict Encoder::check_crossed_amounts() const {
-  Verdict verdict;
-  for_each_cross([&](const Single& a, const Single& b) {
-    if (verdict || std::abs(double{a.x} * b.x) <= max_magnitude) return;
-    verdict = reject(Cause::value, "{} crossed with {} is {} times {}; the limit is {}",
-                     excerpt(a.field->name), excerpt(b.field->name), a.x, b.x, max_magnitude);
-  });
-  return verdict;
-}
-
-CLICKODDS_CLONED void Encoder::hash_crosses() {
-  singles();
-  std::uint32_t* hash = &store_.hashes[size_];
-  if (settings().cross_all) {
-    const auto factor_of = [](const Single& one) {
-      return static_cast<std::uint32_t>(one.key | 1);
-    };
-    combine_all_pairs(hash, factor_of, std::multiplies());  // As `cross_key`.
-  } else {
-    for_each_cross([&](auto& a, auto& b) { *hash++ = hash_of(cross_key(a.key, b.key)); });
-  }
+void Encoder::hash_crosses() {
+  crosses_.list_hashes(singles(), &store_.hashes[size_]);
   float* x = &store_.values[size_];
-  if (valued_) for_each_cross([&](auto& a, auto& b) { *x++ = a.x * b.x; });
+  if (valued_) for_each_cross([&](const Single& a, const Single& b) { *x++ = a.x * b.x; });
 }
 
 }  // namespace clickodds

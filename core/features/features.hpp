@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -46,10 +47,12 @@ struct Features {
   /// Calls `visit(i)` for each x that is not 1, from the last. Most are, so it looks at several at
   /// once.
   void for_each_amount_backwards(auto visit) const {
-    constexpr std::array<float, 4> ones = {1, 1, 1, 1};
+    constexpr auto ones =
+        std::bit_cast<std::array<std::uint32_t, 4>>(std::array{1.0F, 1.0F, 1.0F, 1.0F});
     for (std::size_t end = values.size(); end > 0;) {
       const std::size_t begin = end - std::min(end, ones.size());
-      if (begin == 0 || std::memcmp(&values[begin], ones.data(), sizeof ones) != 0) {
+      if (begin == 0 ||
+          std::memcmp(std::as_bytes(values.subspan(begin)).data(), ones.data(), sizeof ones) != 0) {
         for (std::size_t i = end; i-- > begin;) {
           if (values[i] != 1) visit(i);
         }

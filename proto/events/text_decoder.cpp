@@ -72,15 +72,23 @@ std::string_view word_at(std::string_view text, std::size_t at) {
   return {text.begin() + at, std::find_if(text.begin() + at, text.end(), separates)};
 }
 
+/// `inf` and `nan` are numbers too.
+bool may_start_number(char c) {
+  return is_digit(c) || c == '+' || c == '-' || c == '.' || lower_case(c) == 'i' ||
+         lower_case(c) == 'n';
+}
+
 /// Whether the features are sure to be accepted: they are UTF-8, no namespace has a scale, and no
 /// amount is over `safe_amount`.
 bool are_safe(Padded features) {
   const std::string_view text = features.text;
   if (!has_any(features, colon_or_not_ascii)) return true;
-  for (std::size_t colon = 0; (colon = text.find(':', colon + 1)) != text.npos;) {
+  for (std::size_t last = 0, colon = 0; (colon = text.find(':', last + 1)) != text.npos;
+       last = colon) {
     std::size_t before = colon;
-    while (!separates(text[before])) --before;
+    while (before > last && !separates(text[before])) --before;
     if (text[before] == '|') return false;
+    if (!may_start_number(text.data()[colon + 1])) continue;
     const std::string_view rest = word_at(text, colon + 1);
     if (!(std::abs(parse_number(rest).value_or(1)) <= safe_amount)) return false;
     colon += rest.size();

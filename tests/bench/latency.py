@@ -102,6 +102,12 @@ def main():
             ("Full ingest", ours, feed, [daemon, text]),
             ("A bare server, beside the same ingest", bare, feed, [daemon, text]),
             ("Beside batches of 10,000", ours, trickle_and_ask_in_bulk, [daemon, bodies]),
+            (
+                "A bare server, beside the same batches",
+                bare,
+                trickle_and_ask_in_bulk,
+                [daemon, bodies],
+            ),
             ("Within a checkpoint", ours, take_checkpoints, [daemon, spans]),
             ("While another program saves as much", ours, write_files, other_file),
         ):

@@ -26,6 +26,7 @@ TEST_CASE("a line means the same whatever lines have come before it") {
   for (std::string usual : {
            "1 2 'id7|site news |tags a b|a_name_of_some_length 14.0 | loose  |none |z 9",
            "0 |a x\t|b y ",
+           "0 |a http://x:80 y:1e18 |b S\u00e3o :5 in:1e-9",
            "0 |a x |b y:2 |c:3 z :4 | k:v w |d S\u00e3o",
            R"({"label":1,"features":{"site":"news","hour":14,"tags":["a",true],"no":null}})",
            R"({"features":{"a":"","":"x","c":"São"},"id":7.0,"ts":1.5,"weight":"2","label":0})",
@@ -45,6 +46,8 @@ TEST_CASE("a line means the same whatever lines have come before it") {
       REQUIRE(decoded(decoder, Line::of(Padded::of(line))) == decoded(line));
       const bool accepted = !decoder.decode(Line::of(Padded::of(line)), event);
       fitted += accepted && line != usual && event.layout.id != 0 ? 1 : 0;
+      const bool skimmed = !decoder.decode(Line::of(Padded::of(line)), event, max_features);
+      REQUIRE(skimmed == accepted);
     }
     CHECK(fitted > 20);
   }
