@@ -43,8 +43,9 @@ void FieldRule::describe(FieldEntry& entry, const Part& part, const Lesson& less
 
   const Lanes mixed = part.logit * lesson.shares;
   const float off = mixed[0] + mixed[1] + mixed[2] - entry.mean_part;
-  entry.mean_part += rate * off;
-  entry.part_variance += rate * ((1 - rate) * off * off - entry.part_variance);
+  entry.mean_part = without_dust(entry.mean_part + rate * off);
+  entry.part_variance =
+      without_dust(entry.part_variance + rate * ((1 - rate) * off * off - entry.part_variance));
   if (part.values == 0) return;
 
   entry.since_review += lesson.weight;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <numbers>
@@ -44,7 +45,7 @@ inline void add_scaled(LaneSums& sums, Lanes w, double x) {
 inline constexpr float dust = 1e-12F;
 
 inline float without_dust(float x) {
-  return x < dust ? 0 : x;
+  return std::abs(x) < dust ? 0 : x;
 }
 
 inline bool is_finite(Lanes lanes) {

@@ -68,6 +68,7 @@ LaneSums Weights::present_sums(const Features& features, const FieldLookup& look
     if (features.values[i] == 1) continue;
     if (begin < i) add_plain(begin, i);
     add_one(i);
+    if (features.upcoming != nullptr) prefetch_from_table(&slots[features.upcoming[i] >> shift]);
     begin = i + 1;
   }
   add_plain(begin, numbers.size());
@@ -125,6 +126,7 @@ Forecast Weights::forecast(const Features& features, Workspace& work) const {
   };
   Features as_bid = features;
   if (work.lookup.has_training_only()) {
+    prefetch(features.upcoming_or_own());
     as_bid = work.as_bid.keep(features, is_in_bids);
     work.lookup.find(*fields, as_bid);
   }

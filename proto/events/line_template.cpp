@@ -52,15 +52,18 @@ bool LineTemplate::Part::is_optional() const {
 CLICKODDS_CLONED bool LineTemplate::fill(std::string_view line, Marks marks, bool& has_absent) {
   constexpr std::size_t few = 16;
   const char* const text = line.data();
-  std::size_t may_leave_out = gaps_.size() / 2 + few;
+  std::size_t may_leave_out = std::min(gaps_.size() / 2, line.size()) + few;
   std::size_t at = 0;
   for (std::size_t last_value = 0; const Gap& gap : gaps_) {
     std::size_t begin = at + gap.before.size();
     std::size_t size = 0;
     if (!gap.before.is_at(line, at) || begin >= line.size()) [[unlikely]] {
       if (!gap.is_optional || may_leave_out-- == 0) return false;
-      begin = at;
-    } else if (text[begin] == '"') [[likely]] {
+      gap.term->value = {};
+      has_absent = true;
+      continue;
+    }
+    if (text[begin] == '"') [[likely]] {
       ++begin;
       size = marks.distance(begin, std::exchange(last_value, begin));
       if (text[begin + size] != '"') [[unlikely]]
@@ -88,18 +91,20 @@ bool LineTemplate::read(Padded line, Event& event) {
   if (!fits) return false;
   event.terms = terms_;
   event.layout = {layout_id_};
-  if (has_absent) leave_out_absent(event);
+  if (has_absent) list_sent_terms(event);
   return true;
 }
 
-void LineTemplate::leave_out_absent(Event& event) {
+/// As from the parser, a null or an empty string is an absent term, and what is left out is none.
+void LineTemplate::list_sent_terms(Event& event) {
   std::size_t count = 0;
   for (std::uint32_t column = 0; const Term& term : terms_) {
-    present_[count] = term;
+    sent_[count] = term;
+    sent_[count].x = term.value.empty() ? 0 : 1;
     columns_[count] = column++;
-    count += term.value.empty() ? 0 : 1;
+    count += term.value.data() == nullptr ? 0 : 1;
   }
-  event.terms = std::span(present_).first(count);
+  event.terms = std::span(sent_).first(count);
   event.layout.columns = std::span(columns_).first(count);
 }
 
@@ -165,7 +170,7 @@ void LineTemplate::lay_out() {
     Term& term = (part.is_scalar ? scalars_ : terms_).emplace_back(part.field);
     gaps_.push_back({Literal(part.before), &term, part.is_optional()});
   }
-  present_.resize(terms_.size());
+  sent_.resize(terms_.size());
   columns_.resize(terms_.size());
   layout_id_ = new_serial();
 }

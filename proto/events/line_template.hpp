@@ -65,7 +65,7 @@ class LineTemplate {
   };
 
   bool fill(std::string_view line, Marks marks, bool& has_absent);
-  void leave_out_absent(Event& event);
+  void list_sent_terms(Event& event);
   [[nodiscard]] std::vector<Part> merged_with(const std::vector<Part>& others) const;
   void lay_out();
 
@@ -80,7 +80,7 @@ class LineTemplate {
   std::vector<Term> scalars_;
   std::uint64_t layout_id_ = 0;
 
-  std::vector<Term> present_;           ///< Those of the last line's terms that have a value,
+  std::vector<Term> sent_;              ///< The terms that the last line did not leave out,
   std::vector<std::uint32_t> columns_;  ///< and their places among all.
 };
 

@@ -92,6 +92,18 @@ TEST_CASE("one long list neither adds terms to later lines nor keeps its templat
   CHECK(event.terms.size() == 3);
 }
 
+TEST_CASE("a field that is null is still seen to be sent") {
+  LineDecoder decoder;
+  Event event;
+  std::string line = R"({"label":0,"features":{"a":"x","price":null}})";
+  for (int i = 0; i < 3; ++i) REQUIRE(!decoder.decode(Line::of(Padded::of(line)), event));
+  REQUIRE(event.layout.id != 0);
+  Encoder encoder({});
+  REQUIRE(!encoder.resolve(event.terms, event.layout));
+  CHECK(encoder.hash().hashes.size() == 1);
+  CHECK(encoder.fields_seen() == NameSet{"a", "price"});
+}
+
 /// Twenty fields, of which some are left out, null or lists. An amount or a printed list is rare.
 std::string untidy_line(Random& random, bool as_json) {
   const auto value = [&] {
