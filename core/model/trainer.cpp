@@ -375,8 +375,9 @@ bool Trainer::learn_shares(const AsServed& as_served) {
   const Prediction served = head.combiner.learn(as_served.terms, target);
   const Prediction now{score_.z, rescale(score_.p, 1 / target.odds)};
   // A model that has seen fewer clicks than this is as quick to change as a new one.
-  constexpr double mature = 1000;
-  return head.detector.observe(now, served, target) && head.combiner.clicks / target.unit > mature;
+  constexpr double many_clicks = 1000;
+  return head.detector.observe(now, served, target) &&
+         head.combiner.clicks / target.unit > many_clicks;
 }
 
 /// The late copy hears of 1 event in r, whatever its label. So a rare value's weight there lacks
