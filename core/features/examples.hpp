@@ -100,8 +100,7 @@ struct ExampleList {
   Example& add(const Features& more) {
     const auto append = [](auto& array, auto part) {
       array.insert(array.end(), part.begin(), part.end());
-      // A store that waits for memory holds up all later ones.
-      prefetch_ahead<8>(array.data(), array.size(), part.size(), array.capacity());
+      prefetch_room(array, part.size());
     };
     const std::size_t count = more.fields.size();
     const bool repeats_fields = count != 0 && count <= features.fields.size() &&
@@ -109,7 +108,7 @@ struct ExampleList {
     append(features.hashes, more.hashes);
     append(features.values, more.values);
     if (!repeats_fields) append(features.fields, more.fields);
-    prefetch_ahead<8>(examples.data(), examples.size(), 1, examples.capacity());
+    prefetch_room(examples, 1);
     Example& example = examples.emplace_back();
     example.size = static_cast<std::uint32_t>(more.hashes.size());
     example.singles = static_cast<std::uint32_t>(more.singles);
@@ -120,10 +119,12 @@ struct ExampleList {
 
   // Each adds to the last example.
   void attach(const Stamp& stamp) {
-    stamps.push_back(stamp);
+    prefetch_room(stamps, 1);
+    stamps.emplace_back(stamp.id, stamp.ts, stamp.clock);  // Copying a new one whole would stall.
     examples.back().parts |= Example::stamp;
   }
   void attach(const Forecast& forecast) {
+    prefetch_room(forecasts, 1);
     forecasts.push_back(forecast);
     examples.back().parts |= Example::forecast;
   }
@@ -150,7 +151,10 @@ struct ExampleList {
   [[nodiscard]] bool has(const Cursor& cursor) const { return cursor.example < examples.size(); }
 
   /// The example at the cursor, which moves past it. The view expires when the list changes.
-  ExampleView next(Cursor& cursor) const {
+  ExampleView next(Cursor& cursor) const { return next(cursor, features); }
+
+  /// Here and below, `store` is the list's features, wherever they are kept: see `Batch::like`.
+  ExampleView next(Cursor& cursor, const FeatureStore& store) const {
     const Example& example = examples[cursor.example++];
     const auto take = [](const auto& array, std::uint64_t& at, std::size_t count) {
       return std::span(array).subspan(std::exchange(at, at + count), count);
@@ -158,36 +162,37 @@ struct ExampleList {
     const auto next_if = [&](Example::Part part, const auto& array, std::uint64_t& at) {
       return example.has(part) ? &array[at++] : nullptr;
     };
-    const std::span hashes = take(features.hashes, cursor.hash, example.size);
+    const std::span hashes = take(store.hashes, cursor.hash, example.size);
     if (example.has(Example::same_fields)) cursor.field -= example.size;
     const bool has_fields = example.has(Example::fields) || example.has(Example::same_fields);
-    const std::span fields = take(features.fields, cursor.field, has_fields ? example.size : 0);
-    const bool has_upcoming = cursor.hash + lead <= features.hashes.size();
-    return {example,
-            {hashes,
-             take(features.values, cursor.value, example.has(Example::values) ? example.size : 0),
-             example.singles, fields, has_upcoming ? hashes.data() + lead : nullptr},
-            next_if(Example::stamp, stamps, cursor.stamp),
-            next_if(Example::forecast, forecasts, cursor.forecast),
-            {take(notes, cursor.note, example.note_size).data(), example.note_size}};
+    const std::span fields = take(store.fields, cursor.field, has_fields ? example.size : 0);
+    const bool has_upcoming = cursor.hash + lead <= store.hashes.size();
+    return {
+        example,
+        {hashes, take(store.values, cursor.value, example.has(Example::values) ? example.size : 0),
+         example.singles, fields, has_upcoming ? hashes.data() + lead : nullptr},
+        next_if(Example::stamp, stamps, cursor.stamp),
+        next_if(Example::forecast, forecasts, cursor.forecast),
+        {take(notes, cursor.note, example.note_size).data(), example.note_size}};
   }
 
   /// The hashes that are too near the start to be upcoming for any example.
-  [[nodiscard]] Features first_upcoming() const {
-    return {std::span(features.hashes).first(std::min(lead, features.hashes.size()))};
+  static Features first_upcoming(const FeatureStore& store) {
+    return {std::span(store.hashes).first(std::min(lead, store.hashes.size()))};
   }
 
-  /// Starts to load what lies a few examples past the cursor, which another thread has written.
-  /// They are taken to be `like` this one.
-  void prefetch_past(const Cursor& cursor, const Example& like) const {
+  /// Starts to load what lies a few examples past the cursor, which was written long ago or by
+  /// another thread. They are taken to be `like` this one.
+  void prefetch_past(const Cursor& cursor, const Example& like, const FeatureStore& store) const {
     const auto ahead = [](const auto& array, std::size_t at, std::size_t count) {
       prefetch_ahead<16>(array.data(), at, count, array.size());
     };
     ahead(examples, cursor.example, 1);
-    ahead(features.hashes, cursor.hash, like.size);
+    ahead(store.hashes, cursor.hash, like.size);
     if (like.has(Example::stamp)) ahead(stamps, cursor.stamp, 1);
-    if (like.has(Example::values)) ahead(features.values, cursor.value, like.size);
-    if (like.has(Example::fields)) ahead(features.fields, cursor.field, like.size);
+    if (like.has(Example::forecast)) ahead(forecasts, cursor.forecast, 1);
+    if (like.has(Example::values)) ahead(store.values, cursor.value, like.size);
+    if (like.has(Example::fields)) ahead(store.fields, cursor.field, like.size);
   }
 
   /// Whether the arrays agree and the numbers are in range, for a list that was read from a file.
@@ -205,6 +210,12 @@ struct ExampleList {
     stamps.clear();
     forecasts.clear();
     notes.clear();
+  }
+
+ private:
+  /// For `count` more elements. A store that waits for memory holds up all later ones.
+  static void prefetch_room(const auto& array, std::size_t count) {
+    prefetch_ahead<8>(array.data(), array.size(), count, array.capacity());
   }
 };
 

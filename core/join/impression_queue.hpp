@@ -51,6 +51,7 @@ struct ImpressionQueue {
     load_oldest();
     if (!is_due(front.examples[cursor.example], front.stamps[cursor.stamp])) return std::nullopt;
     ++released;
+    front.prefetch_past(cursor, front.examples[cursor.example], front.features);
     return front.next(cursor);
   }
 };

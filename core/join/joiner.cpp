@@ -74,6 +74,22 @@ void Joiner::place_in_time(Stamp& outcome) {
   if (std::isnan(outcome.ts) && horizon.latest > 0) outcome.ts = horizon.latest;
 }
 
+void Joiner::prefetch_for_clicks(const ExampleList& lines) {
+  for (const Stamp* stamp = lines.stamps.data(); const Example& example : lines.examples) {
+    if (example.kind == EventKind::click) prefetch_from_table(&finished_entry(stamp->id));
+    stamp += example.has(Example::stamp) ? 1 : 0;
+  }
+}
+
+void Joiner::prefetch_for_waiting() {
+  constexpr std::size_t burst = 16;
+  const std::size_t next = waiting.cursor.stamp;
+  if (next % burst != 1) return;
+  const std::span stamps = waiting.front.stamps;
+  for (std::size_t i = next; i < std::min(next + burst, stamps.size()); ++i)
+    prefetch_from_table(&finished_entry(stamps[i].id));
+}
+
 void Joiner::add_condition(Stamp stamp) {
   place_in_time(stamp);
   conditions.add({stamp, waiting.arrived});
@@ -141,14 +157,13 @@ std::optional<ExampleView> Joiner::release(bool close_all) {
     return close_all || has_ended(example, stamp, window);
   };
   std::optional<ExampleView> impression = waiting.pop_if(is_due);
-  while (impression && is_dropped(*impression)) impression = waiting.pop_if(is_due);
-  if (!impression) return impression;
-  constexpr std::size_t lead = 8;  // Nearly every entry of `finished` is a cache miss.
-  if (impression->example.kind == EventKind::conditional) {
-    impression->features.upcoming = nullptr;  // The next ones may well be dropped.
-  } else if (waiting.cursor.stamp + lead < waiting.front.stamps.size()) {
-    prefetch_from_table(&finished_entry(waiting.front.stamps[waiting.cursor.stamp + lead].id));
+  for (; impression; impression = waiting.pop_if(is_due)) {
+    prefetch_for_waiting();
+    if (!is_dropped(*impression)) break;
   }
+  if (!impression) return impression;
+  if (impression->example.kind == EventKind::conditional)
+    impression->features.upcoming = nullptr;  // The next ones may well be dropped.
   const bool clicked = take_click(*impression->stamp, Attribution::first);
   impression->example.kind = clicked ? EventKind::positive : EventKind::negative;
   if (!attribution.on()) return impression;

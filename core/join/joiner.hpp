@@ -1,11 +1,11 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "core/features/examples.hpp"
@@ -53,7 +53,7 @@ struct Joiner {
   Maturing<ImpressionQueue> maturing{{{.chunk_bytes = 4 << 20}, {.chunk_bytes = 4 << 20}}};
   std::uint64_t undecided = 0;  ///< Those that are maturing and have not converted.
 
-  std::unordered_map<std::uint64_t, Click> clicks;
+  boost::unordered_flat_map<std::uint64_t, Click> clicks;
   std::deque<Click> click_order;  ///< Oldest first, with some that have been joined since.
   /// Fingerprints of released impressions, by id, the newer replacing the older. The low bit says
   /// whether it was clicked. It tells a late click from a stray one, and an impression that has
@@ -88,6 +88,9 @@ struct Joiner {
   void add_click(Stamp stamp);
   /// The outcome that a conditional impression waits for. It must come within the join window.
   void add_condition(Stamp stamp);
+  /// Call before such lines are added. Nearly every entry of `finished` is a cache miss, and many
+  /// misses at once take little longer than one.
+  void prefetch_for_clicks(const ExampleList& lines);
 
   // Each gives the oldest impression, labelled, if the look at it is due. The view expires at the
   // next call. `close_all` ends every window.
@@ -104,6 +107,7 @@ struct Joiner {
   [[nodiscard]] double age(const Stamp& stamp) const;
   [[nodiscard]] bool has_ended(const Example& example, const Stamp& stamp, double length) const;
   std::uint32_t& finished_entry(std::uint64_t id);
+  void prefetch_for_waiting();
   void place_in_time(Stamp& outcome);
   bool is_repeat(std::uint64_t id);
   bool is_dropped(const ExampleView& impression);

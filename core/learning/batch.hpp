@@ -54,6 +54,9 @@ struct Probe {
 struct Batch {
   Origin origin;
   ExampleList examples;
+  /// The number of an earlier model whose examples have the same features, as they do when both
+  /// hash alike and keep the same lines. Only that one's list then holds them.
+  std::optional<std::uint64_t> like;
   std::uint64_t sampled_out = 0;
   std::uint64_t passed_over = 0;
   CountsByCause rejected{};
@@ -77,6 +80,10 @@ struct Batch {
     return number == 0 ? *this : named[number - 1];
   }
 
+  [[nodiscard]] const FeatureStore& features_of(std::size_t number) const {
+    return of_model(of_model(number).like.value_or(number)).examples.features;
+  }
+
   /// Of the examples and the names of all models.
   [[nodiscard]] std::size_t bytes() const {
     std::size_t all = examples.bytes() + names.text.size();
@@ -90,6 +97,7 @@ struct Batch {
   void clear() {
     origin = {};
     examples.clear();
+    like.reset();
     sampled_out = passed_over = 0;
     rejected = {};
     names.clear();

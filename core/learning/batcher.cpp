@@ -115,9 +115,27 @@ void Batcher::flush(const Origin& origin) {
     if (member.namer_of < i) batch_.of_model(i).names = batch_.of_model(member.namer_of).names;
     ++i;
   }
+  share_features();
   outlet_.deliver(batch_);
-  batch_.clear();
   batch_.named.resize(members_.size() - 1);
+  for (std::size_t i = 0; Member& member : members_) {
+    if (member.withheld) batch_.of_model(i).examples.features = std::move(*member.withheld);
+    member.withheld.reset();
+    ++i;
+  }
+  batch_.clear();
+}
+
+/// Features are most of a batch, so those that several models have are logged and queued once.
+void Batcher::share_features() {
+  for (std::size_t i = 1; i < members_.size(); ++i) {
+    Batch& own = batch_.of_model(i);
+    for (std::size_t earlier = 0; earlier < i && !own.like; ++earlier) {
+      const Batch& other = batch_.of_model(earlier);
+      if (!other.like && other.examples.features == own.examples.features) own.like = earlier;
+    }
+    if (own.like) members_[i].withheld = std::exchange(own.examples.features, {});
+  }
 }
 
 Batch& Batcher::batch(std::string_view model) {

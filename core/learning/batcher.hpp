@@ -79,6 +79,8 @@ class Batcher {
     /// What a Source notices is about the default model's label, so the others get one of no use.
     Source unheeded{.warned = true};
     Verdict own_rejection;  ///< The first in this batch of a line that another model took.
+    /// Its features, while a batch is delivered without them. Their memory serves the next batch.
+    std::optional<FeatureStore> withheld;
   };
 
   static std::deque<Member> members_for(const State& state, const Batcher* leader,
@@ -86,6 +88,7 @@ class Batcher {
 
   [[nodiscard]] std::size_t skim_bytes_for_all() const;
   Verdict distribute(Source& source);
+  void share_features();
 
   std::deque<Member> members_;
   Intake& first_ = members_.front().intake;

@@ -81,7 +81,8 @@ Verdict Intake::add(const Event& event, Source& source, Batch& batch) {
     if (!probed) return {};
   }
 
-  Example& example = list.add(click ? Features{} : hasher_->hash(event));
+  static constexpr Features no_features;
+  Example& example = list.add(click ? no_features : hasher_->hash(event));
   example.weight = static_cast<float>(event.weight);
   example.upstream_r = static_cast<float>(thinned_by);
   example.r = static_cast<float>(r);

@@ -39,7 +39,7 @@ void count_blind_click(const Forecast& forecast, ModelHead& head) {
 
 }  // namespace
 
-void Learner::apply(const Batch& batch) {
+void Learner::apply(const Batch& batch, const FeatureStore& features) {
   Counts& counts = state_.counts;
   counts.sampled_out += batch.sampled_out;
   counts.passed_over += batch.passed_over;
@@ -56,8 +56,9 @@ void Learner::apply(const Batch& batch) {
     joiner.clock = batch.clock;
     const bool expected = batch.origin.kind == Origin::Kind::partition;  // It has a past to read.
     joiner.horizon.listen(batch.origin.name, expected, joiner.clock, joiner.window);
+    joiner.prefetch_for_clicks(batch.examples);
   }
-  take_examples(batch);
+  take_examples(batch, features);
   if (joiner.window > 0) {
     joiner.horizon.finish(batch.origin.ended);
     release_impressions();
@@ -78,16 +79,16 @@ void Learner::take_names(const NameList& names) {
     state_.names = state_.names.without_replaced();
 }
 
-void Learner::take_examples(const Batch& batch) {
+void Learner::take_examples(const Batch& batch, const FeatureStore& features) {
   const ExampleList& list = batch.examples;
   std::span delay_changes = batch.delay_changes;
   auto probe = batch.probes.begin();
-  state_.model.weights().prefetch(list.first_upcoming());
+  state_.model.weights().prefetch(ExampleList::first_upcoming(features));
   for (ExampleList::Cursor cursor; list.has(cursor);) {
     follow_delay_changes(delay_changes, cursor.example, state_.label_delay);
     const bool probed = probe != batch.probes.end() && probe->example == cursor.example;
-    ExampleView view = list.next(cursor);
-    list.prefetch_past(cursor, view.example);
+    ExampleView view = list.next(cursor, features);
+    list.prefetch_past(cursor, view.example, features);
     if (probed) [[unlikely]] {
       take_probe(view, *probe);
       if ((probe++)->sampled_out) continue;
@@ -96,7 +97,7 @@ void Learner::take_examples(const Batch& batch) {
       state_.monitor.leaks.screen(view.features, view.example.label(), state_.model.fields,
                                   state_.names);
       view.forecast = look_back(view);
-      prefetch_late_copy(list, cursor);
+      prefetch_late_copy(list, features, cursor);
     }
     ++state_.counts.received;
     if (view.example.labelled()) {
@@ -222,16 +223,18 @@ const Forecast* Learner::look_back(const ExampleView& view) {
 
 /// Few of the late copy's slots are in any cache, so they start to load some events before
 /// `look_back` is likely to want them. `next` is the place after the event in hand.
-void Learner::prefetch_late_copy(const ExampleList& list, ExampleList::Cursor next) const {
+void Learner::prefetch_late_copy(const ExampleList& list, const FeatureStore& features,
+                                 const ExampleList::Cursor& next) const {
   constexpr std::size_t lead = 3;
   const std::size_t later = next.example + lead - 1;
   if (later >= list.examples.size() || !state_.model.past.copy) return;
   const auto r = static_cast<std::uint32_t>(forecast_.r);
   if (!list.examples[later].label() && !is_one_in(r, state_.weigher.by_label[0].count + lead))
     return;
-  while (next.example < later) next.hash += list.examples[next.example++].size;
+  std::size_t first = next.hash;
+  for (std::size_t i = next.example; i < later; ++i) first += list.examples[i].size;
   state_.model.past.copy->weights().prefetch(
-      {std::span(list.features.hashes).subspan(next.hash, list.examples[later].size)});
+      {std::span(features.hashes).subspan(first, list.examples[later].size)});
 }
 
 void Learner::take_labelled(ExampleView& view) {

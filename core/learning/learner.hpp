@@ -19,7 +19,9 @@ class alignas(128) Learner {
   Learner(const Learner&) = delete;
   Learner& operator=(const Learner&) = delete;
 
-  void apply(const Batch& batch);
+  void apply(const Batch& batch) { apply(batch, batch.examples.features); }
+  /// For a named model's batch, whose features may be in another's.
+  void apply(const Batch& batch, const FeatureStore& features);
 
   /// No more lines will come for now, so the time of the last ones stands.
   void end_input();
@@ -31,7 +33,7 @@ class alignas(128) Learner {
 
  private:
   void take_names(const NameList& names);
-  void take_examples(const Batch& batch);
+  void take_examples(const Batch& batch, const FeatureStore& features);
   void take_probe(const ExampleView& view, const Probe& probe);
   void note_judged(const Example& example, std::uint64_t key, float z, float r);
   void release_impressions(bool close_all = false);
@@ -43,7 +45,8 @@ class alignas(128) Learner {
   void allow_for_age(ExampleView& view, const Score& score);
   bool sample(ExampleView& view);
   const Forecast* look_back(const ExampleView& view);
-  void prefetch_late_copy(const ExampleList& list, ExampleList::Cursor next) const;
+  void prefetch_late_copy(const ExampleList& list, const FeatureStore& features,
+                          const ExampleList::Cursor& next) const;
   [[nodiscard]] std::uint32_t share_of_figures(const ExampleView& view) const;
   void judge(const ExampleView& view, const Score& score, std::uint32_t stands_for,
              bool counts_as_served);

@@ -22,7 +22,7 @@ void Learners::apply(std::span<const Batch* const> batches) {
   std::vector<JudgedByModel> judged(batches.size(), JudgedByModel(learners_.size()));
   const auto learn = [&](std::size_t model) {
     for (std::size_t i = 0; i < batches.size(); ++i) {
-      learners_[model].apply(batches[i]->of_model(model));
+      learners_[model].apply(batches[i]->of_model(model), batches[i]->features_of(model));
       judged[i][model] = learners_[model].take_judged();
     }
   };

@@ -15,24 +15,38 @@ void FieldRule::add_absent(const FieldTable& table, FieldNumber n) {
   part.is_plain = false;
 }
 
-CLICKODDS_CLONED void FieldRule::learn(FieldTable& table, const Lesson& lesson) {
+CLICKODDS_CLONED void FieldRule::learn(FieldTable& table, Lesson lesson) {
+  // Each step is a long chain of arithmetic. In short loops the processor works on several fields
+  // at once.
+  const auto for_each_field = [entries = &table.entry(0), priors = &table.prior(0),
+                               parts = parts_.data(), met = std::span(met_)](auto step) {
+    for (const FieldNumber n : met) step(entries[n], priors[n], parts[n]);
+  };
   // A field that goes takes its crosses with it, so its mean effect is measured with them.
-  for (const FieldNumber n : met_) parts_[n].of_crosses = Lanes{};
-  for (const FieldNumber n : met_) {
-    if (table[n].is_cross == 0 || table[n].expected == 0) continue;
-    for (const FieldNumber parent : table[n].parents)
-      parts_[parent].of_crosses += parts_[n].logit - table[n].effect.value;
+  for_each_field([](FieldEntry&, Prior&, Part& part) { part.of_crosses = Lanes{}; });
+  for_each_field([&](const FieldEntry& entry, Prior&, const Part& part) {
+    if (entry.is_cross == 0 || entry.expected == 0) return;
+    for (const FieldNumber parent : entry.parents)
+      parts_[parent].of_crosses += part.logit - entry.effect.value;
+  });
+  for_each_field([&](const FieldEntry& entry, Prior&, Part& part) {
+    part.other_odds = entry.effect.odds_without(lesson.odds, part.logit + part.of_crosses);
+  });
+  for_each_field([&](FieldEntry&, Prior&, Part& part) {
+    part.gap = MeanEffect::gap_between(lesson.odds, part.other_odds);
+  });
+  for_each_field([&](FieldEntry& entry, Prior&, const Part& part) {
+    entry.effect.observe(part.gap, lesson.weight);
+  });
+  for_each_field(
+      [&](FieldEntry& entry, Prior&, const Part& part) { describe(entry, part, lesson); });
+  if (lesson.step != nullptr) {
+    for_each_field([step = *lesson.step](FieldEntry& entry, Prior&, Part& part) {
+      part.change = filter(entry, part, step);
+    });
+    for_each_field(move_prior);
   }
-  // Short loops, so that the processor can work on several fields at once.
-  for (const FieldNumber n : met_)
-    table.entry(n).effect.observe(lesson.odds, parts_[n].logit + parts_[n].of_crosses,
-                                  lesson.weight);
-  for (const FieldNumber n : met_) describe(table.entry(n), parts_[n], lesson);
-  for (const FieldNumber n : met_) {
-    if (lesson.step != nullptr)
-      learn_prior(table.entry(n), table.prior(n), parts_[n], *lesson.step);
-    parts_[n].values = 0;
-  }
+  for_each_field([](FieldEntry&, Prior&, Part& part) { part.values = 0; });
   met_.clear();
 }
 
@@ -60,11 +74,10 @@ void FieldRule::describe(FieldEntry& entry, const Part& part, const Lesson& less
 }
 
 // Three Kalman filters of one number each, side by side in the order of `FieldEntry::doubt`.
-void FieldRule::learn_prior(FieldEntry& entry, Prior& prior, const Part& part, const Step& step) {
-  const bool has_mean = part.is_plain && entry.expected != 0 && entry.has_plain_values();
+Lanes FieldRule::filter(FieldEntry& entry, const Part& part, const Step& step) {
   const float novelty = part.unknown[main_lane] - (1 - entry.mean_known[main_lane]);
   const Lanes x = {part.spread_input[main_lane], part.spread_input[quick_lane],
-                   has_mean ? novelty : 0};
+                   part.has_mean(entry) ? novelty : 0};
   const Lanes gain = __builtin_shufflevector(step.gain, step.gain, 0, 1, 0, 0);
   const Lanes shrink = __builtin_shufflevector(step.shrink, step.shrink, 0, 1, 0, 0) * x * x;
   // Many events have a new value of a chosen cross, so a restless `newness` would shake every p.
@@ -72,11 +85,15 @@ void FieldRule::learn_prior(FieldEntry& entry, Prior& prior, const Part& part, c
   const Lanes damping = 1 / (1 + entry.doubt * shrink);
   const Lanes change = clamp_lanes(entry.doubt * x * gain * damping, -0.3F, 0.3F);
   entry.doubt -= (entry.doubt * entry.doubt - floor * floor) * shrink * damping;
+  return change;
+}
 
+void FieldRule::move_prior(FieldEntry& entry, Prior& prior, const Part& part) {
+  const Lanes change = part.change;
   // The factor is e^-change, to the second order.
   const Lanes precision = prior.precision * (1 - change * (1 - 0.5F * change));
   prior.precision = LaneBits{~0, ~0} ? clamp_lanes(precision, 0.08F, 8000) : prior.precision;
-  if (!has_mean) return;
+  if (!part.has_mean(entry)) return;
   entry.newness += change[2];
   // What is not yet known counts half as 0, which keeps a young field's mean near that.
   const Lanes usual = entry.mean_evidence / (0.5F + 0.5F * entry.mean_known);

@@ -48,7 +48,7 @@ class FieldRule {
   }
 
   void add_absent(const FieldTable& table, FieldNumber n);
-  void learn(FieldTable& table, const Lesson& lesson);
+  void learn(FieldTable& table, Lesson lesson);
 
  private:
   /// One field's share of the event.
@@ -61,6 +61,14 @@ class FieldRule {
     std::uint32_t values;
     bool is_plain;
     bool is_unknown;
+    // What one step of `learn` leaves for the next:
+    Lanes other_odds;
+    MeanEffect::Gap gap;
+    Lanes change;
+
+    [[nodiscard]] bool has_mean(const FieldEntry& entry) const {
+      return is_plain && entry.expected != 0 && entry.has_plain_values();
+    }
   };
 
   Part& part_of(const FieldTable& table, FieldNumber n) {
@@ -69,7 +77,8 @@ class FieldRule {
     return parts_[n];
   }
   static void describe(FieldEntry& entry, const Part& part, const Lesson& lesson);
-  static void learn_prior(FieldEntry& entry, Prior& prior, const Part& part, const Step& step);
+  static Lanes filter(FieldEntry& entry, const Part& part, const Step& step);
+  static void move_prior(FieldEntry& entry, Prior& prior, const Part& part);
 
   std::vector<Part> parts_;  ///< By number.
   std::vector<FieldNumber> met_;

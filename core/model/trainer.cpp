@@ -335,8 +335,10 @@ void Trainer::learn_fields(const Target& target, std::uint32_t stands_for, const
   const Logits& share = weights.mix.share;
   const double part = share[pairs_term] * score_.terms[pairs_term] +
                       share[network_term] * score_.terms[network_term];
-  model_.head.interactions_effect.observe(odds_of(Lanes{} + static_cast<float>(score_.z)),
-                                          Lanes{} + static_cast<float>(part), weight);
+  MeanEffect& effect = model_.head.interactions_effect;
+  const Lanes odds = odds_of(Lanes{} + static_cast<float>(score_.z));
+  const Lanes other_odds = effect.odds_without(odds, Lanes{} + static_cast<float>(part));
+  effect.observe(MeanEffect::gap_between(odds, other_odds), weight);
 }
 
 /// A field that 1 event in 16 has is expected from then on. Rarer ones would cost each event more

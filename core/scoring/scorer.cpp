@@ -113,7 +113,7 @@ Verdict Scorer::explain(std::span<const Term> terms, bool with_sd) {
 }
 
 void Scorer::weigh_batch() {
-  weights_.prefetch(parts_.first_upcoming());
+  weights_.prefetch(ExampleList::first_upcoming(parts_.features));
   for (ExampleList::Cursor cursor; const bool is_shared : is_shared_) {
     const Features features = parts_.next(cursor).features;
     is_shared ? share(features) : add_item(features);

@@ -52,20 +52,16 @@ bool vouched_for(std::string_view file, std::size_t at, std::uint64_t sequence) 
   return false;
 }
 
-/// The events of a model whose features are those of the earlier model `like`, as they are when
-/// both hash alike and keep the same lines. Features are most of a record, and so are written once.
+/// The events of a model whose features are those of the earlier model `like`.
 void list_events_like(auto& section, Is<Batch> auto& b, auto& like) {
   auto& list = b.examples;
   section("events like", Need::required, like, list.examples, list.stamps, list.forecasts,
           list.notes, b.sampled_out, Counted{b.rejected});
 }
 
-void write_named(SectionWriter& section, const Batch& batch, std::size_t model) {
-  const Batch& own = batch.of_model(model);
-  std::uint64_t like = 0;
-  while (like < model && batch.of_model(like).examples.features != own.examples.features) ++like;
-  list_sections(section, own, like < model);
-  if (like < model) list_events_like(section, own, like);
+void write_named(SectionWriter& section, const Batch& own) {
+  list_sections(section, own, own.like.has_value());
+  if (own.like) list_events_like(section, own, *own.like);
 }
 
 void read_named(Reader& in, Batch& batch) {
@@ -89,9 +85,9 @@ void append_record(std::string& out, std::uint64_t sequence, std::uint64_t synce
   Writer writer(out);
   write_sections(writer, [&](SectionWriter& section) {
     list_sections(section, batch);
-    for (std::size_t model = 1; model <= batch.named.size(); ++model) {
+    for (const Batch& named : batch.named) {
       section.nest(named_model_section, Need::required,
-                   [&](SectionWriter& inner) { write_named(inner, batch, model); });
+                   [&](SectionWriter& inner) { write_named(inner, named); });
     }
   });
   seal_record(out, start, {.sequence = sequence, .synced = synced});
