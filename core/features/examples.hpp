@@ -43,6 +43,8 @@ struct Example {
   [[nodiscard]] bool label() const { return kind == EventKind::positive; }
   [[nodiscard]] bool labelled() const { return kind <= EventKind::positive; }
   [[nodiscard]] bool has(Part part) const { return (parts & part) != 0; }
+  /// How many events it stands for, now that it has been sampled.
+  [[nodiscard]] double share() const { return label() ? 1 : double{upstream_r} * r; }
   /// The lines received that it is counted for.
   [[nodiscard]] std::uint64_t lines() const { return has(provisional) ? 0 : 1; }
 };
@@ -72,6 +74,9 @@ struct ExampleView {
   const Stamp* stamp = nullptr;  ///< Every impression and click has one.
   const Forecast* forecast = nullptr;
   std::string_view note;  ///< Its values of the monitored fields: see slices.hpp.
+
+  /// Whether this labelled event is an impression whose window has ended.
+  [[nodiscard]] bool was_joined() const { return stamp != nullptr && stamp->id != 0; }
 };
 
 /// Examples, end to end in a few arrays, so that adding one allocates nothing once it has grown.

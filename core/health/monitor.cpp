@@ -18,7 +18,7 @@ void Monitor::add(const ExampleView& view, bool joined, std::uint64_t learned_cl
                   const NameList& names) {
   const Example& example = view.example;
   const bool label = example.label();
-  const double share = label ? 1 : double{example.upstream_r} * example.r;
+  const double share = example.share();
   pace.add(label, share);
 
   LabelCounts event{.clicks = example.weight, .click_rows = 1};

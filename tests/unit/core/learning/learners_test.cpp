@@ -4,6 +4,7 @@
 
 #include "core/learning/batcher.hpp"
 #include "proto/events/line_decoder.hpp"
+#include "proto/formats/journal_file.hpp"
 #include "tests/unit/streams.hpp"
 
 namespace clickodds {
@@ -61,6 +62,31 @@ TEST_CASE("models learn the same from batches in one turn as one by one") {
   Learners(in_one_turn).apply(all);
   CHECK(in_one_turn.find("copy")->contest.blocks > 10);
   CHECK((bytes_of(one_by_one) == bytes_of(in_one_turn)));
+}
+
+TEST_CASE("features that models share are queued once, and teach what their own copies would") {
+  State shared = four_models();
+  const std::vector<Batch> batches = batches_for(shared);
+  std::size_t with_lines_for_wins_alone = 0;
+  std::string journal = journal_format.header();
+  std::uint64_t number = 0;
+  for (Learners learners(shared); const Batch& batch : batches) {
+    CHECK(batch.of_model(1).like == 0);
+    CHECK(batch.of_model(1).examples.features.hashes.empty());
+    with_lines_for_wins_alone += batch.of_model(2).like ? 0 : 1;
+    CHECK(batch.of_model(3).like.has_value() == batch.examples.features.hashes.empty());
+    learners.apply(batch);
+    append_record(journal, ++number, 0, batch);
+  }
+  CHECK(with_lines_for_wins_alone == 30);
+
+  State replayed = four_models();
+  Learners learners(replayed);
+  read_journal(journal, 1, UINT64_MAX, [&](const Batch& batch) {
+    CHECK(batch.of_model(1).examples.features == batch.examples.features);
+    learners.apply(batch);
+  });
+  CHECK((bytes_of(shared) == bytes_of(replayed)));
 }
 
 TEST_CASE("models that share their names lack none that they would have alone") {

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/learning/state.hpp"
+
+namespace clickodds {
+
+/// Works out what a model told the bid for an event, before it could have known the label. A
+/// forecast expires at the next call.
+class Forecaster {
+ public:
+  explicit Forecaster(State& state) : state_(state) {}
+
+  /// An impression is scored as it arrives. Null while the model knows nothing.
+  const Forecast* of_impression(const Features& features);
+
+  /// What the model said of a labelled event a label delay ago. Null if its score now says the
+  /// same, if the model knew nothing then, or if the event is not among those that are judged. Call
+  /// it for each, since that is what moves the late copy on.
+  const Forecast* look_back(const ExampleView& view);
+
+  /// Few of the late copy's slots are in any cache, so they start to load some events before
+  /// `look_back` is likely to want them. `next` is the place after the event in hand.
+  void prefetch_late_copy(const ExampleList& list, const FeatureStore& features,
+                          const ExampleList::Cursor& next) const;
+
+  /// By the weights of a label delay ago. Empty while those cannot stand for the model.
+  std::optional<float> logit_of_probe(const Features& features);
+
+ private:
+  State& state_;
+  Forecast forecast_;
+  std::unique_ptr<Workspace> work_ = std::make_unique<Workspace>();
+};
+
+}  // namespace clickodds
