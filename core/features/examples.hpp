@@ -63,9 +63,11 @@ struct Forecast {
 
   std::array<float, 5> terms{};  ///< The logit of each lane, and the terms for interactions.
   float z = 0;                   ///< The logit that it served.
-  std::uint16_t restarts = 0;    ///< The model's. After another, the lanes mean something else.
-  std::uint16_t blind = 0;       ///< 1 if the model lacked a strong value: see `Weights::is_blind`.
-  float r = 1;                   ///< 1 in so many non-clicks has a forecast.
+  /// The model's, plus `Forecaster::level_step`. When either changes, the lanes mean something
+  /// else.
+  std::uint16_t restarts = 0;
+  std::uint16_t blind = 0;  ///< 1 if the model lacked a strong value: see `Weights::is_blind`.
+  float r = 1;              ///< 1 in so many non-clicks has a forecast.
 };
 
 struct ExampleView {

@@ -147,6 +147,7 @@ void LogCheck::take_value(FieldTally& field, bool label, bool first) {
   const bool changed = std::exchange(field.previous, value) != value;
   if (own.size() < first_rows) own.insert(value);
   field.overlaps |= with_other;
+  field.unlike_clicks += label && !with_other && by_label_[0].sampled > 0 ? 1 : 0;
   field.recurs |= changed && known;
   field.runs += changed ? 1 : 0;
   field.repeats += first && known ? 1 : 0;
@@ -250,6 +251,12 @@ std::vector<std::string> LogCheck::judge_fields() const {
       warnings.push_back(fmt::format(
           "{0} gives the label away: no value of it has both clicks and non-clicks. Unless a query "
           "will know it, add --ignore {0}",
+          excerpt(name)));
+    } else if (field.by_label[0].size() == 1 && field.unlike_clicks >= 2 * enough_of_each &&
+               by_label_[0].sampled >= by_label_[1].sampled) {
+      warnings.push_back(fmt::format(
+          "{0} gives some clicks away: all non-clicks have one value of it, and only clicks have "
+          "others. Unless a query will know it, add --ignore {0}",
           excerpt(name)));
     }
   }

@@ -76,7 +76,9 @@ class LogCheck {
     std::uint64_t previous = 0;
     std::array<Values, 2> by_label;
     bool overlaps = false;  ///< Some value has come with both labels.
-    bool recurs = false;    ///< Some value has come again after another.
+    std::uint64_t unlike_clicks =
+        0;                ///< Those whose value no non-click had had, though some had come.
+    bool recurs = false;  ///< Some value has come again after another.
     std::uint64_t runs = 0;
     std::uint64_t repeats = 0;  ///< First rows whose value had come before.
     bool all_times = true;

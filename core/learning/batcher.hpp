@@ -33,7 +33,7 @@ class Batcher {
       return flaw;
     }
     event_.serial = serial_;
-    if (!is_plain_ || !event_.labelled()) return distribute(source);
+    if (!is_plain_ || !event_.labelled() || !event_.labels.empty()) return distribute(source);
     Verdict verdict = first_.add(event_, source, batch_);
     if (verdict) [[unlikely]]
       count(*verdict);

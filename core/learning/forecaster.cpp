@@ -1,12 +1,15 @@
 #include "core/learning/forecaster.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace clickodds {
 
 const Forecast* Forecaster::of_impression(const Features& features) {
   if (!state_.model.trained()) return nullptr;
-  return &(forecast_ = state_.model.weights().forecast(features, *work_));
+  forecast_ = state_.model.weights().forecast(features, *work_);
+  forecast_.restarts += level_step();
+  return &forecast_;
 }
 
 const Forecast* Forecaster::look_back(const ExampleView& view) {
@@ -26,6 +29,7 @@ const Forecast* Forecaster::look_back(const ExampleView& view) {
   if (!view.example.label() && !is_one_in(r, state_.weigher.by_label[0].count)) return nullptr;
   forecast_ = then->weights().forecast(view.features.alone(), *work_);
   forecast_.r = static_cast<float>(r);
+  forecast_.restarts += level_step();
   if (!past.has_met_the_feed()) forecast_.restarts = Forecast::no_judge;
   return &forecast_;
 }
@@ -54,6 +58,36 @@ std::optional<float> Forecaster::logit_of_probe(const Features& features) {
   const Weights served = is_late ? past.known()->weights() : model.weights();
   served.prefetch(features);
   return served.forecast(features.alone(), *work_).z;
+}
+
+/// When the early share of an attribution window is learned, the model's level moves, and the
+/// forecasts that wait are off by as much. This changes whenever that share has moved by an eighth.
+std::uint16_t Forecaster::level_step() const {
+  const Attribution& attribution = state_.joiner.attribution;
+  if (!attribution.on()) return 0;
+  // A double's exponent and first three mantissa bits, read together, count those steps.
+  return std::bit_cast<std::uint64_t>(attribution.groups[Attribution::first].share) >> 49;
+}
+
+bool Forecaster::is_of_these_lanes(const Forecast& forecast) const {
+  return forecast.restarts == static_cast<std::uint16_t>(state_.model.head.restarts + level_step());
+}
+
+/// The errors on a new campaign come all together, and then stop. Shares that learned from them
+/// would go on shrinking p towards the usual rate long after the campaign is known. That is right
+/// only where many bids are blind.
+bool Forecaster::is_fair_judge(const Forecast& forecast) const {
+  constexpr float many = 0.25F;
+  return is_of_these_lanes(forecast) &&
+         (forecast.blind == 0 || state_.model.head.blind_share > many);
+}
+
+void Forecaster::count_click(const Forecast& forecast) {
+  constexpr float remembered_clicks = 4000;
+  if (!is_of_these_lanes(forecast)) return;
+  ModelHead& head = state_.model.head;
+  head.blind_share += ((forecast.blind != 0 ? 1.0F : 0.0F) - head.blind_share) /
+                      std::min(static_cast<float>(head.clicks + 1), remembered_clicks);
 }
 
 }  // namespace clickodds

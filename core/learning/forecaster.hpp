@@ -29,7 +29,15 @@ class Forecaster {
   /// By the weights of a label delay ago. Empty while those cannot stand for the model.
   std::optional<float> logit_of_probe(const Features& features);
 
+  /// Whether the forecast may teach the shares of the lanes.
+  [[nodiscard]] bool is_fair_judge(const Forecast& forecast) const;
+  /// Call for each click that is learned with a forecast, to follow how many were blind.
+  void count_click(const Forecast& forecast);
+
  private:
+  [[nodiscard]] std::uint16_t level_step() const;
+  [[nodiscard]] bool is_of_these_lanes(const Forecast& forecast) const;
+
   State& state_;
   Forecast forecast_;
   std::unique_ptr<Workspace> work_ = std::make_unique<Workspace>();

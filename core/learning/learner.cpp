@@ -4,28 +4,6 @@
 #include <cmath>
 
 namespace clickodds {
-namespace {
-
-bool is_of_these_lanes(const Forecast& forecast, const ModelHead& head) {
-  return forecast.restarts == static_cast<std::uint16_t>(head.restarts);
-}
-
-/// Whether a forecast may teach the shares. The errors on a new campaign come all together, and
-/// then stop. Shares that learned from them would go on shrinking p towards the usual rate long
-/// after the campaign is known. That is right only where many bids are blind.
-bool is_fair_judge(const Forecast& forecast, const ModelHead& head) {
-  constexpr float many = 0.25F;
-  return is_of_these_lanes(forecast, head) && (forecast.blind == 0 || head.blind_share > many);
-}
-
-void count_blind_click(const Forecast& forecast, ModelHead& head) {
-  constexpr float remembered_clicks = 4000;
-  if (!is_of_these_lanes(forecast, head)) return;
-  head.blind_share += ((forecast.blind != 0 ? 1.0F : 0.0F) - head.blind_share) /
-                      std::min(static_cast<float>(head.clicks + 1), remembered_clicks);
-}
-
-}  // namespace
 
 void Learner::apply(const Batch& batch, const FeatureStore& features) {
   Counts& counts = state_.counts;
@@ -240,9 +218,9 @@ void Learner::learn(const ExampleView& view, const Score& score, const Target& t
     as_served.r = static_cast<std::uint32_t>(view.forecast->r);
   }
   if (model.cross_search) model.cross_search->pass(delays_since_last(view));
-  const bool can_judge = view.forecast != nullptr ? is_fair_judge(*view.forecast, model.head)
+  const bool can_judge = view.forecast != nullptr ? forecaster_.is_fair_judge(*view.forecast)
                                                   : state_.label_delay.length == 0;
-  if (view.forecast != nullptr && target.label) count_blind_click(*view.forecast, model.head);
+  if (view.forecast != nullptr && target.label) forecaster_.count_click(*view.forecast);
   if (trainer_.learn(target, can_judge ? &as_served : nullptr)) {
     model.start_afresh();
     ++state_.counts.restarts;

@@ -3,10 +3,22 @@
 #include <fmt/ranges.h>
 
 #include <ranges>
+#include <utility>
 
 #include "core/base/text.hpp"
 
 namespace clickodds {
+namespace {
+
+/// For a model of another outcome than the one that the sender has thinned by. To it, a kept event
+/// stands for the dropped ones.
+void weigh_for_thinning(Event& event, bool was_thinned, double upstream_r) {
+  if (was_thinned) event.weight = std::min(event.weight * upstream_r, max_multiplier);
+  event.upstream_r = 1;
+  event.label_delay = 0;
+}
+
+}  // namespace
 
 Outcomes Outcomes::of(const ModelRole& role) {
   Outcomes outcomes{role.outcome};
@@ -43,10 +55,30 @@ void Outcomes::take_label(Event& event) const {
   event.kind = label->value == Label::Value::yes ? EventKind::positive : EventKind::negative;
 }
 
+/// A line shows that it is of that stream by naming the model's outcome. One without the given
+/// outcome need not name it.
+void Outcomes::set_former_label_aside(Event& event, std::vector<Label>& store) const {
+  const Label* former = event.find_label(former_label);
+  const bool gives_label = former_label_is_given && event.labelled() && former == nullptr;
+  if (event.find_label(of_label) == nullptr && !gives_label) return;
+  if (event.labelled()) {
+    store.assign(event.labels.begin(), event.labels.end());
+    const bool yes = std::exchange(event.kind, EventKind::impression) == EventKind::positive;
+    former = &store.emplace_back(former_label, yes ? Label::Value::yes : Label::Value::no);
+    event.labels = store;
+  }
+  if (former == nullptr) return;
+  weigh_for_thinning(event, former->value == Label::Value::no, event.upstream_r.value_or(1));
+  event.served_p = 0;
+}
+
 Verdict Outcomes::read_label(const Event& event, std::string_view outcome,
                              std::optional<bool>& label) const {
   if (outcome == of_label && event.labelled()) {
     label = event.kind == EventKind::positive;
+    const Label* const named = event.find_label(outcome);
+    if (named != nullptr && named->value == (*label ? Label::Value::no : Label::Value::yes))
+      return reject(Cause::label, "label is about {0}, but labels.{0} says otherwise", outcome);
   } else if (const Label* const found = event.find_label(outcome)) {
     if (found->value == Label::Value::unreadable)
       return reject(Cause::label, "the label for {} must be 1, 0 or -1", outcome);
@@ -97,11 +129,7 @@ Verdict Outcomes::read_as(const ModelRole& role, bool joins, double upstream_r, 
   if (passed_over) return {};
 
   if (role.outcome != of_label) {
-    // To this model the thinning is not by its label, so a kept event stands for the dropped ones.
-    if (event.kind == EventKind::negative)
-      event.weight = std::min(event.weight * upstream_r, max_multiplier);
-    event.upstream_r = 1;
-    event.label_delay = 0;
+    weigh_for_thinning(event, event.kind == EventKind::negative, upstream_r);
   } else if (!role.is_default()) {
     event.upstream_r = upstream_r;
   }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/base/rejection.hpp"
 #include "core/features/event.hpp"
@@ -28,7 +29,11 @@ struct ModelRole {
 /// What the lines of one stream mean to each of its models.
 struct Outcomes {
   std::string of_label{click_outcome};  ///< The default model's, which `label` is about.
-  NameSet known{of_label};              ///< Those that any model predicts or is given.
+  NameSet known{of_label};              ///< Those that any model predicts or is given, or did.
+  /// For a default model that was a named one of a stream: what `label` was about there, if that is
+  /// another outcome. Logs of that stream still have it so.
+  std::string former_label;
+  bool former_label_is_given = false;
 
   /// For a stream whose default model has this role, before any others are added.
   static Outcomes of(const ModelRole& role);
@@ -46,6 +51,10 @@ struct Outcomes {
 
   /// Moves the default model's outcome from the event's `labels` to its kind.
   void take_label(Event& event) const;
+
+  /// Call before that for a line of a log. If its `label` is the former one, this moves it among
+  /// the `labels`, which then lie in `store`.
+  void set_former_label_aside(Event& event, std::vector<Label>& store) const;
 
  private:
   Verdict read_late(const ModelRole& role, bool joins, Event& event, bool& passed_over) const;

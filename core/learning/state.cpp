@@ -51,7 +51,17 @@ State* State::find(std::string_view name) {
 Outcomes State::outcomes() const {
   Outcomes all = Outcomes::of(role);
   for (const State& other : named) all.add(other.role);
+  if (!stream) return all;
+  all.known.insert(stream->known.begin(), stream->known.end());
+  if (stream->of_label != role.outcome) all.former_label = stream->of_label;
+  all.former_label_is_given = !role.given.empty() && role.given == all.former_label;
   return all;
+}
+
+void State::remember_outcomes() {
+  if (named.empty()) return;
+  const Outcomes now{role.outcome, outcomes().known};
+  for (State* one : models()) one->stream = now;
 }
 
 bool State::is_in_contest(std::string_view name) const {

@@ -104,6 +104,9 @@ struct State {
   Joiner joiner;
   Positions positions;
   ModelRole role;
+  /// What the lines of its stream have meant. They go on meaning that when a model is deleted, and
+  /// in a file of this model alone. Empty while it has been the stream's only model.
+  std::optional<Outcomes> stream;
   Contest contest;         ///< With the model that it is `from`.
   std::list<State> named;  ///< In the order in which they were added.
 
@@ -114,6 +117,8 @@ struct State {
   [[nodiscard]] State* find(std::string_view name);
   [[nodiscard]] const State* find(std::string_view name) const;
   [[nodiscard]] Outcomes outcomes() const;
+  /// Brings the `stream` of each model up to date. Call when one has been added.
+  void remember_outcomes();
   /// Whether the model of that name is a copy, or has one.
   [[nodiscard]] bool is_in_contest(std::string_view name) const;
   /// Its counts, with the impressions that the joiner has dropped.

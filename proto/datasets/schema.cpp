@@ -75,15 +75,27 @@ bool Schema::has_column(std::span<const std::string_view> names, std::string_vie
 }
 
 void Schema::require_columns(std::span<const std::string_view> names) const {
-  const bool of_impressions =
-      expected_.joins_files && options_.label.empty() && has_ids_ && is_among("ts", names);
-  if (!options_.labels_unused && !of_impressions && !has_column(names, label_)) {
+  const bool has_times = options_.label.empty() && has_ids_ && is_among("ts", names);
+  const auto is_outcome = [&](std::string_view name) {
+    return options_.label.empty() && has_several_outcomes() &&
+           is_among(name, expected_.outcomes.known);
+  };
+  if (!options_.labels_unused && !(has_times && expected_.joins_files) &&
+      !has_column(names, label_) && std::ranges::none_of(names, is_outcome)) {
     throw UsageError(
-        "no column is named {}; the columns are {}. {} If that row is not a header, add --columns, "
-        "--no-header or --format criteo. A report of counts is for fit",
-        label_, list_some(names),
+        "no column is named {}; the columns are {}. {} {}", label_, list_some(names),
         names.size() == 1 ? "Name what is between them with --delimiter, or the label with --label."
-                          : "Name the label with --label.");
+                          : "Name the label with --label.",
+        has_times ? "A table of impressions is for train or evaluate with --join-window, beside a "
+                    "file of its clicks"
+                  : "If that row is not a header, add --columns, --no-header or --format criteo. A "
+                    "report of counts is for fit");
+  }
+  if (has_times && expected_.joins_files && names.size() == 2 && !lists_outcomes_ &&
+      is_among("id", names)) {
+    throw UsageError(
+        "the table has only id and ts, which may be impressions or clicks. If they are clicks, "
+        "name the column of ids click");
   }
   if (!options_.weight.empty() && !has_column(names, options_.weight)) {
     throw UsageError("no column is named {}; the columns are {}", options_.weight,
@@ -95,22 +107,41 @@ void Schema::require_columns(std::span<const std::string_view> names) const {
   }
 }
 
-void Schema::open(std::span<const std::string_view> names, bool complete, const Remark& remark) {
-  earlier_.merge(described_);
+void Schema::find_label(std::span<const std::string_view> names) {
+  const Outcomes& outcomes = expected_.outcomes;
+  const bool is_of_former_stream =
+      !outcomes.former_label.empty() && is_among(outcomes.of_label, names);
+  const std::string& outcome = is_of_former_stream ? outcomes.former_label : outcomes.of_label;
   label_ = options_.label;
-  const std::string& outcome = expected_.outcomes.of_label;
   if (label_.empty() && outcome != click_outcome)
     label_ = is_among(outcome, names) ? outcome : "label";
   for (const std::string_view usual : usual_labels) {
     if (label_.empty() && is_among(usual, names) && find_field(usual) == nullptr) label_ = usual;
   }
   if (label_.empty()) label_ = usual_labels[0];
+}
+
+/// A file may have nothing but late outcomes, whose impressions are in another.
+void Schema::find_late_outcomes(std::span<const std::string_view> names) {
   has_ids_ = is_among("id", names);
-  for (const std::string_view spelling : click_spellings) {
-    if (names.size() != 2 || !is_among("ts", names) || !is_among(spelling, names)) continue;
-    label_ = spelling;  // A file of nothing but clicks, whose impressions are in another.
+  lists_outcomes_ = false;
+  if (!is_among("ts", names) || names.size() != (has_ids_ && expected_.joins_files ? 3 : 2)) return;
+  for (const std::string_view name : names) {
+    const std::string* const outcome = find_spelling(expected_.outcomes.known, name);
+    const bool is_label = has_ids_ && same_word(name, label_);
+    if (outcome == nullptr && !is_label && !is_among(name, click_spellings)) continue;
+    label_ = outcome != nullptr ? *outcome : name;
+    lists_outcomes_ =
+        expected_.joins_files || (outcome != nullptr && *outcome != expected_.outcomes.of_label);
     has_ids_ = true;
+    return;
   }
+}
+
+void Schema::open(std::span<const std::string_view> names, bool complete, const Remark& remark) {
+  earlier_.merge(described_);
+  find_label(names);
+  find_late_outcomes(names);
   has_envelope_ = names.size() == 2 && names[0] == "schema" && names[1] == "payload";
   const bool of_late_outcomes = is_among("outcome", names) && names.size() <= 3 && has_ids_;
   if (complete && !of_late_outcomes) require_columns(names);
@@ -187,6 +218,7 @@ Verdict Schema::read(const Column& column, std::string_view text, Event& event) 
 }
 
 void Schema::add_label(const std::string& outcome, std::string_view text, Event& event) {
+  if (means_missing(text)) return;
   if (event.labels.empty()) labels_.clear();
   last_label_text_ = text;
   if (is_among(text, yes_words)) text = "1";
@@ -213,6 +245,15 @@ bool Schema::take_late_outcome(Event& event) const {
   event.terms = {};
   event.labels = {};
   return true;
+}
+
+/// As `Event::outcome` has it.
+std::string_view Schema::late_outcome_under(std::string_view column) const {
+  if (same_word(column, conversion_outcome)) return {};
+  if (same_word(column, click_outcome)) return click_outcome;
+  const Outcomes& outcomes = expected_.outcomes;
+  const std::string* const known = find_spelling(outcomes.known, column);
+  return known != nullptr ? *known : outcomes.of_label;
 }
 
 void Schema::split_lists(std::vector<Term>& terms) {
@@ -247,7 +288,7 @@ Verdict Schema::finish(std::string_view label, std::vector<Term>& terms, Event& 
   if (options_.labels_unused) return {};
   const auto is_click_for = [&](std::string_view id, std::string_view column) {
     event.kind = EventKind::click;
-    if (same_word(column, conversion_outcome)) event.outcome = {};
+    event.outcome = late_outcome_under(column);
     event.id = category_name(id);
     event.terms = {};
     return Verdict{};
@@ -255,6 +296,16 @@ Verdict Schema::finish(std::string_view label, std::vector<Term>& terms, Event& 
   const auto present = [](const Term& term) { return term.x != 0; };
   const bool may_be_click = has_ids_ && event.id.empty();
   label = trimmed(label);
+  if (options_.positive.empty() && means_missing(label)) label = {};
+  if (lists_outcomes_ && !label.empty() && std::ranges::none_of(event.terms, present)) {
+    if (event.id.empty()) return is_click_for(label, label_);
+    if (auto rejection = read_label_word(label, event)) return rejection;
+    if (event.kind == EventKind::positive) return is_click_for(event.id, label_);
+    return reject(Cause::label,
+                  "a table of only id, ts and {0} lists the impressions that had that outcome, so "
+                  "it needs no row whose {0} is {1}",
+                  label_, excerpt(label));
+  }
   if (label.empty()) {
     if (take_late_outcome(event)) return {};
     has_impressions_ |= !event.id.empty();
@@ -262,8 +313,9 @@ Verdict Schema::finish(std::string_view label, std::vector<Term>& terms, Event& 
     const Term& only = *std::ranges::find_if(event.terms, present);
     return is_among(only.field, click_spellings) ? is_click_for(only.value, only.field) : Verdict{};
   }
-  if (!may_be_click || !is_among(label_, click_spellings) ||
-      std::ranges::any_of(event.terms, present)) {
+  const bool may_hold_ids =
+      is_among(label_, click_spellings) || expected_.outcomes.known.contains(label_);
+  if (!may_be_click || !may_hold_ids || std::ranges::any_of(event.terms, present)) {
     return read_label_word(label, event);
   }
   // Among impressions even 1 is an id.
@@ -280,8 +332,11 @@ Verdict Schema::read_label_word(std::string_view text, Event& event) {
   if (!read_label(text, event)) return {};
   return reject(Cause::label,
                 "the label must be 1, 0, -1, yes, no, true or false, not {}; --positive names "
-                "another word for a click",
-                excerpt(text));
+                "another word for a click{}",
+                excerpt(text),
+                expected_.joins_files
+                    ? ". If it is an impression's id, the table must have no other column but ts"
+                    : "");
 }
 
 /// Without --negative, the first other label is the negative one. A third is more often a slip

@@ -84,10 +84,13 @@ class Schema {
   [[nodiscard]] const std::string* find_field(std::string_view name) const;
   [[nodiscard]] bool has_column(std::span<const std::string_view> names,
                                 std::string_view wanted) const;
+  void find_label(std::span<const std::string_view> names);
+  void find_late_outcomes(std::span<const std::string_view> names);
   void require_columns(std::span<const std::string_view> names) const;
   [[nodiscard]] bool has_several_outcomes() const { return expected_.outcomes.known.size() > 1; }
   void add_label(const std::string& outcome, std::string_view text, Event& event);
   bool take_late_outcome(Event& event) const;
+  [[nodiscard]] std::string_view late_outcome_under(std::string_view column) const;
   void split_lists(std::vector<Term>& terms);
   Verdict read_named_label(std::string_view text, Event& event);
 
@@ -102,6 +105,7 @@ class Schema {
   bool has_envelope_ = false;    ///< Kafka Connect's, whose `schema` only describes its `payload`.
   bool has_ids_ = false;
   bool has_impressions_ = false;
+  bool lists_outcomes_ = false;  ///< Each row is a late outcome, for an impression of another file.
 };
 
 }  // namespace clickodds

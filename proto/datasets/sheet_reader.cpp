@@ -1,7 +1,6 @@
 #include "proto/datasets/sheet_reader.hpp"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 #include "core/base/failure.hpp"
@@ -15,13 +14,6 @@ namespace {
 
 /// For cells that may be lists.
 constexpr std::uint64_t lines_looked_at = 200;
-
-/// How R, Weka, databases and spreadsheets write a number that is not there.
-bool means_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 7> words = {"NA",   "N/A",  "#N/A", "?",
-                                                     "null", "None", "\\N"};
-  return is_among(cell, words);
-}
 
 /// What stands between the items of a cell such as `11^12` or `cars|deals`, or 0. Prose has commas
 /// and semicolons too, so those count only between numbers.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,13 @@ namespace clickodds {
 template <class Words>
 constexpr bool is_among(std::string_view word, const Words& words) {
   return std::ranges::any_of(words, [&](std::string_view other) { return same_word(word, other); });
+}
+
+/// How R, Weka, databases and spreadsheets write a number that is not there.
+inline bool means_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 8> words = {"NA",   "N/A",  "#N/A", "?",
+                                                     "null", "None", "\\N",  "NaN"};
+  return is_among(cell, words);
 }
 
 /// The runs of ASCII letters, split also where a capital follows a small letter.

@@ -216,6 +216,10 @@ void transfer(auto& io, Is<ModelRole> auto& r) {
   io(r.name, r.outcome, r.given, r.from, r.before_promotion);
 }
 
+void transfer(auto& io, Is<Outcomes> auto& o) {
+  io(o.of_label, o.known);
+}
+
 void transfer(auto& io, Is<Contest::Block> auto& b) {
   io(b.difference, b.events, b.clicks, b.click_rows);
 }

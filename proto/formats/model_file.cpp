@@ -144,6 +144,17 @@ void list_maturing(SectionWriter& section, const Joiner& joiner, Contents conten
   }
 }
 
+/// Whether a file needs the state's `stream`, which is mostly what its models' roles imply.
+bool says_more_than_roles(const State& state, bool alone) {
+  if (!state.stream) return false;
+  Outcomes implied = Outcomes::of(state.role);
+  for (const State& other : state.named) {
+    if (!alone) implied.add(other.role);
+  }
+  return state.stream->of_label != implied.of_label ||
+         !std::ranges::includes(implied.known, state.stream->known);
+}
+
 void list_state(SectionWriter& section, const State& state, Contents contents) {
   const bool alone = contents == Contents::one_model;
   const ModelRole role =
@@ -151,6 +162,8 @@ void list_state(SectionWriter& section, const State& state, Contents contents) {
   const std::uint32_t number = alone ? 0 : state.joiner.number;
   section("settings", Need::required, state.model.features(), state.model.optimizer());
   section.when(role != ModelRole{} || number != 0, "role", Need::required, role, number);
+  section.when(role.is_default() && says_more_than_roles(state, alone), "outcomes", Need::optional,
+               state.stream);
   section.when(!role.from.empty(), "contest", Need::optional, state.contest);
   list_sections(section, state.model);
   list_learned(section, state);
@@ -198,6 +211,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
         list_sections(section, state->model);
       }
       if (Reader* const role = section.open("role")) read_role(*role, *state, contents);
+      section("outcomes", Need::optional, state->stream);
       section("contest", Need::optional, state->contest);
       if (Reader* const nested = read_named ? section.open(named_model_section) : nullptr)
         read_named(*nested, *state);
@@ -231,11 +245,24 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
 void check_read_state(Reader& in, const State& state) {
   in.require(std::isfinite(state.model.weights().bias()), "a bias that is not finite");
   check_role(state.role);
+  if (state.stream) {
+    in.require(state.stream->known.contains(state.stream->of_label), "a label of no outcome");
+    for (const std::string& outcome : state.stream->known) check_role({.outcome = outcome});
+  }
   state.check(state.settings());
 }
 
+/// Of a named model that is left out, its outcome still says what the stream's lines mean.
+void skip_named_model(Reader& in, State& state) {
+  if (!state.stream) state.stream = Outcomes::of(state.role);
+  read_sections(in, [&](SectionReader& section) {
+    if (Reader* const role = section.open("role")) state.stream->add(role->take<ModelRole>());
+    section.skip();
+  });
+}
+
 void read_named_model(Reader& in, State& state, Contents contents) {
-  if (contents == Contents::one_model) return in.skip_to_end();
+  if (contents == Contents::one_model) return skip_named_model(in, state);
   four_lanes::Table unused;
   State other = read_sections_of_state(in, state.joiner.spools(0), contents, unused);
   check_read_state(in, other);

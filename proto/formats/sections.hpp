@@ -68,6 +68,12 @@ class SectionReader {
     return name == name_ ? &in_ : nullptr;
   }
 
+  /// Passes over what is left of the section, even if it is required.
+  void skip() {
+    in_.skip_to_end();
+    known_ = true;
+  }
+
   [[nodiscard]] bool known() const { return known_; }
 
  private:

@@ -72,7 +72,7 @@ void read_labelled(LogReader& reader, const JoinOptions& options,
 
   if (options.window > 0) reader.merge_by_time(options.window / 4);
   joiner.horizon.listen("the input", /*expected=*/false, joiner.clock, joiner.window);
-  const Outcomes outcomes = Outcomes::of(role);
+  const Outcomes& outcomes = reader.outcomes();
   reader.for_each([&](Event& event) -> Verdict {
     // A late outcome of another name is for another model.
     bool passed_over = event.kind == EventKind::click && !event.outcome.empty() &&

@@ -10,6 +10,7 @@ LiveState::LiveState(State state, std::uint64_t ready_after)
 }
 
 void LiveState::adopt_models() {
+  state_.remember_outcomes();
   std::vector<Roster<LiveModel>::Entry> next;
   for (State& other : state_.named) {
     std::shared_ptr<LiveModel> model = roster_.find(other.role.name);

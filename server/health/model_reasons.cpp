@@ -174,11 +174,13 @@ void check_unmatched_clicks(std::uint64_t unmatched, std::uint64_t matched, Reas
   constexpr double tolerance = 0.2;
   const double share = static_cast<double>(unmatched) / static_cast<double>(unmatched + matched);
   if (unmatched < enough || share <= tolerance) return;
-  reasons.push_back({Trouble::unmatched_clicks,
-                     fmt::format("{} of the clicks name no impression that has come. If their ids "
-                                 "are spelled otherwise than the impressions', p is too low by as "
-                                 "much. Compare the ids, and see that all impressions are sent.",
-                                 percent_text(share))});
+  reasons.push_back(
+      {Trouble::unmatched_clicks,
+       fmt::format("{} of the clicks name no impression that has come. If their ids "
+                   "are spelled otherwise than the impressions', p is too low by as "
+                   "much. Compare the ids, and see that all impressions are sent, and that any "
+                   "outcome which the model is given comes within the join window.",
+                   percent_text(share))});
 }
 
 }  // namespace

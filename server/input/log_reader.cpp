@@ -104,9 +104,10 @@ bool LogReader::take_hashed(Event& event, std::size_t skim_bytes) {
 }
 
 void LogReader::complete(Event& event, bool accepted) {
-  schema_.expected().outcomes.take_label(event);
-  unlabelled_ = accepted && event.kind == EventKind::impression && !(event.ts && !event.id.empty());
   if (!event.upstream_r && options_.upstream_r != 1) event.upstream_r = options_.upstream_r;
+  if (!outcomes().former_label.empty()) outcomes().set_former_label_aside(event, labels_);
+  outcomes().take_label(event);
+  unlabelled_ = accepted && event.kind == EventKind::impression && !(event.ts && !event.id.empty());
 }
 
 void LogReader::reject_row(const Rejection& rejection) {

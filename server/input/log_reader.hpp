@@ -83,6 +83,7 @@ class LogReader {
   /// Call before the first row.
   void expect_outcomes(Outcomes outcomes) { schema_.expected().outcomes = std::move(outcomes); }
 
+  [[nodiscard]] const Outcomes& outcomes() const { return schema_.expected().outcomes; }
   [[nodiscard]] const RowReader& current() const { return *rows_; }
   [[nodiscard]] const std::string& file_name() const { return file_name_; }
   /// How many files have been opened, which tells when a new one has begun.
@@ -111,6 +112,7 @@ class LogReader {
   std::string file_name_;
   std::unique_ptr<InputFile> file_;
   std::unique_ptr<RowReader> rows_;
+  std::vector<Label> labels_;  ///< The row's, if one has been added.
   bool unlabelled_ = false;  ///< The row has no label, nor the time that an impression would have.
 };
 

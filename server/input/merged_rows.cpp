@@ -22,8 +22,11 @@ struct KeptEvent {
     };
     for (const Term& term : event.terms)
       terms.push_back({keep(term.field), keep(term.value), term.x});
+    for (const Label& label : event.labels) labels.push_back({keep(label.outcome), label.value});
     event.id = keep(event.id);
+    event.outcome = keep(event.outcome);
     event.terms = terms;
+    event.labels = labels;
     event.layout = {};
   }
 
@@ -31,6 +34,7 @@ struct KeptEvent {
   std::uint64_t line;
   std::deque<std::string> texts;
   std::vector<Term> terms;
+  std::vector<Label> labels;
 };
 
 }  // namespace
