@@ -68,7 +68,9 @@ void FeedCheck::find_unmatched(const Encoder& encoder, std::vector<Notice>& noti
     const std::string_view flag = named.flag;
     const std::string& name = named.name;
     const auto is_named = [&](const std::string& field) {
-      return field == name || (flag == "--ignore" && is_within(field, name));
+      return field == name ||
+             ((flag == "--ignore" || (flag == "--training-only" && encoder.settings().flatten)) &&
+              is_within(field, name));
     };
     if (std::ranges::any_of(fields, is_named)) continue;
     // A model that has been in use may well ignore a field that is no longer sent.

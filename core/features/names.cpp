@@ -1,6 +1,9 @@
 #include "core/features/names.hpp"
 
+#include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+
+#include "core/features/spelling.hpp"
 
 namespace clickodds {
 
@@ -84,6 +87,16 @@ FieldId field_id(const NameList::Name& name, const NameSet& fields) {
     if (fields.contains(a) && fields.contains(b)) return cross_id(field_id(a), field_id(b));
   }
   return no_field;
+}
+
+NameSet training_only_fields(const FeatureSettings& settings, const NameList& names) {
+  NameSet fields = settings.training_only;
+  if (!settings.flatten || fields.empty()) return fields;
+  for (const std::string& field : names.fields()) {
+    const auto holds_it = [&](const std::string& named) { return is_within(field, named); };
+    if (std::ranges::any_of(settings.training_only, holds_it)) fields.insert(field);
+  }
+  return fields;
 }
 
 }  // namespace clickodds

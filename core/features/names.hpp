@@ -70,4 +70,7 @@ struct NameList {
 /// The id of a name's field or cross. `fields` are the names of the model's fields.
 FieldId field_id(const NameList::Name& name, const NameSet& fields);
 
+/// The fields that are training-only. When flattening, they include those within a named one.
+NameSet training_only_fields(const FeatureSettings& settings, const NameList& names);
+
 }  // namespace clickodds

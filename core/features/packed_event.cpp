@@ -18,6 +18,8 @@ struct PackedTerm {
 
 /// No value is this long, so it marks a Label: its outcome is the field, and its value is x.
 constexpr std::uint16_t label_mark = UINT16_MAX;
+/// In place of `upstream_r`. A click without one may still borrow that of the non-clicks.
+constexpr float not_given = 0;
 
 }  // namespace
 
@@ -43,7 +45,7 @@ Verdict EventPacker::pack(const Event& event, ExampleView& packed) {
   }
   stamp_ = {.id = hash_text(event.id), .ts = event.ts.value_or(NAN)};
   packed = {.example = {.weight = static_cast<float>(event.weight),
-                        .upstream_r = static_cast<float>(event.upstream_r.value_or(1)),
+                        .upstream_r = static_cast<float>(event.upstream_r.value_or(not_given)),
                         .kind = event.kind},
             .stamp = &stamp_,
             .note = note_};
@@ -68,9 +70,9 @@ Event EventPacker::unpack(const ExampleView& packed) {
   }
   Event event{.kind = packed.example.kind,
               .weight = packed.example.weight,
-              .upstream_r = packed.example.upstream_r,
               .terms = terms_,
               .labels = labels_};
+  if (packed.example.upstream_r != not_given) event.upstream_r = packed.example.upstream_r;
   if (!std::isnan(packed.stamp->ts)) event.ts = packed.stamp->ts;
   return event;
 }

@@ -61,7 +61,8 @@ std::optional<float> Forecaster::logit_of_probe(const Features& features) {
 }
 
 /// When the early share of an attribution window is learned, the model's level moves, and the
-/// forecasts that wait are off by as much. This changes whenever that share has moved by an eighth.
+/// forecasts that wait are off by as much. This number changes before that share has moved by an
+/// eighth.
 std::uint16_t Forecaster::level_step() const {
   const Attribution& attribution = state_.joiner.attribution;
   if (!attribution.on()) return 0;

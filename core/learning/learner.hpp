@@ -50,7 +50,7 @@ class alignas(128) Learner {
   Forecaster forecaster_{state_};
   Scorekeeper scorekeeper_;
   Gate gate_{state_};
-  Trainer trainer_{state_.model};
+  Trainer trainer_{state_.model, &state_.names};
   ValueExamples value_examples_;
 };
 

@@ -1,6 +1,8 @@
 #include "core/learning/revision.hpp"
 
 #include "core/base/failure.hpp"
+#include "core/features/fields.hpp"
+#include "core/learning/stand_ins.hpp"
 #include "core/model/successor.hpp"
 
 namespace clickodds {
@@ -61,6 +63,22 @@ void check_knows_mean_effects(const Model& model) {
       "more, or train a new one");
 }
 
+/// A setting that names a known field in another letter case would apply to nothing.
+void check_spellings(const State& state, const FeatureSettings& settings) {
+  const auto named_by = [](FeatureSettings one) {
+    for (NameSet* more : {&one.bucket, &one.numeric, &one.training_only, &one.spelling.exact})
+      one.ignore.merge(*more);
+    for (const auto& [a, b] : one.crosses) one.ignore.insert({a, b});
+    return one.ignore;
+  };
+  const NameSet earlier = named_by(state.model.features());
+  const FieldCache known(settings, state.names.fields());
+  for (const std::string& name : named_by(settings)) {
+    if (earlier.contains(name) || known.as_trained(name) == name) continue;
+    throw UsageError("the model has the field {} as {}: spell it so", name, known.as_trained(name));
+  }
+}
+
 NameList names_of_both(const NameList& first, const NameList& more) {
   NameList names = first.without_replaced();
   boost::unordered_flat_map<FeatureKey, bool> known;
@@ -86,6 +104,7 @@ Revision change_features(const State& state, const FeatureSettings& settings) {
   const FeatureSettings& old = state.model.features();
   settings.validate();
   check_monitored(state, settings);
+  check_spellings(state, settings);
   if (settings.bits < old.bits) {
     throw UsageError("the table cannot shrink from {} bits to {}: train a new model", old.bits,
                      settings.bits);
@@ -106,12 +125,12 @@ Revision change_features(const State& state, const FeatureSettings& settings) {
 Revision adopt_model(const State& state, State other) {
   check_monitored(state, other.model.features());
   Retirement retirement(state.model.features(), other.model.features(), state.names);
+  StandIns stand_ins(other, state.model.features());
   Revision revision{.model = std::move(other.model),
                     .names = names_of_both(other.names, retirement.kept)};
-  // Waiting events may lack fields of this model, which then count as absent.
   Forecast forecast;
   const Rewrite adapt = [&](ExampleView& view) {
-    view.features = retirement.strip(view.features);
+    view.features = stand_ins.add_to(retirement.strip(view.features));
     if (view.forecast != nullptr) {
       // It still says what was served, but nothing of this model's lanes.
       forecast = *view.forecast;
@@ -119,7 +138,8 @@ Revision adopt_model(const State& state, State other) {
       view.forecast = &forecast;
     }
   };
-  carry_waiting_events(state, revision, adapt, !retirement.retired.entries.empty());
+  carry_waiting_events(state, revision, adapt,
+                       !retirement.retired.entries.empty() || !stand_ins.empty());
   return revision;
 }
 

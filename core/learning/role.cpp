@@ -55,12 +55,12 @@ void Outcomes::take_label(Event& event) const {
   event.kind = label->value == Label::Value::yes ? EventKind::positive : EventKind::negative;
 }
 
-/// A line shows that it is of that stream by naming the model's outcome. One without the given
-/// outcome need not name it.
-void Outcomes::set_former_label_aside(Event& event, std::vector<Label>& store) const {
+void Outcomes::set_former_label_aside(Event& event, bool is_of_former_stream,
+                                      std::vector<Label>& store) const {
   const Label* former = event.find_label(former_label);
+  // A line without the given outcome need not name the model's.
   const bool gives_label = former_label_is_given && event.labelled() && former == nullptr;
-  if (event.find_label(of_label) == nullptr && !gives_label) return;
+  if (!is_of_former_stream && !gives_label) return;
   if (event.labelled()) {
     store.assign(event.labels.begin(), event.labels.end());
     const bool yes = std::exchange(event.kind, EventKind::impression) == EventKind::positive;

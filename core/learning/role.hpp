@@ -30,6 +30,7 @@ struct ModelRole {
 struct Outcomes {
   std::string of_label{click_outcome};  ///< The default model's, which `label` is about.
   NameSet known{of_label};              ///< Those that any model predicts or is given, or did.
+  NameSet remembered;  ///< Those of them that none does now. A field may have such a name.
   /// For a default model that was a named one of a stream: what `label` was about there, if that is
   /// another outcome. Logs of that stream still have it so.
   std::string former_label;
@@ -53,8 +54,10 @@ struct Outcomes {
   void take_label(Event& event) const;
 
   /// Call before that for a line of a log. If its `label` is the former one, this moves it among
-  /// the `labels`, which then lie in `store`.
-  void set_former_label_aside(Event& event, std::vector<Label>& store) const;
+  /// the `labels`, which then lie in `store`. A log shows that it `is_of_former_stream` by naming
+  /// the model's outcome.
+  void set_former_label_aside(Event& event, bool is_of_former_stream,
+                              std::vector<Label>& store) const;
 
  private:
   Verdict read_late(const ModelRole& role, bool joins, Event& event, bool& passed_over) const;

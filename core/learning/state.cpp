@@ -52,14 +52,16 @@ Outcomes State::outcomes() const {
   Outcomes all = Outcomes::of(role);
   for (const State& other : named) all.add(other.role);
   if (!stream) return all;
-  all.known.insert(stream->known.begin(), stream->known.end());
+  for (const std::string& outcome : stream->known) {
+    if (all.known.insert(outcome).second) all.remembered.insert(outcome);
+  }
   if (stream->of_label != role.outcome) all.former_label = stream->of_label;
   all.former_label_is_given = !role.given.empty() && role.given == all.former_label;
   return all;
 }
 
 void State::remember_outcomes() {
-  if (named.empty()) return;
+  if (named.empty() && !stream) return;
   const Outcomes now{role.outcome, outcomes().known};
   for (State* one : models()) one->stream = now;
 }

@@ -116,7 +116,7 @@ void inherit_fields(const Model& old, Model& next, const Retirement& retirement)
               static_cast<float>(history->second.mean / range.scale());
   });
   next.head.bias.shift(effect, next.prior_of_bias());
-  next.fields.mark_training_only(next.features().training_only);
+  next.fields.mark_training_only(training_only_fields(next.features(), retirement.kept));
 }
 
 }  // namespace

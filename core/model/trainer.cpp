@@ -110,7 +110,11 @@ bool Trainer::learn(const Target& target, const AsServed* as_served) {
     as_served = nullptr;
   }
   const bool meets_fields = work_->lookup.uses_shared() && model_.fields.has_room();
-  if (meets_fields) model_.fields.meet(features_, model_.features().training_only);
+  if (meets_fields) {
+    const FeatureSettings& settings = model_.features();
+    model_.fields.meet(features_, names_ != nullptr ? training_only_fields(settings, *names_)
+                                                    : settings.training_only);
+  }
   if (meets_fields || !model_.trained()) score(Features(features_));
   thinning_ = model_.thinning();
   if (model_.interactions) learn_interactions(target);

@@ -26,7 +26,8 @@ struct AsServed {
 /// from one event to the next that the result depends on. For the thread that changes the model.
 class Trainer {
  public:
-  explicit Trainer(Model& model) : model_(model) {}
+  /// The `names` of its features are needed only for training-only fields that hold others.
+  explicit Trainer(Model& model, const NameList* names = nullptr) : model_(model), names_(names) {}
 
   /// Interactions take several times as long as the rest. A rough score has their mean effect in
   /// their place, and must not be used to judge the model.
@@ -74,6 +75,7 @@ class Trainer {
   void note_changes();
 
   Model& model_;
+  const NameList* names_;
   std::unique_ptr<Workspace> work_ = std::make_unique<Workspace>();
   SlotLoop loop_;
   SlotLoop cross_loop_;

@@ -48,6 +48,8 @@ struct ExpectedFields {
   Outcomes outcomes;
   /// Then a file with `id` and `ts` may be of impressions whose clicks are in another.
   bool joins_files = false;
+  /// Then a file may list late outcomes, whose impressions come from elsewhere.
+  bool may_join = false;
 
   /// Adds the fields of another model. One is ignored only if both ignore it.
   void widen(const ExpectedFields& other);

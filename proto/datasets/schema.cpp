@@ -76,12 +76,8 @@ bool Schema::has_column(std::span<const std::string_view> names, std::string_vie
 
 void Schema::require_columns(std::span<const std::string_view> names) const {
   const bool has_times = options_.label.empty() && has_ids_ && is_among("ts", names);
-  const auto is_outcome = [&](std::string_view name) {
-    return options_.label.empty() && has_several_outcomes() &&
-           is_among(name, expected_.outcomes.known);
-  };
-  if (!options_.labels_unused && !(has_times && expected_.joins_files) &&
-      !has_column(names, label_) && std::ranges::none_of(names, is_outcome)) {
+  if (!options_.labels_unused && !(has_times && expected_.joins_files) && !is_of_former_stream_ &&
+      !has_column(names, label_)) {
     throw UsageError(
         "no column is named {}; the columns are {}. {} {}", label_, list_some(names),
         names.size() == 1 ? "Name what is between them with --delimiter, or the label with --label."
@@ -109,9 +105,9 @@ void Schema::require_columns(std::span<const std::string_view> names) const {
 
 void Schema::find_label(std::span<const std::string_view> names) {
   const Outcomes& outcomes = expected_.outcomes;
-  const bool is_of_former_stream =
-      !outcomes.former_label.empty() && is_among(outcomes.of_label, names);
-  const std::string& outcome = is_of_former_stream ? outcomes.former_label : outcomes.of_label;
+  is_of_former_stream_ = !outcomes.former_label.empty() && is_among(outcomes.of_label, names) &&
+                         !same_word(options_.label, outcomes.of_label);
+  const std::string& outcome = is_of_former_stream_ ? outcomes.former_label : outcomes.of_label;
   label_ = options_.label;
   if (label_.empty() && outcome != click_outcome)
     label_ = is_among(outcome, names) ? outcome : "label";
@@ -122,17 +118,18 @@ void Schema::find_label(std::span<const std::string_view> names) {
 }
 
 /// A file may have nothing but late outcomes, whose impressions are in another.
-void Schema::find_late_outcomes(std::span<const std::string_view> names) {
+void Schema::find_late_outcomes(std::span<const std::string_view> names, bool complete) {
   has_ids_ = is_among("id", names);
   lists_outcomes_ = false;
-  if (!is_among("ts", names) || names.size() != (has_ids_ && expected_.joins_files ? 3 : 2)) return;
+  if (!is_among("ts", names) || names.size() != (has_ids_ ? 3 : 2)) return;
   for (const std::string_view name : names) {
     const std::string* const outcome = find_spelling(expected_.outcomes.known, name);
     const bool is_label = has_ids_ && same_word(name, label_);
     if (outcome == nullptr && !is_label && !is_among(name, click_spellings)) continue;
-    label_ = outcome != nullptr ? *outcome : name;
-    lists_outcomes_ =
-        expected_.joins_files || (outcome != nullptr && *outcome != expected_.outcomes.of_label);
+    const bool is_another = outcome != nullptr && *outcome != expected_.outcomes.of_label;
+    lists_outcomes_ = complete && (expected_.may_join || is_another);
+    if (lists_outcomes_ || (!has_ids_ && !is_another))
+      label_ = outcome != nullptr ? *outcome : name;
     has_ids_ = true;
     return;
   }
@@ -141,7 +138,7 @@ void Schema::find_late_outcomes(std::span<const std::string_view> names) {
 void Schema::open(std::span<const std::string_view> names, bool complete, const Remark& remark) {
   earlier_.merge(described_);
   find_label(names);
-  find_late_outcomes(names);
+  find_late_outcomes(names, complete);
   has_envelope_ = names.size() == 2 && names[0] == "schema" && names[1] == "payload";
   const bool of_late_outcomes = is_among("outcome", names) && names.size() <= 3 && has_ids_;
   if (complete && !of_late_outcomes) require_columns(names);
@@ -176,7 +173,8 @@ Column Schema::describe(std::string_view name) {
   if (same_word(name, label_)) return as(Role::label);
   if (same_word(name, options_.weight)) return as(Role::weight);
   if (const std::string* const outcome = find_spelling(expected_.outcomes.known, name);
-      outcome != nullptr && has_several_outcomes())
+      outcome != nullptr && has_several_outcomes() &&
+      !(expected_.outcomes.remembered.contains(*outcome) && find_field(name) != nullptr))
     return {*outcome, Role::outcome};
   if (const std::string* const field = find_field(name)) {
     name = *field;
@@ -316,7 +314,11 @@ Verdict Schema::finish(std::string_view label, std::vector<Term>& terms, Event& 
   const bool may_hold_ids =
       is_among(label_, click_spellings) || expected_.outcomes.known.contains(label_);
   if (!may_be_click || !may_hold_ids || std::ranges::any_of(event.terms, present)) {
-    return read_label_word(label, event);
+    if (auto rejection = read_label_word(label, event)) return rejection;
+    if (!is_of_former_stream_) return {};
+    const bool yes = std::exchange(event.kind, EventKind::impression) == EventKind::positive;
+    add_label(expected_.outcomes.former_label, yes ? "1" : "0", event);
+    return {};
   }
   // Among impressions even 1 is an id.
   return has_impressions_ || read_label_word(label, event) ? is_click_for(label, label_)

@@ -85,7 +85,7 @@ class Schema {
   [[nodiscard]] bool has_column(std::span<const std::string_view> names,
                                 std::string_view wanted) const;
   void find_label(std::span<const std::string_view> names);
-  void find_late_outcomes(std::span<const std::string_view> names);
+  void find_late_outcomes(std::span<const std::string_view> names, bool complete);
   void require_columns(std::span<const std::string_view> names) const;
   [[nodiscard]] bool has_several_outcomes() const { return expected_.outcomes.known.size() > 1; }
   void add_label(const std::string& outcome, std::string_view text, Event& event);
@@ -103,6 +103,7 @@ class Schema {
   std::vector<Label> labels_;    ///< Of the row in hand.
   std::string last_label_text_;  ///< It may be the id of an impression.
   bool has_envelope_ = false;    ///< Kafka Connect's, whose `schema` only describes its `payload`.
+  bool is_of_former_stream_ = false;  ///< So its label is `Outcomes::former_label`.
   bool has_ids_ = false;
   bool has_impressions_ = false;
   bool lists_outcomes_ = false;  ///< Each row is a late outcome, for an impression of another file.

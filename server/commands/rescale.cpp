@@ -57,7 +57,8 @@ class ScoreColumn {
     if (index_ >= cells.size())
       throw Failure("there is no column {}", wanted.empty() ? "1" : wanted);
     const std::string_view first = cells[index_];
-    has_header_ |= !first.empty() && !is_digit(first[0]) && !parse_number(first);
+    has_header_ |=
+        !first.empty() && !is_digit(first[0]) && !parse_number(first) && !means_missing(first);
     width_ = cells.size();
   }
 

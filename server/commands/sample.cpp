@@ -34,9 +34,14 @@ class LogCopy {
     if (std::exchange(file_count_, reader.file_count()) == reader.file_count()) return;
     const std::string_view header = reader.current().header();
     const std::string_view columns = content_of(header).text;
+    const Format format = format_of(reader.current());
     if (!columns_) {
       columns_ = columns;
+      format_ = format;
       write(header);
+    } else if (format != format_) {
+      throw Failure("{} does not have the first file's format: sample them one at a time",
+                    reader.file_name());
     } else if (columns != columns_) {
       throw Failure("{} does not have the first file's header: sample them one at a time",
                     reader.file_name());
@@ -51,16 +56,27 @@ class LogCopy {
   void commit() { out_.commit(); }
 
  private:
+  enum class Format : std::uint8_t { event_lines, flat_json, other };
+
+  static Format format_of(const RowReader& rows) {
+    if (rows.has_event_lines()) return Format::event_lines;
+    const bool is_json = rows.header().empty() && content_of(rows.row().raw).first_mark() == '{';
+    return is_json ? Format::flat_json : Format::other;
+  }
+
   OutputFile out_;
   std::size_t file_count_ = 0;
   std::optional<std::string> columns_;
+  Format format_ = Format::other;
 };
 
 /// Copies every click and 1 in r non-clicks: the ones that `train` keeps with the same seed.
 void run_sample(const SampleOptions& options) {
   options.sampling.validate();
   Sampler sampler{options.sampling};
-  LogReader reader(options.input, ExpectedFields::of(options.features.over()));
+  InputOptions input = options.input;
+  input.upstream_r = 1;  // So that a row has one only if it is its own.
+  LogReader reader(input, ExpectedFields::of(options.features.over()));
   LogCopy copy(options.out);
 
   double clicks = 0;
@@ -68,6 +84,12 @@ void run_sample(const SampleOptions& options) {
   double kept_negatives = 0;
   reader.for_each([&](const Event& event) -> Verdict {
     if (auto rejection = require_label(event)) return rejection;
+    if (event.upstream_r && sampler.r > 1) {
+      throw Failure(
+          "{}:{} has its own upstream_r, which a copy of the row would understate. Take it out of "
+          "the log and give --upstream-r, or thin with train -r",
+          reader.file_name(), reader.current().row().line);
+    }
     copy.follow(reader);
     const bool label = event.kind == EventKind::positive;
     ++(label ? clicks : negatives);

@@ -11,10 +11,6 @@ SavedModel::SavedModel(const std::string& path)
     : state_(load_model(path, {}, Contents::one_model)),
       expected_(ExpectedFields::of(settings(), state_.names)) {
   expected_.outcomes = state_.outcomes();
-  // A field of this model stays a field, even if another model has an outcome of that name.
-  std::erase_if(expected_.outcomes.known, [this](const std::string& name) {
-    return expected_.used.contains(name) && name != role().outcome && name != role().given;
-  });
   publish({.features = std::make_shared<FeatureSettings>(settings()),
            .fields = std::make_shared<NameSet>(expected_.used.begin(), expected_.used.end()),
            .weights = state_.model.weights(),

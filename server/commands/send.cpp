@@ -118,7 +118,9 @@ void send_rows(LogReader& reader, bool flatten, Producer& producer, StreamMap& m
 
 /// Returns when the daemon has acknowledged every line.
 void run_send(const SendOptions& options) {
-  LogReader reader(options.input, ExpectedFields::of(options.features.over()));
+  ExpectedFields expected = ExpectedFields::of(options.features.over());
+  expected.may_join = true;
+  LogReader reader(options.input, std::move(expected));
   StreamMap map;
   Producer producer(options.to, fresh_hello(options), options.retry_for,
                     [&](std::uint64_t line, std::string_view message) {

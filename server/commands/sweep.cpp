@@ -91,6 +91,7 @@ ModelOptions options_for(const FeatureTrial& trial, ModelOptions options) {
     return options;
   }
   features.ignore.push_back(name);
+  std::erase(features.training_only, name);
   std::erase_if(features.cross, [&](const std::string& cross) {
     return cross.starts_with(name + ':') || cross.ends_with(':' + name);
   });

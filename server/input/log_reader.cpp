@@ -59,7 +59,7 @@ auto LogReader::naming_file(auto read) {
 
 void LogReader::merge_by_time(double longest_step) {
   if (files_.size() < 2) return;
-  schema_.expected().joins_files = true;
+  schema_.expected().joins_files = schema_.expected().may_join = true;
   rows_ = naming_file(
       [&] { return std::make_unique<MergedRows>(files_, schema_, longest_step, file_name_); });
   file_count_ = files_.size();
@@ -79,6 +79,7 @@ bool LogReader::advance() {
     const std::string& path = files_[file_count_++];
     file_name_ = InputFile::name_of(path);
     rows_.reset();
+    is_of_former_stream_ = false;
     file_ = std::make_unique<InputFile>(path);
     const auto note = [this](const std::string& remark) {
       if (!options_.quiet) tell(fmt::format("{}: note: {}", file_name_, remark));
@@ -105,7 +106,10 @@ bool LogReader::take_hashed(Event& event, std::size_t skim_bytes) {
 
 void LogReader::complete(Event& event, bool accepted) {
   if (!event.upstream_r && options_.upstream_r != 1) event.upstream_r = options_.upstream_r;
-  if (!outcomes().former_label.empty()) outcomes().set_former_label_aside(event, labels_);
+  if (!outcomes().former_label.empty()) {
+    is_of_former_stream_ |= event.find_label(outcomes().of_label) != nullptr;
+    outcomes().set_former_label_aside(event, is_of_former_stream_, labels_);
+  }
   outcomes().take_label(event);
   unlabelled_ = accepted && event.kind == EventKind::impression && !(event.ts && !event.id.empty());
 }

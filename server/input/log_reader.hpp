@@ -112,7 +112,8 @@ class LogReader {
   std::string file_name_;
   std::unique_ptr<InputFile> file_;
   std::unique_ptr<RowReader> rows_;
-  std::vector<Label> labels_;  ///< The row's, if one has been added.
+  std::vector<Label> labels_;         ///< The row's, if one has been added.
+  bool is_of_former_stream_ = false;  ///< A row of this file has shown it.
   bool unlabelled_ = false;  ///< The row has no label, nor the time that an impression would have.
 };
 

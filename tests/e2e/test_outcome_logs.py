@@ -84,10 +84,38 @@ def test_the_file_of_a_named_model_reads_the_logs_of_its_stream(form, tmp_path):
         with Daemon("--model", tmp_path / "more") as daemon:
             assert daemon.predict(ad=1) == pytest.approx(chance, rel=0.06)
 
+    # A row whose win is unknown is passed over, whatever its click.
+    (gaps,) = write(tmp_path, gaps=form([(0, {"win": 1}), (1, {})] * 100, r=1))
+    judged = results("evaluate", gaps, "--model", tmp_path / "win")
+    assert (judged["events"], judged["clicks"]) == (100, 100)
+
     # In a log that does not name the model's outcome, the label is about that.
     (own,) = write(tmp_path, own="label,ad\n" + "1,1\n0,1\n" * 100)
     judged = results("evaluate", own, "--model", tmp_path / "win")
     assert judged["calibration"] == pytest.approx(1, abs=0.06)
+
+
+def test_a_field_may_have_the_name_of_another_models_outcome(tmp_path):
+    rows = [{"click": int(i % 4 == 0), "ad": 1, "win": 1 - i % 2} for i in range(2000)]
+    (log,) = write(tmp_path, log=as_csv(rows))
+    train(tmp_path, WIN_AND_BUY, log)
+    sliced = run("evaluate", log, "--model", tmp_path / "all.model", "--by", "win")
+    assert "win" in sliced.stdout
+
+    results("train", log, "--bits", 10, "--out", tmp_path / "first")
+    with Daemon("--model", tmp_path / "first") as daemon:
+        daemon.call("PUT", "/v1/models/win", {"outcome": "win"})
+        daemon.call("DELETE", "/v1/models/win")
+        (tmp_path / "second").write_bytes(daemon.model())
+    more = results("train", log, "--model", tmp_path / "second", "--out", tmp_path / "third")
+    assert {field["field"]: field["events"]["absent"] for field in more["fields"]}["win"] == 0
+
+
+def test_a_late_outcome_in_the_first_line_does_not_become_the_label(tmp_path):
+    rows = [{"ts": START + i, "ad": 1, "click": i % 4 // 3, "win": i % 2} for i in range(400)]
+    (log,) = write(tmp_path, log=as_json_lines([{"ts": START, "win": "x"}, *rows]))
+    stats = train(tmp_path, 'join-window = "1m"' + WIN_AND_BUY, log)
+    assert (stats["positives"], stats["models"]["win"]["positives"]) == (100, 200)
 
 
 def test_a_label_that_contradicts_its_outcome_is_rejected():
@@ -148,6 +176,11 @@ def test_a_table_lists_late_outcomes(header, row, model, tmp_path):
     assert {name: (own["learned"], own["positives"]) for name, own in found.items()} == {
         name: (1000, 200 if name == model else 0) for name in found
     }
+
+    with Daemon("--config", tmp_path / "config") as daemon:
+        run("send", files[1], "--to", daemon.events)
+        sent = stats_of(daemon, model)
+    assert (sent["click_lines"], sent["learned"]) == (200, 0)
 
 
 @pytest.mark.parametrize(
