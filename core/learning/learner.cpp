@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace clickodds {
 
@@ -41,6 +42,7 @@ void Learner::apply(const Batch& batch, const FeatureStore& features) {
 void Learner::take_names(const NameList& names) {
   constexpr std::size_t most_replacement_bytes = 8 << 20;
   state_.names.append(names);
+  trainer_.meet_names(std::exchange(has_applied_, true) ? names : state_.names);
   if (state_.names.replacement_bytes > most_replacement_bytes)
     state_.names = state_.names.without_replaced();
 }

@@ -50,7 +50,8 @@ class alignas(128) Learner {
   Forecaster forecaster_{state_};
   Scorekeeper scorekeeper_;
   Gate gate_{state_};
-  Trainer trainer_{state_.model, &state_.names};
+  Trainer trainer_{state_.model};
+  bool has_applied_ = false;  ///< Until then, the trainer has met none of the state's names.
   ValueExamples value_examples_;
 };
 

@@ -60,7 +60,8 @@ void Outcomes::set_former_label_aside(Event& event, bool is_of_former_stream,
   const Label* former = event.find_label(former_label);
   // A line without the given outcome need not name the model's.
   const bool gives_label = former_label_is_given && event.labelled() && former == nullptr;
-  if (!is_of_former_stream && !gives_label) return;
+  const bool awaits_label = !event.labelled() && former != nullptr;
+  if (!is_of_former_stream && !gives_label && !awaits_label) return;
   if (event.labelled()) {
     store.assign(event.labels.begin(), event.labels.end());
     const bool yes = std::exchange(event.kind, EventKind::impression) == EventKind::positive;

@@ -2,16 +2,18 @@
 
 #include <vector>
 
-#include "core/learning/state.hpp"
+#include "core/features/retirement.hpp"
+#include "core/model/field_table.hpp"
 
 namespace clickodds {
 
-/// Gives a waiting event a value of its own for each field and cross that a model expects, and that
-/// the settings which hashed the event did not make. Otherwise they would be learned as absent, and
-/// spoil what the model knows of events that really lack them.
+/// For events that wait while one model replaces another. They may have been hashed without a field
+/// or cross that the next model expects, and then get a value of their own for it. Otherwise they
+/// would teach `(absent)`, and spoil what that model knows of events that really lack it.
 class StandIns {
  public:
-  StandIns(const State& next, const FeatureSettings& hashed_by);
+  /// `retirement` is from the settings of the `old` model to those of the `next`.
+  StandIns(const FieldTable& old, const FieldTable& next, const Retirement& retirement);
 
   [[nodiscard]] bool empty() const { return singles_.empty() && crosses_.empty(); }
 
@@ -20,10 +22,11 @@ class StandIns {
 
  private:
   void append(const Features& features, std::size_t begin, std::size_t end,
-              std::span<const FieldId> missing);
+              std::span<const FieldId> wanted);
 
   std::vector<FieldId> singles_;
   std::vector<FieldId> crosses_;
+  boost::unordered_flat_set<FieldId> present_;
   FeatureStore store_;
 };
 

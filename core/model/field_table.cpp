@@ -140,16 +140,14 @@ FieldNumber FieldTable::choose(FieldNumber a, FieldNumber b, std::uint32_t salt,
 }
 
 void FieldTable::mark_training_only(const NameSet& training_only) {
-  for (FieldEntry& entry : contents_.entries) entry.training_only = 0;
-  for (const std::string& name : training_only) {
-    const FieldNumber n = number_of(field_id(name), false);
-    if (n >= first_own) entry(n).training_only = 1;
+  std::vector<bool> named(size());
+  for (const std::string& name : training_only) named[number_of(field_id(name), false)] = true;
+  named[shared_by_singles] = false;
+  for (std::size_t n = 0; FieldEntry& one : contents_.entries) {
+    const bool is = named[n++] || named[one.parents[0]] || named[one.parents[1]];
+    if (is != (one.training_only != 0)) note_change(no_field);
+    one.training_only = is ? 1 : 0;
   }
-  for (FieldEntry& cross : contents_.entries) {
-    for (const FieldNumber parent : cross.parents)
-      cross.training_only |= entry(parent).training_only;
-  }
-  note_change(no_field);
 }
 
 void FieldTable::remove(FieldNumber n) {

@@ -10,6 +10,12 @@
 
 namespace clickodds {
 
+void Trainer::meet_names(const NameList& names) {
+  if (!model_.features().flatten || training_only_.empty()) return;
+  training_only_.merge(training_only_fields(model_.features(), names));
+  model_.fields.mark_training_only(training_only_);
+}
+
 const Score& Trainer::score(const Features& features, Detail detail) {
   features_ = features;
   work_->lookup.find(model_.fields, features);
@@ -110,11 +116,7 @@ bool Trainer::learn(const Target& target, const AsServed* as_served) {
     as_served = nullptr;
   }
   const bool meets_fields = work_->lookup.uses_shared() && model_.fields.has_room();
-  if (meets_fields) {
-    const FeatureSettings& settings = model_.features();
-    model_.fields.meet(features_, names_ != nullptr ? training_only_fields(settings, *names_)
-                                                    : settings.training_only);
-  }
+  if (meets_fields) model_.fields.meet(features_, training_only_);
   if (meets_fields || !model_.trained()) score(Features(features_));
   thinning_ = model_.thinning();
   if (model_.interactions) learn_interactions(target);

@@ -26,8 +26,10 @@ struct AsServed {
 /// from one event to the next that the result depends on. For the thread that changes the model.
 class Trainer {
  public:
-  /// The `names` of its features are needed only for training-only fields that hold others.
-  explicit Trainer(Model& model, const NameList* names = nullptr) : model_(model), names_(names) {}
+  explicit Trainer(Model& model) : model_(model) {}
+
+  /// When flattening, only its name shows that a field lies within a training-only one.
+  void meet_names(const NameList& names);
 
   /// Interactions take several times as long as the rest. A rough score has their mean effect in
   /// their place, and must not be used to judge the model.
@@ -75,7 +77,7 @@ class Trainer {
   void note_changes();
 
   Model& model_;
-  const NameList* names_;
+  NameSet training_only_ = model_.features().training_only;
   std::unique_ptr<Workspace> work_ = std::make_unique<Workspace>();
   SlotLoop loop_;
   SlotLoop cross_loop_;

@@ -22,7 +22,7 @@ def impressions(first, count):
             yield json.dumps({"click": i, "ts": START + i})
 
 
-@pytest.mark.parametrize("how", ["a file", "a file with a cross", "a rollback"])
+@pytest.mark.parametrize("how", ["a file", "a file with a cross", "a change first", "a rollback"])
 def test_waiting_impressions_do_not_spoil_a_field_that_they_were_read_without(how, tmp_path):
     log, model = tmp_path / "log", tmp_path / "model"
     flags = "--bits", 12, "--join-window", WINDOW, "--data-dir", tmp_path / "state"
@@ -33,8 +33,10 @@ def test_waiting_impressions_do_not_spoil_a_field_that_they_were_read_without(ho
             daemon.call("POST", "/v1/rollback", {"checkpoint": undo})
         else:
             log.write_text("\n".join(impressions(1, 2 * WINDOW)))
-            cross = ["--cross", "site:v"] * (how != "a file")
+            cross = ["--cross", "site:v"] * (how == "a file with a cross")
             run("train", log, "--bits", 12, "--join-window", "1m", "--out", model, *cross)
+            if how == "a change first":
+                daemon.call("PUT", "/v1/features", {"ignore": []})
             daemon.call("PUT", "/v1/model", model.read_bytes())
         daemon.send(impressions(2 * WINDOW, WINDOW))
         served = daemon.predict_all([{"site": "a", "v": v} for v in CHANCES])
@@ -42,11 +44,13 @@ def test_waiting_impressions_do_not_spoil_a_field_that_they_were_read_without(ho
 
 
 def in_slots(count):
+    """A tenth are clicked. The third that has no slot is clicked least."""
     rng = random.Random(1)
     for _ in range(count):
         position = rng.randrange(3)
         label = int(rng.random() < (0.2, 0.07, 0.03)[position])
-        yield {"label": label, "features": {"site": "a", "slot": {"position": position}}}
+        slot = {"slot": {"position": position}} if position < 2 else {}
+        yield {"label": label, "features": {"site": "a"} | slot}
 
 
 @pytest.mark.parametrize("from_the_start", [True, False])
@@ -57,6 +61,23 @@ def test_a_training_only_name_covers_the_fields_within_it(from_the_start):
         served = daemon.predict_all([{"site": "a"}, {"site": "a", "slot": {"position": 0}}])
         assert daemon.stats()["recent_warnings"] == []
     assert served == pytest.approx([0.1, 0.1], rel=0.1)
+
+
+def test_a_training_only_name_covers_a_field_whose_name_comes_late():
+    many_names = (
+        json.dumps(
+            {
+                "label": int(i % 10 == 0),
+                "features": {"site": "a"} | {f"id{k}": i for k in range(10)},
+            }
+        )
+        for i in range(30_000)
+    )
+    with Daemon("--bits", 18, "--flatten", "--training-only", "slot") as daemon:
+        daemon.send(many_names)
+        daemon.send([json.dumps({"label": 0, "features": {"site": "a", "slot": {"position": 0}}})])
+        daemon.send(map(json.dumps, in_slots(40_000)))
+        assert daemon.predict(site="a") == pytest.approx(0.1, rel=0.15)
 
 
 def test_a_change_must_spell_a_field_as_the_model_does():
