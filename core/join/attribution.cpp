@@ -107,12 +107,14 @@ std::array<double, 3> Attribution::latest_shares() const {
   return {two * first_of_two, two * (1 - first_of_two), 1 - two};
 }
 
-// The chance of the label has the odds  p f / (1 - p F).
-double Attribution::rate_of(Look look, double p) const {
+// The chance of the label has the odds  p f / (p (1 - F) + (1 - p) / u), where the sender has kept
+// 1 in u of the impressions that never convert. Those that convert later were not thinned.
+double Attribution::rate_of(Look look, double p, double upstream_r) const {
   double so_far = 0;
   for (std::size_t i = 0; i <= look; ++i) so_far += groups[i].share;
   p = std::min(p, 0.999);
-  return groups[look].share * (1 - p) / (1 - p * so_far);
+  return groups[look].share * (1 - p) * upstream_r /
+         (1 - p * so_far + (upstream_r - 1) * p * (1 - so_far));
 }
 
 void Attribution::count_delay(Look look, double seconds) {

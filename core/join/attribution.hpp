@@ -57,8 +57,8 @@ struct Attribution {
   [[nodiscard]] double delay_quantile(double share) const;
 
   /// The odds of a look's label, over the odds of p. To the learner it is as if non-conversions had
-  /// been sampled at this rate.
-  [[nodiscard]] double rate_of(Look look, double p) const;
+  /// been sampled at this rate, which includes the sender's `upstream_r`.
+  [[nodiscard]] double rate_of(Look look, double p, double upstream_r) const;
 
   void count_delay(Look look, double seconds);
   void count_look(Look look, bool converted_sooner, bool converted);

@@ -126,7 +126,8 @@ void Learner::take_later_look(ExampleView& view, Attribution::Look look) {
   if (!sample(view)) return;
   Example& example = view.example;
   const Score& score = trainer_.score(view.features);
-  example.upstream_r *= static_cast<float>(state_.joiner.attribution.rate_of(look, score.p));
+  example.upstream_r =
+      static_cast<float>(state_.joiner.attribution.rate_of(look, score.p, example.upstream_r));
   example.weight = state_.weigher.admit(example.label(), example.weight);
   if (state_.guard.episode.began_as != Guard::Hold::none) return gate_.set_aside(view);
   learn(view, score, state_.weigher.target_of(example, state_.sampler.settings.correction));
@@ -140,7 +141,8 @@ void Learner::take_labelled(ExampleView& view) {
       view.features, stands_for != 0 ? Trainer::Detail::whole : Trainer::Detail::rough);
   if (const Attribution& attribution = state_.joiner.attribution;
       attribution.on() && view.was_joined())
-    example.upstream_r *= static_cast<float>(attribution.rate_of(Attribution::first, score.p));
+    example.upstream_r =
+        static_cast<float>(attribution.rate_of(Attribution::first, score.p, example.upstream_r));
   allow_for_age(view, score);
   if (example.label()) state_.repeats.observe_click(view.features, trainer_.has_rare_value());
   if (state_.repeats.repeating) {

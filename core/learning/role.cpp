@@ -130,6 +130,13 @@ Verdict Outcomes::read_as(const ModelRole& role, bool joins, double upstream_r, 
   if (passed_over) return {};
 
   if (role.outcome != of_label) {
+    if (upstream_r != 1 && !event.labelled() && role.given != of_label && can_wait && !label) {
+      return reject(
+          Cause::label,
+          "the impression was thinned by {0}, which it does not say, so its weight for {1} "
+          "is unknown: give it a label, or a weight in place of upstream_r",
+          of_label, role.outcome);
+    }
     weigh_for_thinning(event, event.kind == EventKind::negative, upstream_r);
   } else if (!role.is_default()) {
     event.upstream_r = upstream_r;

@@ -107,8 +107,10 @@ void State::check(const RunSettings& next) const {
   if (next.attribution.window == 0) {
     const std::uint64_t maturing = joiner.maturing.front().size() + joiner.maturing.back().size();
     if (maturing == 0) return;
-    throw UsageError("--attribution-window cannot be 0 while {} impressions wait for it to end",
-                     maturing);
+    throw UsageError(
+        "--attribution-window cannot be 0 while {} impressions wait for it to end: start from GET "
+        "/v1/model, which leaves them behind",
+        maturing);
   }
   if (next.join_window == 0 || next.attribution.window <= next.join_window)
     throw UsageError("--attribution-window needs a --join-window that is shorter than it");

@@ -114,7 +114,10 @@ bool Weights::is_blind(const Features& features, const FieldLookup& lookup) cons
     const std::uint32_t hash = features.hashes[i++];
     // The weak lane's information, since a surprise takes the main lane's away.
     const float lacking = least_precision - fields->prior(n).precision[main_lane];
-    if (lacking > 0 && of(hash).information[weak_lane] < lacking) return true;
+    // A new field does not count. The events that lack it would be left to judge the model alone,
+    // and they may be unlike the rest.
+    if (lacking > 0 && n >= FieldTable::first_own && of(hash).information[weak_lane] < lacking)
+      return true;
   }
   return false;
 }

@@ -43,6 +43,39 @@ def test_waiting_impressions_do_not_spoil_a_field_that_they_were_read_without(ho
     assert served == pytest.approx(list(CHANCES.values()), rel=0.25)
 
 
+def test_a_new_field_that_some_impressions_lack_does_not_move_the_level():
+    with Daemon("--bits", 12, "--join-window", WINDOW) as daemon:
+        before = map(json.loads, impressions(0, 3 * WINDOW // 2))
+        daemon.send(json.dumps(x | {"features": {"site": "a"}} if "id" in x else x) for x in before)
+        daemon.send(impressions(3 * WINDOW // 2, 2 * WINDOW))
+        served = daemon.predict_all([{"site": "a", "v": v} for v in CHANCES])
+    assert sum(served) == pytest.approx(sum(CHANCES.values()), rel=0.08)
+
+
+def test_late_converters_are_not_thinned_by_upstream_r():
+    rng, lines = random.Random(1), []
+    for i in range(150_000):
+        ts, converts = START + i / 10, rng.random() < 0.2
+        if converts or rng.random() < 1 / 20:
+            lines.append({"id": i, "ts": ts, "upstream_r": 20, "features": {"site": "a"}})
+        if converts:
+            lines.append({"conversion": i, "ts": ts + rng.choice([1, 5, 30, 100, 150])})
+    with Daemon("--bits", 12, "--join-window", 10, "--attribution-window", 200) as daemon:
+        daemon.send(map(json.dumps, sorted(lines, key=lambda line: line["ts"])))
+        assert daemon.predict(site="a") == pytest.approx(0.2, rel=0.1)
+
+
+def test_a_model_of_wins_rejects_an_impression_that_was_thinned_by_its_click():
+    with Daemon("--bits", 12, "--join-window", 10) as daemon:
+        daemon.call("PUT", "/v1/models/win", {"outcome": "win"})
+        daemon.call("PUT", "/v1/models/buy", {"outcome": "conversion", "given": "click"})
+        daemon.send([json.dumps({"id": 1, "upstream_r": 5, "features": {"site": "a"}})])
+        names = "default", "win", "buy"
+        pending = [daemon.call("GET", f"/v1/models/{name}/stats")["pending"] for name in names]
+        assert pending == [1, 0, 1]
+        assert "its weight for win is unknown" in daemon.stats()["recent_warnings"][0]["message"]
+
+
 def in_slots(count):
     """A tenth are clicked. The third that has no slot is clicked least."""
     rng = random.Random(1)
