@@ -1,6 +1,7 @@
 """Puts load on a daemon, and reads what it cost."""
 
 import json
+import mmap
 import os
 import re
 import socket
@@ -60,7 +61,16 @@ def memory_mib(pid, key="VmHWM"):
     return int(re.search(rf"{key}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
+def use_memory_once(size=1 << 30):
+    """A virtual machine may give idle memory back to its host, and the next to use it pays for its
+    return. Without this, that is always the first program of a round, and the others inherit it."""
+    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
+
+
 def program_cost(command):
+    use_memory_once()
     start = time.monotonic()
     process = subprocess.Popen(
         [*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -94,6 +104,7 @@ def ingest_cost(path, *flags, connections=1, program=None):
     offers_none = b"DIR|none" in subprocess.check_output([program or PROGRAM, "serve", "-h"])
     env = None if offers_none else {"CLICKODDS_DATA_DIR": ""}
     with Daemon(*flags, program=program, env=env) as daemon:
+        use_memory_once()
         start = time.monotonic()
         stream(daemon, path, connections)
         pid = daemon.process.pid

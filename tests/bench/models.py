@@ -1,7 +1,6 @@
 """Three models in one daemon, against three daemons."""
 
 import argparse
-import mmap
 import random
 import tempfile
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ from statistics import median
 from auctions import CONFIG, FLAGS, JOIN_WINDOW, auctions, truth
 from figures import table
 from harness import Daemon
-from load import cpu_seconds, requests_per_cpu_second, stream
+from load import cpu_seconds, requests_per_cpu_second, stream, use_memory_once
 
 
 def more_features(rng=random.Random(1)):  # noqa: B008
@@ -24,14 +23,6 @@ def usual_chances(site, ad):
     higher rates, so that a short stream is enough."""
     rarer = {"win": 3, "default": 30, "conversion": 9}
     return {name: chance / rarer[name] for name, chance in truth(site, ad).items()}
-
-
-def use_memory_once(size=1 << 30):
-    """A virtual machine may give idle memory back to its host, and the next to use it pays for its
-    return. Without this, that is always the first daemon of a round, and the others inherit it."""
-    with mmap.mmap(-1, size, mmap.MAP_PRIVATE) as memory:
-        memory.madvise(mmap.MADV_HUGEPAGE)
-        memory[:: mmap.PAGESIZE] = bytes(size // mmap.PAGESIZE)
 
 
 def measure(folder, seconds):
