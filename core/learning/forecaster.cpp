@@ -18,7 +18,9 @@ const Forecast* Forecaster::look_back(const ExampleView& view) {
   if (past.delay != state_.label_delay) past = {.delay = state_.label_delay};
   if (past.delay.length == 0) {
     if (model.features().training_only.empty()) return nullptr;
-    return &(forecast_ = model.weights().forecast(view.features, *work_));
+    forecast_ = model.weights().forecast(view.features, *work_);
+    forecast_.restarts += level_step();
+    return &forecast_;
   }
   past.pass(view.example.label() ? 1 : view.example.upstream_r * std::max(view.example.r, 1.0F),
             view.stamp != nullptr ? view.stamp->ts : past.last_time);
