@@ -58,14 +58,12 @@ struct Stamp {
 
 /// What a model said of an event before it could have known the label.
 struct Forecast {
-  /// For `restarts`: it says what was served, but must not teach the combiner.
+  /// For `era`: it says what was served, but must not teach the combiner.
   static constexpr std::uint16_t no_judge = UINT16_MAX;
 
   std::array<float, 5> terms{};  ///< The logit of each lane, and the terms for interactions.
   float z = 0;                   ///< The logit that it served.
-  /// The model's, plus `Forecaster::level_step`. When either changes, the lanes mean something
-  /// else.
-  std::uint16_t restarts = 0;
+  std::uint16_t era = 0;        ///< See `Forecaster::era`.
   std::uint16_t blind = 0;  ///< 1 if the model lacked a strong value: see `Weights::is_blind`.
   float r = 1;              ///< 1 in so many non-clicks has a forecast.
 };

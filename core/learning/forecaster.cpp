@@ -6,34 +6,58 @@
 namespace clickodds {
 
 const Forecast* Forecaster::of_impression(const Features& features) {
-  if (!state_.model.trained()) return nullptr;
-  forecast_ = state_.model.weights().forecast(features, *work_);
-  forecast_.restarts += level_step();
-  return &forecast_;
+  return state_.model.trained() ? forecast_by(present(), features) : nullptr;
+}
+
+/// Impressions leave in the order that they came, so their queue is the delay.
+const Forecast* Forecaster::of_conditional(const Features& features) {
+  constexpr double shortest = 256;  // Each update of the copy costs as much as many events.
+  const ImpressionQueue& queue = state_.joiner.waiting;
+  Past& past = state_.model.at_arrival;
+  const auto released = static_cast<double>(queue.released);
+  if (released < past.now) past = {};  // The model has come from another stream.
+  past.now = released;
+  past.delay.length = std::max(static_cast<double>(queue.size()), shortest);
+  const WeightCopy* const then = catch_up(past);
+  if (then == nullptr) return nullptr;
+  const Weights weights = then->weights();
+  weights.prefetch(features);
+  return forecast_by(weights, features.alone());
 }
 
 const Forecast* Forecaster::look_back(const ExampleView& view) {
   Model& model = state_.model;
   Past& past = model.past;
   if (past.delay != state_.label_delay) past = {.delay = state_.label_delay};
-  if (past.delay.length == 0) {
-    if (model.features().training_only.empty()) return nullptr;
-    forecast_ = model.weights().forecast(view.features, *work_);
-    forecast_.restarts += level_step();
-    return &forecast_;
-  }
+  if (past.delay.length == 0)
+    return model.features().training_only.empty() ? nullptr : forecast_by(present(), view.features);
   past.pass(view.example.label() ? 1 : view.example.upstream_r * std::max(view.example.r, 1.0F),
             view.stamp != nullptr ? view.stamp->ts : past.last_time);
-  if (past.has_work()) past.catch_up(model.weights(), model.features(), model.trained());
-  const WeightCopy* const then = past.known();
+  const WeightCopy* const then = catch_up(past);
   if (then == nullptr) return nullptr;
   const std::uint32_t r = model.thinning();
   if (!view.example.label() && !is_one_in(r, state_.weigher.by_label[0].count)) return nullptr;
-  forecast_ = then->weights().forecast(view.features.alone(), *work_);
+  forecast_by(then->weights(), view.features.alone());
   forecast_.r = static_cast<float>(r);
-  forecast_.restarts += level_step();
-  if (!past.has_met_the_feed()) forecast_.restarts = Forecast::no_judge;
+  if (!past.has_met_the_feed()) forecast_.era = Forecast::no_judge;
   return &forecast_;
+}
+
+const Forecast* Forecaster::forecast_by(const Weights& weights, const Features& features) {
+  return &(forecast_ = weights.forecast(features, *work_));
+}
+
+/// Null while the copy knows nothing.
+const WeightCopy* Forecaster::catch_up(Past& past) const {
+  if (past.has_work()) past.catch_up(present(), state_.model.features(), state_.model.trained());
+  return past.known();
+}
+
+/// The model's weights. They carry its era into each forecast, also through a late copy.
+Weights Forecaster::present() const {
+  Weights weights = state_.model.weights();
+  weights.restarts = era();
+  return weights;
 }
 
 void Forecaster::prefetch_late_copy(const ExampleList& list, const FeatureStore& features,
@@ -62,18 +86,13 @@ std::optional<float> Forecaster::logit_of_probe(const Features& features) {
   return served.forecast(features.alone(), *work_).z;
 }
 
-/// When the early share of an attribution window is learned, the model's level moves, and the
-/// forecasts that wait are off by as much. This number changes before that share has moved by an
-/// eighth.
-std::uint16_t Forecaster::level_step() const {
+/// It changes when the lanes come to mean something else: at a fresh start, and before the early
+/// share of an attribution window, which moves the model's level, has moved by an eighth.
+std::uint16_t Forecaster::era() const {
   const Attribution& attribution = state_.joiner.attribution;
-  if (!attribution.on()) return 0;
-  // A double's exponent and first three mantissa bits, read together, count those steps.
-  return std::bit_cast<std::uint64_t>(attribution.groups[Attribution::first].share) >> 49;
-}
-
-bool Forecaster::is_of_these_lanes(const Forecast& forecast) const {
-  return forecast.restarts == static_cast<std::uint16_t>(state_.model.head.restarts + level_step());
+  const double early_share = attribution.on() ? attribution.groups[Attribution::first].share : 0;
+  // A double's exponent and first three mantissa bits, read together, count those eighths.
+  return state_.model.head.restarts + (std::bit_cast<std::uint64_t>(early_share) >> 49);
 }
 
 /// The errors on a new campaign come all together, and then stop. Shares that learned from them
@@ -81,13 +100,13 @@ bool Forecaster::is_of_these_lanes(const Forecast& forecast) const {
 /// only where many bids are blind.
 bool Forecaster::is_fair_judge(const Forecast& forecast) const {
   constexpr float many = 0.25F;
-  return is_of_these_lanes(forecast) &&
+  return forecast.era == era() &&
          (forecast.blind == 0 || state_.model.head.blind_share > many);
 }
 
 void Forecaster::count_click(const Forecast& forecast) {
   constexpr float remembered_clicks = 4000;
-  if (!is_of_these_lanes(forecast)) return;
+  if (forecast.era != era()) return;
   ModelHead& head = state_.model.head;
   head.blind_share += ((forecast.blind != 0 ? 1.0F : 0.0F) - head.blind_share) /
                       std::min(static_cast<float>(head.clicks + 1), remembered_clicks);

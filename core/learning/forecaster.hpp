@@ -16,6 +16,10 @@ class Forecaster {
   /// An impression is scored as it arrives. Null while the model knows nothing.
   const Forecast* of_impression(const Features& features);
 
+  /// Most conditional impressions are never learned. So one is scored only as it leaves the queue,
+  /// by a copy of the model as it was when the impression came. Null if that knew nothing.
+  const Forecast* of_conditional(const Features& features);
+
   /// What the model said of a labelled event a label delay ago. Null if its score now says the
   /// same, if the model knew nothing then, or if the event is not among those that are judged. Call
   /// it for each, since that is what moves the late copy on.
@@ -35,8 +39,10 @@ class Forecaster {
   void count_click(const Forecast& forecast);
 
  private:
-  [[nodiscard]] std::uint16_t level_step() const;
-  [[nodiscard]] bool is_of_these_lanes(const Forecast& forecast) const;
+  const Forecast* forecast_by(const Weights& weights, const Features& features);
+  const WeightCopy* catch_up(Past& past) const;
+  [[nodiscard]] Weights present() const;
+  [[nodiscard]] std::uint16_t era() const;
 
   State& state_;
   Forecast forecast_;

@@ -80,7 +80,8 @@ void Learner::take_examples(const Batch& batch, const FeatureStore& features) {
       ++state_.counts.click_lines;
       state_.joiner.add_condition(*view.stamp);
     } else {
-      view.forecast = forecaster_.of_impression(view.features);
+      if (view.example.kind == EventKind::impression)
+        view.forecast = forecaster_.of_impression(view.features);
       state_.joiner.add_impression(view);
     }
     release_impressions();  // After each line, so that where batches end does not matter.
@@ -90,6 +91,8 @@ void Learner::take_examples(const Batch& batch, const FeatureStore& features) {
 void Learner::release_impressions(bool close_all) {
   Joiner& joiner = state_.joiner;
   while (auto impression = joiner.release(close_all)) {
+    if (impression->forecast == nullptr && !state_.role.given.empty())
+      impression->forecast = forecaster_.of_conditional(impression->features);
     follow_delays();
     scorekeeper_.add_joined(*impression);
     take_labelled(*impression);

@@ -134,7 +134,7 @@ Revision adopt_model(const State& state, State other) {
     if (view.forecast != nullptr) {
       // It still says what was served, but nothing of this model's lanes.
       forecast = *view.forecast;
-      forecast.restarts = Forecast::no_judge;
+      forecast.era = Forecast::no_judge;
       view.forecast = &forecast;
     }
   };

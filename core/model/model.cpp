@@ -141,7 +141,7 @@ void Model::start_afresh() {
   head.combiner.negatives = head.combiner.clicks = 0;
   ++head.restarts;
   ++head.version;
-  past.changes = unpublished = {};  // Every slot has changed.
+  past.changes = at_arrival.changes = unpublished = {};  // Every slot has changed.
 }
 
 void Model::set_weight(std::uint32_t hash, double weight, double variance) {

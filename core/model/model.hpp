@@ -75,7 +75,8 @@ class Model {
   // The parts, for learning, saving, loading and replicating.
   ModelHead head;
   FieldTable fields;
-  Past past;
+  Past past;        ///< For labelled events.
+  Past at_arrival;  ///< For conditional impressions: see `Forecaster::of_conditional`.
   Changes unpublished;  ///< Since the last version that readers were given.
   /// By slot. An entry counts only while its slot has amounts.
   boost::unordered_flat_map<std::uint32_t, AmountHistory> amounts;

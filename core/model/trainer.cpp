@@ -388,7 +388,7 @@ bool Trainer::learn_shares(const AsServed& as_served) {
          head.combiner.clicks / target.unit > many_clicks;
 }
 
-/// The late copy hears of 1 event in r, whatever its label. So a rare value's weight there lacks
+/// A late copy hears of 1 event in r, whatever its label. So a rare value's weight there lacks
 /// its last r events or so, which are a small part of a click's worth.
 void Trainer::note_changes() {
   const auto note_in = [this](Changes& changes) {
@@ -397,7 +397,10 @@ void Trainer::note_changes() {
     if (!crosses_.hashes.empty())
       changes.note(crosses_.hashes, crosses_.shift, model_.table_size());
   };
-  if (is_one_in(thinning_, model_.head.updates)) note_in(model_.past.changes);
+  if (is_one_in(thinning_, model_.head.updates)) {
+    note_in(model_.past.changes);
+    note_in(model_.at_arrival.changes);
+  }
   note_in(model_.unpublished);
 }
 

@@ -135,7 +135,7 @@ Forecast Weights::forecast(const Features& features, Workspace& work) const {
   }
   const Logits z = terms(as_bid, query_sums(as_bid, work.lookup), work);
   Forecast forecast{.z = static_cast<float>(mix.of(z)),
-                    .restarts = static_cast<std::uint16_t>(restarts),
+                    .era = static_cast<std::uint16_t>(restarts),
                     .blind = is_blind(as_bid, work.lookup)};
   static_assert(std::tuple_size_v<decltype(forecast.terms)> == term_count);
   std::ranges::copy(z, forecast.terms.begin());

@@ -74,7 +74,7 @@ void transfer(Reader& in, CrossesOf<Model> part) {
 // The copy is stored as its difference from the model, which is a small part of the table.
 
 void transfer(Writer& out, PastOf<const Model> part) {
-  const Past& past = part.model.past;
+  const Past& past = part.model.*part.which;
   const Weights present = part.model.weights();
   const Weights then = past.copy->weights();
   WeightUpdate back;
@@ -85,7 +85,7 @@ void transfer(Writer& out, PastOf<const Model> part) {
 
 void transfer(Reader& in, PastOf<Model> part) {
   Model& model = part.model;
-  Past& past = model.past;
+  Past& past = model.*part.which;
   WeightUpdate back;
   bool changes_kept = false;
   std::vector<std::uint32_t> changed;

@@ -89,6 +89,7 @@ void transfer(Reader& in, CrossesOf<Model> part);
 template <class M>
 struct PastOf {
   M& model;
+  Past Model::* which;
 };
 void transfer(Writer& out, PastOf<const Model> part);
 void transfer(Reader& in, PastOf<Model> part);
@@ -100,7 +101,8 @@ void list_sections(auto& section, M& model) {
   section.when(model.interactions != nullptr, "interactions", required, InteractionsOf<M>{model});
   section.when(model.cross_search != nullptr, "crosses", required, CrossesOf<M>{model});
   section("detector", optional, model.head.detector);
-  section.when(model.past.copy.has_value(), "past", optional, PastOf<M>{model});
+  section.when(model.past.copy.has_value(), "past", optional, PastOf<M>{model, &Model::past});
+  section.when(model.at_arrival.copy.has_value(), "at arrival", optional, PastOf<M>{model, &Model::at_arrival});
 }
 
 }  // namespace clickodds

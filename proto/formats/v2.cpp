@@ -87,7 +87,7 @@ ExampleList read_examples(Reader& in) {
     rest = rest.subspan(example.singles);
   }
   for (const Forecast& old : forecasts) {
-    list.forecasts.push_back({.z = old.z, .restarts = clickodds::Forecast::no_judge, .r = old.r});
+    list.forecasts.push_back({.z = old.z, .era = clickodds::Forecast::no_judge, .r = old.r});
   }
   return list;
 }
