@@ -36,6 +36,10 @@ double Horizon::now() const {
   return std::min({latest, slowest_other_, source_ != nullptr ? source_->ts : latest});
 }
 
+bool Horizon::is_absurd(double ts) const {
+  return !(ts > 0 && ts >= latest - absurd_lag);
+}
+
 bool Horizon::disowns(double ts) const {
   const double furthest = std::max({latest, fastest_other_, source_ != nullptr ? source_->ts : 0});
   return leap.lines == 0 && ts > furthest + longest_step();

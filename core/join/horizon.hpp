@@ -58,6 +58,8 @@ class Horizon {
   void settle();
 
   [[nodiscard]] double now() const;
+  /// Whether it is no time at all, or further behind than any stream lags.
+  [[nodiscard]] bool is_absurd(double ts) const;
   /// Whether the time lies ahead of every source's, and no leap is in question.
   [[nodiscard]] bool disowns(double ts) const;
 

@@ -61,6 +61,23 @@ double Joiner::change_looks(double next_window, const AttributionSettings& next,
   return attribution.change_windows(window, next_window, next, impressions);
 }
 
+void Joiner::add_impression(const ExampleView& impression) {
+  add_impression(impression, waiting.size() > 0);
+  const double now = horizon.now();
+  const double ts = impression.stamp->ts;
+  const double behind = horizon.is_absurd(ts) ? 0 : horizon.latest - std::max(now, ts);
+  // A lag of up to half as much may have come since, so it is given up by halves.
+  if (now > lag.until)
+    lag = {lag.seconds > 1 ? lag.seconds / 2 : 0, horizon.latest + longest_wait()};
+  if (behind > lag.seconds / 2)
+    lag = {std::max(lag.seconds, behind), horizon.latest + longest_wait()};
+}
+
+/// An impression may come a window after its click, and then waits itself.
+double Joiner::longest_wait() const {
+  return window + std::max(window, attribution.settings.window);
+}
+
 void Joiner::add_impression(const ExampleView& impression, bool anything_waits) {
   const bool is_believed = horizon.see(impression.stamp->ts, true, anything_waits);
   waiting.push(impression);
@@ -224,15 +241,13 @@ void Joiner::expire_clicks() {
   while (oldest_click_has_expired()) drop_oldest_click();
   const std::deque<Conditions::Arrival>& order = conditions.order;
   while (!order.empty() && order.front().arrived_after <= waiting.released &&
-         age(order.front().stamp) > 2 * window)
+         age(order.front().stamp) > 2 * window + lag.seconds)
     conditions.drop_oldest();
 }
 
 bool Joiner::oldest_click_has_expired() const {
-  // An impression may come a window after its click, and then waits itself.
-  const double longest = window + std::max(window, attribution.settings.window);
   return !click_order.empty() && click_order.front().arrived_after <= waiting.released &&
-         age(click_order.front().stamp) > longest;
+         age(click_order.front().stamp) > longest_wait() + lag.seconds;
 }
 
 bool Joiner::drop_oldest_click() {

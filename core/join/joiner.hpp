@@ -38,12 +38,20 @@ struct Joiner {
     std::uint64_t arrived_after;  ///< So many impressions.
   };
 
+  /// An impression from a source that lags waits behind the later ones of other sources, and its
+  /// outcomes must wait as much longer.
+  struct Lag {
+    double seconds = 0;
+    double until = 0;  ///< The time by which those impressions have had their last look.
+  };
+
   static constexpr std::size_t max_clicks = 1 << 23;
   static constexpr std::size_t finished_size = 1 << 22;
 
   double window = 0;  ///< In seconds; 0 turns joining off.
   double clock = 0;   ///< Seconds for which the daemon has been up and abreast of its senders.
   Horizon horizon;
+  Lag lag;
   ClickCounts counts;
   std::uint64_t repeated = 0;  ///< Impressions that were dropped, because their id was known.
   Attribution attribution;
@@ -80,9 +88,7 @@ struct Joiner {
   double change_looks(double next_window, const AttributionSettings& next,
                       std::uint64_t impressions);
 
-  void add_impression(const ExampleView& impression) {
-    add_impression(impression, waiting.size() > 0);
-  }
+  void add_impression(const ExampleView& impression);
   /// Unless `anything_waits`, an impression from far behind moves the horizon back at once.
   void add_impression(const ExampleView& impression, bool anything_waits);
   void add_click(Stamp stamp);
@@ -106,6 +112,7 @@ struct Joiner {
  private:
   [[nodiscard]] double age(const Stamp& stamp) const;
   [[nodiscard]] bool has_ended(const Example& example, const Stamp& stamp, double length) const;
+  [[nodiscard]] double longest_wait() const;
   std::uint32_t& finished_entry(std::uint64_t id);
   void prefetch_for_waiting();
   void place_in_time(Stamp& outcome);

@@ -127,6 +127,7 @@ void list_streams(auto& section, auto&& counts, auto&& positions, auto&& joiner)
   section.when(counts.passed_over + joiner.unconditioned > 0, "passed over", Need::optional,
                counts.passed_over, joiner.unconditioned);
   section.when(!joiner.conditions.order.empty(), "conditions", Need::required, joiner.conditions);
+  section.when(joiner.lag.seconds > 0, "lag", Need::optional, joiner.lag.seconds, joiner.lag.until);
   section.when(joiner.repeated > 0, "repeated impressions", Need::optional, joiner.repeated);
 }
 
@@ -243,7 +244,7 @@ State read_sections_of_state(Reader& in, Spools spools, Contents contents,
 }
 
 void check_read_state(Reader& in, const State& state) {
-  in.require(std::isfinite(state.model.weights().bias()), "a bias that is not finite");
+  in.require(std::isfinite(state.model.weights().mix.bias()), "a bias that is not finite");
   check_role(state.role);
   if (state.stream) {
     in.require(state.stream->known.contains(state.stream->of_label), "a label of no outcome");
