@@ -63,9 +63,9 @@ struct Forecast {
 
   std::array<float, 5> terms{};  ///< The logit of each lane, and the terms for interactions.
   float z = 0;                   ///< The logit that it served.
-  std::uint16_t era = 0;        ///< See `Forecaster::era`.
-  std::uint16_t blind = 0;  ///< 1 if the model lacked a strong value: see `Weights::is_blind`.
-  float r = 1;              ///< 1 in so many non-clicks has a forecast.
+  std::uint16_t era = 0;         ///< See `Forecaster::era`.
+  std::uint16_t blind = 0;       ///< 1 if the model lacked a strong value: see `Weights::is_blind`.
+  float r = 1;                   ///< 1 in so many non-clicks has a forecast.
 };
 
 struct ExampleView {

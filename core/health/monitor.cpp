@@ -14,14 +14,16 @@ constexpr float period_negatives = 4 * period_clicks;
 
 }  // namespace
 
-void Monitor::add(const ExampleView& view, bool joined, std::uint64_t learned_clicks,
+void Monitor::add(const ExampleView& view, std::uint32_t stands_for, std::uint64_t learned_clicks,
                   const NameList& names) {
   const Example& example = view.example;
   const bool label = example.label();
   const double share = example.share();
   pace.add(label, share);
+  if (stands_for == 0) return;
 
-  LabelCounts event{.clicks = example.weight, .click_rows = 1};
+  const float weight = example.weight * static_cast<float>(stands_for);
+  LabelCounts event{.clicks = weight, .click_rows = 1};
   if (std::exchange(rates.after_click, label) && !label) {
     // A period ends only after a click, so a flush stays with the non-clicks that it belongs to.
     const LabelCounts& all = rates.period.all;
@@ -32,13 +34,12 @@ void Monitor::add(const ExampleView& view, bool joined, std::uint64_t learned_cl
   if (!label) {
     rates.due += pace.odds * share;
     if (!is_one_in(rates.one_in, ++rates.negatives)) return;
-    event = {.negatives = static_cast<float>(example.weight * share * rates.one_in),
-             .negative_rows = 1};
+    event = {.negatives = static_cast<float>(weight * share * rates.one_in), .negative_rows = 1};
   }
   rates.period.all = rates.period.all.plus(event);
   const auto rows =
       static_cast<std::uint64_t>(rates.period.all.click_rows + rates.period.all.negative_rows);
-  rates.slices.add(view.features, event, !joined, rows, rates.jumps);
+  rates.slices.add(view.features, event, !view.was_joined(), rows, rates.jumps);
 }
 
 void Monitor::end_period(std::uint64_t learned_clicks, const NameList& names) {

@@ -33,8 +33,9 @@ struct Monitor {
 
   /// Names the sender of the events that follow.
   void hear(std::string_view sender) { rates.slices.hear(sender, rates.jumps); }
-  /// Takes a labelled event, which is `joined` if its label came apart from it.
-  void add(const ExampleView& view, bool joined, std::uint64_t learned_clicks,
+  /// Takes a labelled event. Where the rates go by a sample of both labels, it `stands_for` so
+  /// many, or for 0 if it is not in that.
+  void add(const ExampleView& view, std::uint32_t stands_for, std::uint64_t learned_clicks,
            const NameList& names);
   /// Call after each of the guard's rulings.
   void follow(const Guard& guard, const NameList& names) {

@@ -100,8 +100,7 @@ std::uint16_t Forecaster::era() const {
 /// only where many bids are blind.
 bool Forecaster::is_fair_judge(const Forecast& forecast) const {
   constexpr float many = 0.25F;
-  return forecast.era == era() &&
-         (forecast.blind == 0 || state_.model.head.blind_share > many);
+  return forecast.era == era() && (forecast.blind == 0 || state_.model.head.blind_share > many);
 }
 
 void Forecaster::count_click(const Forecast& forecast) {

@@ -155,7 +155,9 @@ void Learner::take_labelled(ExampleView& view) {
   }
 
   example.weight = state_.weigher.admit(example.label(), example.weight);
-  state_.monitor.add(view, view.was_joined(), state_.counts.positives, state_.names);
+  const std::uint32_t r = state_.model.thinning_of_all();
+  const bool is_watched = is_one_in(r, state_.weigher.by_label[example.label() ? 1 : 0].count);
+  state_.monitor.add(view, is_watched ? r : 0, state_.counts.positives, state_.names);
   const Target target = state_.weigher.target_of(example, state_.sampler.settings.correction);
   const Gate::Passage passage = gate_.pass(view, score.p, target);
   if (passage == Gate::Passage::at_once) learn(view, score, target);

@@ -75,7 +75,7 @@ void Outcomes::set_former_label_aside(Event& event, bool is_of_former_stream,
 
 Verdict Outcomes::read_label(const Event& event, std::string_view outcome,
                              std::optional<bool>& label) const {
-  if (outcome == of_label && event.labelled()) {
+  if (event.labelled() && outcome == of_label) {
     label = event.kind == EventKind::positive;
     const Label* const named = event.find_label(outcome);
     if (named != nullptr && named->value == (*label ? Label::Value::no : Label::Value::yes))

@@ -6,18 +6,17 @@
 
 namespace clickodds {
 
-bool AmountHistory::take(float x, Range& range, std::uint64_t update) {
+bool AmountHistory::take(float x, Range& range, std::uint64_t update, bool is_number) {
   // Even a heavy tail seldom beats its record by this factor.
   constexpr float far = 4;
   // When over 8 of the last 64 or so lie that far out, it is the field that has changed.
   constexpr float remembered = 64;
   constexpr float common = 8;
-  const bool is_far = range.known() && std::abs(x) > far * range.reach();
+  const bool is_far = range.known() && std::abs(x) > far * range.largest();
   outliers = without_dust(outliers + ((is_far ? 1.0F : 0.0F) - outliers / remembered));
   const bool accepted = !is_far || outliers > common;
   if (accepted) {
-    constexpr float least = 1e-20F;  // So that a weight, which goes as 1 / x, stays finite.
-    range = {std::min(range.low, x), std::max({range.high, x, least})};
+    range = {std::min(range.low, x), std::max(range.high, x)};
     recent_reach = std::max(recent_reach, std::abs(x));
   }
 
@@ -26,18 +25,22 @@ bool AmountHistory::take(float x, Range& range, std::uint64_t update) {
   ++count;
   if (count >= 64 && (std::has_single_bit(count) || count % 4096 == 0)) {
     const float reach = std::max(std::exchange(recent_reach, 0), 1e-20F);
-    if (range.reach() > far * far * reach) {
+    if (range.largest() > far * far * reach) {
       range = {std::max(range.low, -reach), std::min(range.high, reach)};
       mean = std::clamp<double>(mean, range.low, range.high);
     }
   }
 
+  // So that a weight, which goes as 1 / width, stays finite and stands out from the rounding of x.
+  range.high = std::max(range.high, range.low + std::max(std::abs(range.low) * 0x1p-16F, 1e-20F));
+
   // A mean over this many events is steady, and still follows a change within seconds.
   constexpr double most_events = 1024;
   // Two features of one event may share a slot, and then no update lies between them.
-  const double gap = count == 1 ? 1 : std::max<double>(update - last_update, 1);
+  const double gap = count == 1 || is_number ? 1 : std::max<double>(update - last_update, 1);
   const double events = std::min(static_cast<double>(count) * gap, most_events);
   last_update = update;
+  if (count == 1 && is_number) mean = x;
   mean += (range.bound(x) - mean * gap) / (events + gap);
   return accepted;
 }

@@ -41,6 +41,8 @@ struct Step {
   Lanes shrink{};
   Lanes floor{};
   float dither = 0;
+  /// How many times the gain counts for a feature that is only now getting its slot.
+  float first_times = 1;
 
   /// For the bias. `z` and `variance` are those of the lanes' logits.
   static Step of(const LaneSums& z, Lanes variance, const Target& target, float dither);

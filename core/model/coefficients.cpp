@@ -6,6 +6,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "core/model/listing.hpp"
+
 namespace clickodds {
 namespace {
 
@@ -106,7 +108,8 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
   });
 
   const Weights weights = model.weights();
-  Coefficients list{.bias = weights.bias(), .unnamed_slots = model.slots_used()};
+  const Listing listing(weights, model.features());
+  Coefficients list{.bias = listing.bias(), .unnamed_slots = model.slots_used()};
   std::vector<Coefficient>& heap = list.strongest;  // The weakest is on top, ready to leave.
   const std::string reversed = other_way_round(query.field.value_or(""));
   const auto offer = [&](const Coefficient& next) {
@@ -124,8 +127,8 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
   std::vector<bool> absent_listed(model.fields.size());
   names.for_each([&](const NameList::Name& name) {
     const FieldNumber field = model.fields.number_of(field_id(name, field_names), name.is_cross);
-    if (model.fields[field].expected != 0 && !absent_listed[field])
-      offer({name.field, absent_value, weights.absent_weight(field), false});
+    if (const auto absent = listing.absent_weight(field); absent && !absent_listed[field])
+      offer({name.field, absent_value, *absent, false});
     absent_listed[field] = true;
 
     const std::size_t slot = model.index_of(hash_of(name.key));
@@ -155,7 +158,7 @@ Coefficients list_coefficients(const Model& model, const NameList& names,
   for (const FieldNumber n : model.fields.chosen()) {
     const FieldEntry& entry = model.fields[n];
     offer({list.names_of_chosen.emplace_back(name_of[n]).field, absent_value,
-           weights.absent_weight(n), false});
+           listing.absent_weight(n).value_or(0), false});
     const auto [a, b] = std::minmax(name_of[entry.parents[0]], name_of[entry.parents[1]]);
     const FeatureName& parts = list.names_of_chosen.emplace_back(a, b);
     list.pairs->push_back({parts.field, parts.value, std::sqrt(entry.part_variance), entry.gain});

@@ -29,6 +29,7 @@ class FieldLookup {
   [[nodiscard]] std::span<const FieldNumber> repeats() const { return repeats_; }
   /// The expected fields that the event lacks.
   [[nodiscard]] std::span<const FieldNumber> absent() const { return absent_; }
+  [[nodiscard]] bool has(FieldNumber n) const { return (present_[n / 64] >> n % 64 & 1) != 0; }
   /// By number, the place among the features of a field's value, or `nowhere` if it has none or
   /// several. Those that are `elsewhere` follow. It expires at the next call.
   std::span<const std::uint32_t> find_places(const FieldTable& table);

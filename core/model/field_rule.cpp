@@ -73,19 +73,11 @@ void FieldRule::describe(FieldEntry& entry, const Part& part, const Lesson& less
   entry.mean_known += rate * (1 - part.unknown + dust - entry.mean_known);
 }
 
-// Three Kalman filters of one number each, side by side in the order of `FieldEntry::doubt`.
 Lanes FieldRule::filter(FieldEntry& entry, const Part& part, const Step& step) {
-  const float novelty = part.unknown[main_lane] - (1 - entry.mean_known[main_lane]);
-  const Lanes x = {part.spread_input[main_lane], part.spread_input[quick_lane],
-                   part.has_mean(entry) ? novelty : 0};
-  const Lanes gain = __builtin_shufflevector(step.gain, step.gain, 0, 1, 0, 0);
-  const Lanes shrink = __builtin_shufflevector(step.shrink, step.shrink, 0, 1, 0, 0) * x * x;
-  // Many events have a new value of a chosen cross, so a restless `newness` would shake every p.
-  const Lanes floor = {0.002F, 0.002F, entry.chosen != 0 ? 0.0001F : 0.001F};
-  const Lanes damping = 1 / (1 + entry.doubt * shrink);
-  const Lanes change = clamp_lanes(entry.doubt * x * gain * damping, -0.3F, 0.3F);
-  entry.doubt -= (entry.doubt * entry.doubt - floor * floor) * shrink * damping;
-  return change;
+  const float usually_unknown = (1 - entry.rarity()) * (1 - entry.mean_known[main_lane]);
+  const float novelty = part.has_mean(entry) ? part.unknown[main_lane] - usually_unknown : 0;
+  return entry.learn_priors(
+      Lanes{part.spread_input[main_lane], part.spread_input[quick_lane], novelty}, step);
 }
 
 void FieldRule::move_prior(FieldEntry& entry, Prior& prior, const Part& part) {
@@ -97,7 +89,9 @@ void FieldRule::move_prior(FieldEntry& entry, Prior& prior, const Part& part) {
   entry.newness += change[2];
   // What is not yet known counts half as 0, which keeps a young field's mean near that.
   const Lanes usual = entry.mean_evidence / (0.5F + 0.5F * entry.mean_known);
-  prior.mean = Lanes{usual[main_lane] + entry.newness, 0, usual[weak_lane]};
+  const float mean = usual[main_lane] + entry.newness;
+  const Lanes of_common = {mean, 0, usual[weak_lane]};
+  prior.mean = of_common + entry.rarity() * (Lanes{mean, mean, mean} - of_common);
 }
 
 }  // namespace clickodds

@@ -6,9 +6,13 @@
 
 #include "core/base/random.hpp"
 #include "core/features/encoder.hpp"
-#include "core/model/bayes_rule.hpp"
 
 namespace clickodds {
+namespace {
+
+constexpr std::uint64_t review_period = 2048;
+
+}  // namespace
 
 bool FieldTable::Contents::sound(bool chooses_crosses) const {
   const auto is_sound_entry = [&](const FieldEntry& e) {
@@ -156,10 +160,40 @@ void FieldTable::remove(FieldNumber n) {
   index();
 }
 
-void FieldTable::expect(FieldNumber n) {
-  entry(n).expected = 1;
+/// Each expected field costs the events that lack it. So only a few of the rare ones are.
+void FieldTable::expect_common(bool is_bayesian, Lanes bias_precision) {
+  constexpr float rare = 1.0F / 1024;
+  constexpr std::ptrdiff_t most_rare = 32;
+  const auto is_rare = [this](FieldNumber n) {
+    return entry(n).is_cross == 0 && !entry(n).is_common();
+  };
+  std::ptrdiff_t room = contents_.samples < review_period || !is_bayesian
+                            ? 0
+                            : most_rare - std::ranges::count_if(expected_, is_rare);
+  for (std::size_t n = first_own; n < size(); ++n) {
+    const FieldEntry& one = entry(n);
+    if (one.expected != 0 || (!is_bayesian && one.training_only == 0)) continue;
+    if (one.is_common() || (is_rare(n) && one.presence >= rare && room-- > 0))
+      expect(n, is_bayesian, bias_precision);
+  }
+}
+
+void FieldTable::expect(FieldNumber n, bool is_bayesian, Lanes bias_precision) {
+  FieldEntry& one = entry(n);
+  if (one.presence < 0.999F && is_bayesian) {
+    // Its absence has counted 0 so far, and the other weights have settled around that. It is as
+    // sure as its values are, which in a fitted model is very sure. A new field must still learn
+    // what lacking it says, and a cross leaves that to its fields.
+    const Prior absent = absent_prior(n);
+    const float known = one.mean_known[main_lane];
+    const float of_values = absent.precision[main_lane] * known / std::max(1 - known, 1e-6F);
+    const float most = one.is_cross != 0 ? INFINITY : std::max(of_values, 30.0F);
+    one.absent.set_belief({Lanes{}, clamp_lanes(bias_precision, 0, most) + absent.precision},
+                          absent);
+  }
+  one.expected = 1;
   expected_.insert(std::ranges::lower_bound(expected_, n), n);
-  note_change(entry(n).id);
+  note_change(one.id);
 }
 
 float FieldTable::count_sample(double weight) {
@@ -174,9 +208,9 @@ float FieldTable::count_sample(double weight) {
 
 bool FieldTable::review_if_due() {
   constexpr std::uint64_t first = 32;
-  constexpr std::uint64_t period = 2048;
   const std::uint64_t samples = contents_.samples;
-  if (samples < first || (samples % period != 0 && !std::has_single_bit(samples))) return false;
+  if (samples < first || (samples % review_period != 0 && !std::has_single_bit(samples)))
+    return false;
 
   const auto all = static_cast<float>(std::exchange(contents_.since_review, 0));
   const bool full = !has_room();

@@ -9,8 +9,8 @@
 
 #include "core/features/features.hpp"
 #include "core/features/settings.hpp"
+#include "core/model/bayes_rule.hpp"
 #include "core/model/mean_effect.hpp"
-#include "core/model/slot.hpp"
 
 namespace clickodds {
 
@@ -57,6 +57,23 @@ struct FieldEntry {
 
   /// False for a list or an amount, whose weights add up in other ways, and so have no usual one.
   [[nodiscard]] bool has_plain_values() const { return plain_share > 0.9F; }
+  [[nodiscard]] bool is_common() const { return presence >= 1.0F / 16; }
+  /// Where few events have a field, having it is much like having a value. Its `(absent)` cannot
+  /// learn what that says, since it comes as often as the bias. For a cross, its fields do so.
+  [[nodiscard]] float rarity() const { return expected != 0 && is_cross == 0 ? 1 - presence : 0; }
+
+  /// A step of three Kalman filters of one number each, in the order of `doubt`. Given what each
+  /// number is multiplied by in the logit, it returns their changes.
+  Lanes learn_priors(Lanes x, const Step& step) {
+    const Lanes gain = __builtin_shufflevector(step.gain, step.gain, 0, 1, 0, 0);
+    const Lanes shrink = __builtin_shufflevector(step.shrink, step.shrink, 0, 1, 0, 0) * x * x;
+    // Many events have a new value of a chosen cross, so a restless `newness` would shake every p.
+    const Lanes floor = {0.002F, 0.002F, chosen != 0 ? 0.0001F : 0.001F};
+    const Lanes damping = 1 / (1 + doubt * shrink);
+    const Lanes change = clamp_lanes(doubt * x * gain * damping, -0.3F, 0.3F);
+    doubt -= (doubt * doubt - floor * floor) * shrink * damping;
+    return change;
+  }
 };
 
 /// The fields and crosses that a model has met.
@@ -124,7 +141,9 @@ class FieldTable {
   /// Adds a cross of these two, which adds nothing to any logit yet. There must be room.
   FieldNumber choose(FieldNumber a, FieldNumber b, std::uint32_t salt, const Prior& first);
   void remove(FieldNumber n);
-  void expect(FieldNumber n);
+  /// Call after a review. Only under `auto` has an absent field a weight, unless it is
+  /// training-only.
+  void expect_common(bool is_bayesian, Lanes bias_precision);
 
   /// Counts an event that the fields learn from, and returns its weight over the usual one.
   float count_sample(double weight);
@@ -134,6 +153,7 @@ class FieldTable {
 
  private:
   FieldNumber add(FieldEntry entry);
+  void expect(FieldNumber n, bool is_bayesian, Lanes bias_precision);
   void index();
   void note_change(FieldId id);
 

@@ -106,7 +106,7 @@ CLICKODDS_CLONED void Pass::start(const Weights& weights, const Features& featur
       field.inputs[1] += 1;
       continue;
     }
-    const float x = weights.x(features, i) / weights.range_of(hash).scale();
+    const float x = weights.scaled_x(features, i);
     members_[i] = {place_of[number], x};
     const Embedding& row = model.row(hash);
     field.v += row.vector() * x;

@@ -81,6 +81,17 @@ std::uint32_t Model::thinning() const {
   return static_cast<std::uint32_t>(std::clamp(r, 1.0, most));
 }
 
+std::uint32_t Model::thinning_of_all() const {
+  constexpr std::uint64_t enough_clicks = 20'000;
+  constexpr double events_per_click = 32;
+  if (head.clicks < 2 * enough_clicks) return 1;
+  const Combiner& sums = head.combiner;
+  const double rate = sums.clicks / (sums.clicks + sums.negatives + 1);
+  return static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
+      std::min(static_cast<std::uint64_t>(events_per_click * rate), head.clicks / enough_clicks), 1,
+      8));
+}
+
 // The sum over features of v x^2, with x the share of the events that have the feature. A new value
 // may be unlike all earlier ones of its field, so its prior is taken as that of a strong field.
 double Model::shared_doubt(std::span<const Features> events) const {
@@ -133,7 +144,8 @@ void Model::start_afresh() {
     FieldEntry& entry = fields.entry(n);
     forget(entry.absent);
     entry.effect = {.value = Lanes{0, entry.effect.value[quick_lane]}};
-    entry.mean_evidence = entry.mean_known = fields.prior(n).mean = Lanes{};
+    fields.prior(n).mean = Lanes{0, fields.prior(n).mean[quick_lane]};
+    entry.mean_evidence = entry.mean_known = Lanes{};
     entry.doubt = FieldEntry{}.doubt;
     entry.newness = entry.events = 0;
   }

@@ -58,6 +58,9 @@ class Model {
   [[nodiscard]] bool trained() const { return head.bias.used(); }
   /// What is costly, and needs no more than a sample, is done for 1 non-click in so many.
   [[nodiscard]] std::uint32_t thinning() const;
+  /// Where clicks are common and it has had many, some of that takes only 1 in so many of those
+  /// too.
+  [[nodiscard]] std::uint32_t thinning_of_all() const;
   /// The variance of the mean logit of these events, which is large if they share a new value.
   [[nodiscard]] double shared_doubt(std::span<const Features> events) const;
 
@@ -75,8 +78,8 @@ class Model {
   // The parts, for learning, saving, loading and replicating.
   ModelHead head;
   FieldTable fields;
-  Past past;        ///< For labelled events.
-  Past at_arrival;  ///< For conditional impressions: see `Forecaster::of_conditional`.
+  Past past;            ///< For labelled events.
+  Past at_arrival;      ///< For conditional impressions: see `Forecaster::of_conditional`.
   Changes unpublished;  ///< Since the last version that readers were given.
   /// By slot. An entry counts only while its slot has amounts.
   boost::unordered_flat_map<std::uint32_t, AmountHistory> amounts;
@@ -93,6 +96,7 @@ class Model {
   Range& range_at(std::size_t index);
 
  private:
+  friend class AmountRule;
   friend class Trainer;
 
   [[nodiscard]] std::size_t table_size() const { return std::size_t{1} << features_.bits; }

@@ -38,7 +38,7 @@ struct Owner {
   std::uint8_t claim;
   std::uint8_t tag;   ///< Eight bits of the owner's hash, so 1 stranger in 256 passes for it.
   std::uint8_t used;  ///< 1 once the slot has a weight.
-  std::uint8_t has_amounts;  ///< 1 if the weight is for x over the reach of the slot's Range.
+  std::uint8_t has_amounts;  ///< 1 if the weight is for x as the slot's Range has `scaled` it.
 
   /// A hash's top bits are its slot, and a cross's lowest bit is always 1.
   static std::uint8_t tag_of(std::uint32_t hash) { return hash >> 1; }

@@ -136,14 +136,16 @@ Read<V> read_slots(const Loaded<V>& slots, V prior_precision, V prior_mean, cons
 
 template <class V>
 struct Update {
-  V gain;
+  V usual_gain;
+  V first_gain;
   V shrink;
   V forgetting;  ///< shrink floor^2
   V dither;
   Masks<V> masks;
 
   explicit Update(const Step& step)
-      : gain(repeated<V>(step.gain)),
+      : usual_gain(repeated<V>(step.gain)),
+        first_gain(usual_gain * step.first_times),
         shrink(repeated<V>(step.shrink)),
         forgetting(repeated<V>(step.shrink * step.floor * step.floor)),
         dither(V{} + step.dither) {}
@@ -153,6 +155,8 @@ struct Update {
     using Bits = BitsOf<V>;
     const Bits admitted = slots.admitted(masks);
     const Bits learns = admitted | ((slots.owner & masks.claim) == masks.one);
+    const Bits kept = admitted & slots.owner;
+    const V gain = (kept & masks.claim) == 0 ? first_gain : usual_gain;
     const V evidence = only(admitted, slots.low);
     const V information = only(admitted & masks.lanes, slots.high);
     const V variance = 1 / precision;
@@ -166,7 +170,6 @@ struct Update {
                               only(masks.exponent, evidence) * dither);
     const V high = information + (more + only(masks.exponent, information) * dither);
 
-    const Bits kept = admitted & slots.owner;
     const Bits owner = lesser((kept & masks.claim) + masks.growth, masks.claim) |
                        (slots.tag & masks.tag) | masks.used | (kept & masks.has_amounts);
     const Bits worn = reinterpret_cast<Bits>(slots.high) - (masks.one & ~masks.lanes);

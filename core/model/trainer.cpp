@@ -69,7 +69,7 @@ void Trainer::set_amounts_apart(bool by_slot) {
   amounts_.clear();
   std::size_t plain = hashes.size();
   const auto set_apart = [&](std::size_t i) {
-    const float x = weights.x(features_, i) / weights.range_of(hashes[i]).scale();
+    const float x = weights.scaled_x(features_, i);
     amounts_.push_back({hashes[i], fields[i], features_.x(i), x, 0});
     // The last plain one takes its place. The loops fetch only as many coming slots as they read.
     --plain;
@@ -143,17 +143,9 @@ bool Trainer::has_rare_value() const {
 }
 
 /// The fields make do with half as many non-clicks as the shares do, but take more of those that
-/// looked like clicks. One of those can weigh as much in a mean effect as hundreds of others. Where
-/// clicks are common, a model that has had many gives them a sample of the clicks too.
+/// looked like clicks. One of those can weigh as much in a mean effect as hundreds of others.
 std::uint32_t Trainer::thinning_for_fields(const Target& target) const {
-  constexpr std::uint64_t enough_clicks = 20'000;
-  constexpr double events_per_click = 32;
-  const ModelHead& head = model_.head;
-  const Combiner& sums = head.combiner;
-  const double rate = sums.clicks / (sums.clicks + sums.negatives + 1);
-  const auto of_all = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(
-      std::min(static_cast<std::uint64_t>(events_per_click * rate), head.clicks / enough_clicks), 1,
-      8));
+  const std::uint32_t of_all = model_.thinning_of_all();
   if (target.label) return of_all;
   const double odds = target.odds * score_.p / (1 - score_.p);
   return of_all * static_cast<std::uint32_t>(std::clamp(0.5 / odds, 1.0, 2.0 * thinning_ - 1));
@@ -162,7 +154,7 @@ std::uint32_t Trainer::thinning_for_fields(const Target& target) const {
 void Trainer::learn_lanes(const Target& target, bool is_new) {
   ModelHead& head = model_.head;
   if (!amounts_.empty()) {
-    for (Amount& amount : amounts_) take_amount(amount);
+    for (Amount& amount : amounts_) amount_rule_.take(amount);
     sum_lanes();
   }
   const std::uint32_t r = thinning_for_fields(target);
@@ -175,43 +167,13 @@ void Trainer::learn_lanes(const Target& target, bool is_new) {
     if (stands_for != 0) learn_fields(target, stands_for, nullptr);
     learn_by_gradient(target);
   }
-  if (stands_for != 0 && model_.fields.review_if_due()) expect_common_fields();
+  if (stands_for != 0 && model_.fields.review_if_due())
+    model_.fields.expect_common(model_.is_bayesian(), head.bias.belief(bias_prior).precision);
   note_changes();
   ++head.version;
   ++head.updates;
   head.bounded = true;
   head.clicks += target.label ? 1 : 0;
-}
-
-/// Moves the slot's range to hold the amount. Under `auto` it is learned about its mean: otherwise
-/// a slope shares most of its evidence with every common feature, which a diagonal covariance
-/// cannot see, and takes millions of events to learn.
-void Trainer::take_amount(Amount& amount) {
-  const std::size_t index = model_.index_of(amount.hash);
-  Slot& slot = model_.slots_[index];
-  if (!slot.owner.admits(amount.hash)) {
-    amount.x = 0;  // It only wears the claim down.
-    return;
-  }
-  Range& range = model_.range_at(index);
-  AmountHistory& history = model_.amounts[index];
-  if (std::exchange(slot.owner.has_amounts, 1) == 0) {
-    range = {0, slot.used() ? 1.0F : 0.0F};
-    history = {};
-  }
-  const float reach = range.reach();
-  if (!history.take(amount.given_x, range, model_.head.updates)) {
-    ++model_.head.outliers;
-    model_.head.last_outlier = amount.hash;
-  }
-  const Prior& prior = model_.fields.prior(amount.field);
-  if (range.reach() < reach) {  // The weight for each unit of x stays.
-    slot.shift((slot.belief(prior).weight - prior.mean) * (range.reach() / reach - 1), prior);
-  } else if (range.reach() > reach && reach > 0 && model_.is_bayesian()) {
-    widen_reach(slot, range.reach() / reach, prior);
-  }
-  amount.x = range.bound(amount.given_x) / range.scale();
-  amount.mean = model_.is_bayesian() ? static_cast<float>(history.mean / range.scale()) : 0;
 }
 
 void Trainer::learn_by_bayes(const Target& target, bool is_new, std::uint32_t stands_for) {
@@ -234,21 +196,18 @@ void Trainer::learn_by_bayes(const Target& target, bool is_new, std::uint32_t st
   if (stands_for != 0) learn_fields(target, stands_for, &step);
   learn_plain(step, target.label);
   for (const FieldNumber field : absent) {
-    // A list or an amount has no weight for being there, so its absence is learned like an amount.
+    // A list or an amount has no usual weight, so its absence is learned like an amount.
     FieldEntry& entry = fields.entry(field);
-    learn_about_mean(entry.absent, 0, fields.absent_prior(field), step, 1,
-                     entry.has_plain_values() ? 0 : 1 - entry.presence);
+    amount_rule_.learn_about_mean(entry.absent, 0, fields.absent_prior(field), step, 1,
+                                  entry.has_plain_values() ? 0 : 1 - entry.presence);
   }
-  for (const auto& [hash, field, given_x, x, mean] : amounts_) {
-    Slot& slot = model_.slots_[model_.index_of(hash)];
-    model_.slots_used_ += slot.used() ? 0 : 1;
-    learn_about_mean(slot, hash, fields.prior(field), step, x, mean);
-  }
+  for (const Amount& amount : amounts_) amount_rule_.learn(amount, step);
   learn_slot(head.bias, 0, bias_prior, of_bias);
 }
 
 /// Where clicks are rare, one non-click brings next to no information. So each moves the weights,
-/// but only 1 in r brings the information of r, and decides who owns a slot.
+/// but only 1 in r brings the information of r, and decides who owns a slot. A value that has
+/// none yet has missed the others' gain, so it gets that too.
 void Trainer::learn_plain(const Step& step, bool label) {
   constexpr float most_at_once = 0.125F;
   const float fitting =
@@ -260,7 +219,8 @@ void Trainer::learn_plain(const Step& step, bool label) {
     if (!crosses_.hashes.empty()) cross_loop_.add_gain(model_.cross_slots().data(), crosses_, step);
     return;
   }
-  const Step whole{step.gain, step.shrink * static_cast<float>(r), step.floor, step.dither};
+  const auto times = static_cast<float>(r);
+  const Step whole{step.gain, step.shrink * times, step.floor, step.dither, times};
   model_.slots_used_ += loop_.learn(slots, plain_, whole);
   if (!crosses_.hashes.empty()) learn_crosses(whole);
 }
@@ -288,15 +248,6 @@ void Trainer::search_crosses(const AsServed& as_served) {
   };
   model_.cross_search->observe(weights, features_, work_->lookup,
                                {linear(score_.terms), linear(as_served.terms)}, target);
-}
-
-/// The line turns about the mean of x, where the logit stays as it was.
-void Trainer::learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
-                               float x, float mean) {
-  if (mean == 0) return learn_slot(slot, hash, prior, step.for_amount(x));
-  const Lanes before = slot.belief(prior).weight;
-  learn_slot(slot, hash, prior, step.for_amount(x - mean));
-  model_.head.bias.shift((before - slot.belief(prior).weight) * mean, bias_prior);
 }
 
 void Trainer::learn_by_gradient(const Target& target) {
@@ -345,26 +296,6 @@ void Trainer::learn_fields(const Target& target, std::uint32_t stands_for, const
   const Lanes odds = odds_of(Lanes{} + static_cast<float>(score_.z));
   const Lanes other_odds = effect.odds_without(odds, Lanes{} + static_cast<float>(part));
   effect.observe(MeanEffect::gap_between(odds, other_odds), weight);
-}
-
-/// A field that 1 event in 16 has is expected from then on. Rarer ones would cost each event more
-/// than those that it has. The other optimizers give an absent field no weight, unless it is
-/// training-only.
-void Trainer::expect_common_fields() {
-  constexpr float common = 1.0F / 16;
-  FieldTable& fields = model_.fields;
-  for (std::size_t n = FieldTable::first_own; n < fields.size(); ++n) {
-    FieldEntry& entry = fields.entry(n);
-    if (entry.expected != 0 || entry.presence < common) continue;
-    if (!model_.is_bayesian() && entry.training_only == 0) continue;
-    if (entry.presence < 0.999F && model_.is_bayesian()) {
-      // Its absence has counted 0 so far, and the other weights have settled around that.
-      const Lanes settled = model_.head.bias.belief(bias_prior).precision;
-      const Prior prior = fields.absent_prior(n);
-      entry.absent.set_belief({Lanes{}, clamp_lanes(settled, 0, 30) + prior.precision}, prior);
-    }
-    fields.expect(n);
-  }
 }
 
 void Trainer::learn_interactions(const Target& target) {

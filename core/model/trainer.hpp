@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/model/amount_rule.hpp"
 #include "core/model/field_rule.hpp"
 #include "core/model/model.hpp"
 #include "core/model/slot_loop.hpp"
@@ -48,30 +49,17 @@ class Trainer {
   [[nodiscard]] bool has_rare_value() const;
 
  private:
-  /// A feature whose x is not 1, or whose slot has had such. Each is over the slot's scale.
-  struct Amount {
-    std::uint32_t hash;
-    FieldNumber field;
-    float given_x;  ///< As it came.
-    float x;
-    float mean;
-  };
-
   void set_amounts_apart(bool by_slot);
   void sum_lanes();
   void add_interactions();
-  void take_amount(Amount& amount);
   [[nodiscard]] std::uint32_t thinning_for_fields(const Target& target) const;
   void learn_lanes(const Target& target, bool is_new);
   void learn_by_bayes(const Target& target, bool is_new, std::uint32_t stands_for);
-  void learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
-                        float x, float mean);
   void learn_plain(const Step& step, bool label);
   void learn_crosses(const Step& step);
   void search_crosses(const AsServed& as_served);
   void learn_by_gradient(const Target& target);
   void learn_fields(const Target& target, std::uint32_t stands_for, const Step* step);
-  void expect_common_fields();
   void learn_interactions(const Target& target);
   bool learn_shares(const AsServed& as_served);
   void note_changes();
@@ -82,6 +70,7 @@ class Trainer {
   SlotLoop loop_;
   SlotLoop cross_loop_;
   FieldRule field_rule_;
+  AmountRule amount_rule_{model_};
 
   // Of the event in hand:
   Features features_;

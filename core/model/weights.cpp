@@ -13,22 +13,11 @@ Weights Weights::none() {
   return {.slots = empty_table, .shift = 31, .fields = &no_fields};
 }
 
-double Weights::bias() const {
-  LaneSums means{};
-  for (const FieldNumber field : fields->expected())
-    add_scaled(means, fields->prior(field).mean, 1);
-  return mix.bias() + mix.of_lanes(means);
-}
-
 double Weights::weight(std::uint32_t hash, FieldNumber field) const {
   const Slot& slot = of(hash);
   if (!slot.used()) return 0;
   const Prior& prior = fields->prior(field);
   return mix.of_lanes(widen(slot.belief(prior).weight - prior.mean)) / range_of(hash).scale();
-}
-
-double Weights::absent_weight(FieldNumber field) const {
-  return mix.of_lanes(widen(absent(field).weight - fields->prior(field).mean));
 }
 
 // Events that lack a training-only field say nothing of bids, which lack it whatever it will be.
@@ -52,8 +41,9 @@ LaneSums Weights::present_sums(const Features& features, const FieldLookup& look
     const Prior& prior = fields->prior(numbers[i]);
     add_scaled(sums, prior.mean, 1);
     if (!of(hash).used()) return;
+    const Range range = range_of(hash);
     add_scaled(sums, of(hash).belief(prior).weight - prior.mean,
-               double{x(features, i)} / range_of(hash).scale());
+               (double{x(features, i)} - range.origin()) / range.scale());
   };
   const auto add_plain = [&](std::size_t begin, std::size_t end) {
     const std::span hashes = features.hashes.subspan(begin, end - begin);

@@ -22,7 +22,7 @@ struct Workspace {
 /// changes. In each lane, with m a field's prior mean:
 ///
 ///     logit = bias + the sum over the fields that are present of m
-///                  + the sum over their values of (weight - m) x
+///                  + the sum over their values of (weight - m) times the scaled x
 ///                  + the sum over the expected fields that are not of the weight of `(absent)`
 struct Weights {
   std::span<const Slot> slots;    ///< The table, and then those of the chosen crosses.
@@ -63,12 +63,12 @@ struct Weights {
   [[nodiscard]] float x(const Features& features, std::size_t i) const {
     return bounded ? range_of(features.hashes[i]).bound(features.x(i)) : features.x(i);
   }
+  [[nodiscard]] float scaled_x(const Features& features, std::size_t i) const {
+    return range_of(features.hashes[i]).scaled(x(features, i));
+  }
 
-  // As served, and relative to a new value of each field, which then counts 0:
-  [[nodiscard]] double bias() const;
-  /// For each unit of x.
+  /// As served, for each unit of x, and relative to a new value of the field.
   [[nodiscard]] double weight(std::uint32_t hash, FieldNumber field) const;
-  [[nodiscard]] double absent_weight(FieldNumber field) const;
 
   /// What a query gets for a field that it lacks.
   [[nodiscard]] Belief absent(FieldNumber field) const;

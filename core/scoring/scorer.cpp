@@ -6,6 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "core/features/namer.hpp"
+#include "core/model/listing.hpp"
 
 namespace clickodds {
 namespace {
@@ -105,9 +106,8 @@ Verdict Scorer::explain(std::span<const Term> terms, bool with_sd) {
         part.unknown = Unknown::field;
       ++i;
     }
-    answer_.bias = weights_.bias();
     explain_chosen_crosses();
-    explain_absent();
+    explain_bias_and_absent();
     if (weights_.interactions != nullptr) explain_interactions();
   });
 }
@@ -164,12 +164,15 @@ void Scorer::explain_chosen_crosses() {
   }
 }
 
-void Scorer::explain_absent() {
-  if (lookup_.absent().empty()) return;
-  const std::vector<std::string> names = weights_.fields->names(*fields_);
-  for (const FieldNumber field : lookup_.absent()) {
-    answer_.contributions.push_back(
-        {{names[field], std::string(absent_value)}, 1, weights_.absent_weight(field)});
+void Scorer::explain_bias_and_absent() {
+  const Listing listing(weights_, *settings_);
+  answer_.bias = listing.bias();
+  std::vector<std::string> names;
+  for (std::size_t n = FieldTable::first_own; n < weights_.fields->size(); ++n) {
+    const std::optional<double> weight = listing.absent_weight(n);
+    if (!weight || lookup_.has(n)) continue;
+    if (names.empty()) names = weights_.fields->names(*fields_);
+    answer_.contributions.push_back({{names[n], std::string(absent_value)}, 1, *weight});
   }
 }
 

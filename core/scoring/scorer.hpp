@@ -78,7 +78,7 @@ class Scorer {
   void add_item(const Features& own);
   double sum(const Features& features, const FieldLookup& lookup);
   void explain_chosen_crosses();
-  void explain_absent();
+  void explain_bias_and_absent();
   void explain_interactions();
 
   const ServedModel& model_;

@@ -13,7 +13,7 @@ void Uncertainty::add(const Weights& weights, const Features& features, const Fi
     const std::uint32_t hash = features.hashes[i];
     const Range range = weights.range_of(hash);
     add_one(weights.of(hash), weights.fields->prior(lookup.numbers()[i]),
-            range.bound(features.x(i)) / range.scale());
+            range.scaled(range.bound(features.x(i))));
   }
   for (std::size_t i = 0; const std::uint32_t hash : lookup.cross_hashes())
     add_one(weights.of_crosses().of(hash), weights.fields->prior(lookup.crosses()[i++]), 1);

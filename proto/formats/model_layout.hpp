@@ -102,7 +102,8 @@ void list_sections(auto& section, M& model) {
   section.when(model.cross_search != nullptr, "crosses", required, CrossesOf<M>{model});
   section("detector", optional, model.head.detector);
   section.when(model.past.copy.has_value(), "past", optional, PastOf<M>{model, &Model::past});
-  section.when(model.at_arrival.copy.has_value(), "at arrival", optional, PastOf<M>{model, &Model::at_arrival});
+  section.when(model.at_arrival.copy.has_value(), "at arrival", optional,
+               PastOf<M>{model, &Model::at_arrival});
 }
 
 }  // namespace clickodds

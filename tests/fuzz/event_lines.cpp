@@ -53,7 +53,7 @@ void fuzz(std::string_view bytes) {
   }
   intake.seal(batch);
   Learner(state).apply(batch);
-  must(std::isfinite(state.model.weights().bias()));
+  must(std::isfinite(state.model.weights().mix.bias()));
   for (const Slot& slot : state.model.slots()) must(slot.sound());
 }
 

@@ -29,11 +29,12 @@ ScalarBelief read_scalar(const Slot& slot, const Prior& prior) {
   return read;
 }
 
-void learn_scalar(Slot& slot, std::uint32_t hash, const ScalarBelief& read, const Step& step) {
+void learn_scalar(Slot& slot, std::uint32_t hash, const ScalarBelief& read, Step step) {
   if (!slot.owner.admits(hash)) {
     if (--slot.owner.claim != 0) return;
     slot = {};
   }
+  if (slot.owner.claim == 0) step.gain *= step.first_times;
   const auto add = [&](float& sum, float more) {
     sum = add_dithered(Lanes{sum}, Lanes{more}, step.dither)[0];
   };
@@ -92,8 +93,9 @@ TEST_CASE("the vector loops give the same bits as the scalar rules, in a crowded
     // One common value turns from weak to strong and back, which surprises its slot.
     const bool strong = event / 1000 % 2 == 1 && std::ranges::count(fields, 1) > 1;
     const Target target{.label = random.uniform() < (strong ? 0.95 : 0.1)};
-    const Step step = Step::of(widen(sums.weight), sums.variance + 1, target, nth_dither(event))
-                          .for_values(hashes.size(), common_trace);
+    Step step = Step::of(widen(sums.weight), sums.variance + 1, target, nth_dither(event))
+                    .for_values(hashes.size(), common_trace);
+    step.first_times = static_cast<float>(1 + event % 4);
     if (event % 3 == 0) {
       loop.add_gain(slots.data(), features, step);
       for (const std::uint32_t hash : hashes) add_gain_scalar(scalar[hash >> shift], hash, step);

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "core/model/model.hpp"
+
+namespace clickodds {
+
+/// A feature of the event in hand whose x is not 1, or whose slot has had such.
+struct Amount {
+  std::uint32_t hash;
+  FieldNumber field;
+  float given_x;  ///< As it came. The next two are `Range::scaled`.
+  float x;
+  float mean;
+};
+
+/// Teaches the slots that have amounts.
+///
+/// Under `auto` a slope is learned about the mean of x. Otherwise it shares most of its evidence
+/// with every common feature, which a diagonal covariance cannot see, and takes millions of events
+/// to learn. As the line turns, some constant must keep the logit at that mean as it was:
+///
+///     for the number of a `--numeric` field    the field's prior mean, which counts when it is
+///     there for any other amount                     the bias, and an event without it has an x of
+///     0
+class AmountRule {
+ public:
+  explicit AmountRule(Model& model);
+
+  /// Moves the slot's range to hold the amount, and works out its `x` and `mean`.
+  void take(Amount& amount);
+  /// Under `auto`, for an amount that has been taken.
+  void learn(const Amount& amount, const Step& step);
+  /// The same for any slot whose constant is the bias.
+  void learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
+                        float x, float mean);
+
+ private:
+  [[nodiscard]] bool is_number(const Amount& amount) const;
+
+  Model& model_;
+  std::vector<std::uint32_t> numbers_;  ///< The sorted hashes of the `--numeric` fields' features.
+};
+
+}  // namespace clickodds
