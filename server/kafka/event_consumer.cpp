@@ -81,7 +81,7 @@ void EventConsumer::add_partition() {
   partition.unfed.partition = saved.name;
   partition.unfed.number = id;
   partition.unfed.landmark = partition.to_check = saved.landmark;
-  partition.next = static_cast<std::int64_t>(saved.position);
+  partition.next = partition.next_to_read = static_cast<std::int64_t>(saved.position);
 }
 
 std::string EventConsumer::trouble_of(const Partition& partition) {
@@ -109,7 +109,7 @@ void EventConsumer::take_finding(Partition& partition, LandmarkCheck::Finding fi
 }
 
 void EventConsumer::start_reading(Partition& partition) {
-  if (partition.reading) return;
+  if (partition.reading || !partition.ahead.empty()) return;
   const auto range = client_.range_of(topic_, partition.id);
   if (!range) return;
   const std::int64_t next = partition.next;
@@ -124,7 +124,7 @@ void EventConsumer::start_reading(Partition& partition) {
              "Lengthen the topic's retention",
              next, range->low - 1, partition.unfed.partition);
   }
-  partition.next = std::max(next, range->low);
+  partition.next = partition.next_to_read = std::max(next, range->low);
   partition.goal = range->high;
   if (!partition.first_goal) partition.first_goal = range->high;
   partition.reading = partition.changed = true;
@@ -139,6 +139,8 @@ void EventConsumer::stop_reading(Partition& partition) {
 void EventConsumer::strand(Partition& partition) {
   if (partition.stranded()) return;
   stop_reading(partition);
+  for (const Turn& turn : std::exchange(partition.ahead, {})) bytes_ahead_ -= turn.bytes();
+  partition.next_to_read = partition.next;
   partition.unfed.landmark = partition.to_check;
   partition.unfed.landmark->missing = partition.changed = true;
   health_.fail(trouble_of(partition));
@@ -146,26 +148,20 @@ void EventConsumer::strand(Partition& partition) {
 
 /// Waits a little for a first message, and then takes what has come.
 void EventConsumer::gather() {
-  constexpr std::size_t enough_bytes = 1 << 20;
-  constexpr std::size_t bytes_a_message = 32;
-  std::size_t bytes = 0;
-  while (bytes < enough_bytes) {
-    const KafkaMessage message = client_.poll(bytes == 0 ? 50 : 0);
+  constexpr std::size_t most_ahead = 64 << 20;
+  constexpr std::size_t most_messages = 1 << 20;
+  for (std::size_t count = 0; count < most_messages && bytes_ahead_ < most_ahead; ++count) {
+    const KafkaMessage message = client_.poll(count == 0 && bytes_ahead_ == 0 ? 50 : 0);
     if (!message) return;
-    bytes += bytes_a_message + message->len;
     const bool known = message->partition >= 0 && message->partition < std::ssize(partitions_);
     Partition* const partition = known ? &partitions_[message->partition] : nullptr;
     if (known && message->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
-      if (!partition->reading || message->offset < partition->next) continue;
-      partition->unfed.text += value_of(*message);
-      partition->unfed.records.push_back(
-          {static_cast<std::uint64_t>(message->offset), message->len});
-      partition->last_time = rd_kafka_message_timestamp(message.get(), nullptr);
-      pass(*partition, message->offset + 1);
+      if (partition->reading && message->offset >= partition->next_to_read)
+        keep(*partition, message);
     } else if (known && message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
       // It may lie past the last record, after the marker of a transaction.
-      if (partition->reading && message->offset > partition->next)
-        pass(*partition, message->offset);
+      if (partition->reading)
+        partition->next_to_read = std::max(partition->next_to_read, message->offset);
     } else {
       if (known && message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) stop_reading(*partition);
       health_.fail(rd_kafka_message_errstr(message.get()));
@@ -173,24 +169,47 @@ void EventConsumer::gather() {
   }
 }
 
-void EventConsumer::pass(Partition& partition, std::int64_t next) {
-  read_records_ += next - partition.next.exchange(next);
-  partition.changed = true;
+void EventConsumer::keep(Partition& partition, const KafkaMessage& message) {
+  constexpr std::size_t bytes_of_a_round = 1 << 20;
+  constexpr std::size_t shortest_turn = 32 << 10;
+  const std::size_t full = std::max(bytes_of_a_round / partitions_.size(), shortest_turn);
+  std::deque<Turn>& ahead = partition.ahead;
+  if (ahead.empty() || ahead.back().bytes() >= full) ahead.emplace_back();
+  Turn& turn = ahead.back();
+  turn.text += value_of(*message);
+  turn.records.push_back({static_cast<std::uint64_t>(message->offset), message->len});
+  turn.last_time = rd_kafka_message_timestamp(message.get(), nullptr);
+  bytes_ahead_ += message->len + sizeof turn.records[0];
+  partition.next_to_read = message->offset + 1;
 }
 
 void EventConsumer::feed() {
   std::vector<Records*> changed;
   for (Partition& partition : partitions_) {
-    if (!std::exchange(partition.changed, false)) continue;
-    Records& unfed = *changed.emplace_back(&partition.unfed);
-    unfed.next = partition.next < 0 ? Origin::nowhere : static_cast<std::uint64_t>(partition.next);
-    if (unfed.records.empty()) continue;
-    const auto [offset, size] = unfed.records.back();
-    unfed.landmark = {static_cast<std::int64_t>(offset), partition.last_time,
-                      hash_text(std::string_view(unfed.text).substr(unfed.text.size() - size))};
-    if (!partition.to_check) partition.to_check = unfed.landmark;
+    if (!partition.ahead.empty()) take_turn(partition);
+    const std::int64_t next = partition.ahead.empty()
+                                  ? partition.next_to_read
+                                  : static_cast<std::int64_t>(partition.ahead[0].records[0].offset);
+    const std::int64_t passed = next - partition.next.exchange(next);
+    read_records_ += passed;
+    if (!std::exchange(partition.changed, false) && passed == 0) continue;
+    partition.unfed.next = next < 0 ? Origin::nowhere : static_cast<std::uint64_t>(next);
+    changed.push_back(&partition.unfed);
   }
   if (!changed.empty()) engine_->submit(changed);
+}
+
+void EventConsumer::take_turn(Partition& partition) {
+  Turn& turn = partition.ahead.front();
+  Records& unfed = partition.unfed;
+  bytes_ahead_ -= turn.bytes();
+  const auto [offset, size] = turn.records.back();
+  unfed.landmark = {static_cast<std::int64_t>(offset), turn.last_time,
+                    hash_text(std::string_view(turn.text).substr(turn.text.size() - size))};
+  if (!partition.to_check) partition.to_check = unfed.landmark;
+  unfed.text = std::move(turn.text);
+  unfed.records = std::move(turn.records);
+  partition.ahead.pop_front();
 }
 
 /// Join windows stand still while a partition may hold clicks that could be read. A fetch tells

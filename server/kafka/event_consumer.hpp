@@ -14,6 +14,10 @@ namespace clickodds {
 
 /// Feeds every partition of a topic to the engine. Offsets travel in the batches, so they are saved
 /// with the model and with nothing else. Each partition starts, fails and recovers by itself.
+///
+/// A backlog comes from the brokers in long runs of one partition. If records are keyed by a
+/// feature, a model would take each run for a change in the traffic. So it reads ahead, and the
+/// partitions take short turns.
 class EventConsumer {
  public:
   EventConsumer(const KafkaConfig& config, std::string topic)
@@ -34,13 +38,25 @@ class EventConsumer {
  private:
   using Clock = std::chrono::steady_clock;
 
+  /// Some records of one partition, to be fed in one turn.
+  struct Turn {
+    std::string text;
+    std::vector<Records::Record> records;
+    std::int64_t last_time = 0;  ///< Of the last record.
+
+    [[nodiscard]] std::size_t bytes() const {
+      return text.size() + std::span(records).size_bytes();
+    }
+  };
+
   struct Partition {
     std::int32_t id;
     Records unfed;
-    std::atomic<std::int64_t> next;  ///< Negative until its first offset is known.
-    std::int64_t goal = 0;           ///< Where it ended when it was last caught up.
+    std::deque<Turn> ahead;
+    std::atomic<std::int64_t> next;  ///< To be fed. Negative until its first offset is known.
+    std::int64_t next_to_read = 0;
+    std::int64_t goal = 0;  ///< Where it ended when it was last caught up.
     std::optional<std::int64_t> first_goal;
-    std::int64_t last_time = 0;  ///< Of the last record read.
     bool has_leader = false;
     bool reading = false;
     bool changed = true;  ///< Since it was last fed.
@@ -62,8 +78,9 @@ class EventConsumer {
   void stop_reading(Partition& partition);
   void strand(Partition& partition);
   void gather();
-  void pass(Partition& partition, std::int64_t next);
+  void keep(Partition& partition, const KafkaMessage& message);
   void feed();
+  void take_turn(Partition& partition);
   void pace_join_clock();
   void show_offsets();
   [[nodiscard]] bool has_caught_up(const Partition& partition) const;
@@ -76,6 +93,7 @@ class EventConsumer {
   Engine* engine_ = nullptr;
   mutable std::mutex mutex_;  ///< For adding partitions while others report.
   std::deque<Partition> partitions_;
+  std::size_t bytes_ahead_ = 0;
   bool reachable_ = false;  ///< The topic, at the last look.
   Clock::time_point next_goals_;
   std::atomic<std::uint64_t> read_records_ = 0;

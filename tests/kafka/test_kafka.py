@@ -1,6 +1,7 @@
 """Learners and replicas against a real broker."""
 
 import json
+import random
 import re
 import shutil
 import signal
@@ -51,6 +52,16 @@ class Querying(threading.Thread):
         assert {status for status, _, _ in self.answers} == {200}
         versions = [json.loads(body)["model_version"] for _, _, body in self.answers]
         assert versions == sorted(versions) and versions[0] < versions[-1]
+
+
+def test_a_backlog_that_is_keyed_by_a_feature_is_learned_as_one_stream(broker, serve):
+    rates, rng = [0.01, 0.04, 0.16], random.Random(1)
+    broker.create("keyed", len(rates))
+    lines = [event(int(rng.random() < p), site=p) for _ in range(60_000) for p in rates]
+    broker.send("keyed", lines, range(len(rates)))
+    learner = serve("--kafka-topic", "keyed", "--bits", 16)
+    assert await_lines(learner, len(lines))["health"]["level"] == "ok"
+    assert [learner.predict(site=p) for p in rates] == pytest.approx(rates, rel=0.2)
 
 
 def test_no_failure_loses_or_repeats_an_event(broker, serve, tmp_path):
