@@ -114,6 +114,14 @@ Verdict Outcomes::read_as(const ModelRole& role, bool joins, double upstream_r, 
   passed_over = false;
   if (event.kind == EventKind::click) return read_late(role, joins, event, passed_over);
 
+  const bool can_wait = joins && !event.id.empty();
+  if (!role.is_default()) event.served_p = 0;
+  if (can_wait && !event.labelled() && event.labels.empty() && upstream_r == 1) {  // Most are so.
+    event.kind = role.given.empty() ? EventKind::impression : EventKind::conditional;
+    event.upstream_r = 1;
+    return {};
+  }
+
   std::optional<bool> given = role.given.empty() ? std::optional(true) : std::nullopt;
   if (auto rejection = given ? Verdict{} : read_label(event, role.given, given)) return rejection;
   passed_over = given == false;
@@ -125,7 +133,6 @@ Verdict Outcomes::read_as(const ModelRole& role, bool joins, double upstream_r, 
                   role.outcome, role.given);
   }
   // An event that has the given outcome is surely meant for this model, and needs its label.
-  const bool can_wait = joins && !event.id.empty();
   if (!label && !can_wait && (role.given.empty() || !given)) passed_over = has_known_label(event);
   if (passed_over) return {};
 
@@ -141,7 +148,6 @@ Verdict Outcomes::read_as(const ModelRole& role, bool joins, double upstream_r, 
   } else if (!role.is_default()) {
     event.upstream_r = upstream_r;
   }
-  if (!role.is_default()) event.served_p = 0;
   if (label) {
     event.kind = *label ? EventKind::positive : EventKind::negative;
   } else {

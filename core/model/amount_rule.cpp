@@ -22,13 +22,15 @@ void shift_constant(Slot& slot, Prior& prior, Lanes change) {
 }  // namespace
 
 AmountRule::AmountRule(Model& model) : model_(model) {
+  if (!model.is_bayesian()) return;
   for (const std::string& field : model.features().numeric)
-    numbers_.push_back(hash_of(single_key(field, "")));
-  std::ranges::sort(numbers_);
+    numbers_.push_back({hash_of(single_key(field, "")), field_id(field)});
+  std::ranges::sort(numbers_, {}, &Number::hash);
 }
 
 bool AmountRule::is_number(const Amount& amount) const {
-  return amount.field >= FieldTable::first_own && std::ranges::binary_search(numbers_, amount.hash);
+  return amount.field >= FieldTable::first_own &&
+         std::ranges::binary_search(numbers_, amount.hash, {}, &Number::hash);
 }
 
 void AmountRule::take(Amount& amount) {
@@ -80,6 +82,30 @@ void AmountRule::learn(const Amount& amount, const Step& step) {
   FieldEntry& entry = model_.fields.entry(amount.field);
   const Lanes of_presence = entry.learn_priors(Lanes{0, 0, entry.rarity()}, step);
   shift_constant(slot, prior, (before - slope_of(slot, prior)) * amount.mean + of_presence[2]);
+}
+
+void AmountRule::for_each_line(auto visit) {
+  for (Number& number : numbers_) {
+    const FieldNumber field = model_.fields.number_of(number.field, false);
+    Slot& slot = model_.slots_[model_.index_of(number.hash)];
+    if (field >= FieldTable::first_own && slot.seen_by(number.hash).owner.has_amounts != 0)
+      visit(number, slot, model_.fields.prior(field));
+  }
+}
+
+void AmountRule::note_slopes() {
+  for_each_line(
+      [](Number& number, Slot& slot, Prior& prior) { number.slope = slope_of(slot, prior); });
+}
+
+void AmountRule::keep_levels() {
+  for_each_line([this](const Number& number, Slot& slot, Prior& prior) {
+    const std::size_t index = model_.index_of(number.hash);
+    const auto history = model_.amounts.find(index);
+    if (history == model_.amounts.end() || history->second.count == 0) return;
+    const float mean = model_.range_at(index).scaled(static_cast<float>(history->second.mean));
+    shift_constant(slot, prior, (number.slope - slope_of(slot, prior)) * mean);
+  });
 }
 
 void AmountRule::learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior,

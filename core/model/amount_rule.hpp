@@ -36,11 +36,23 @@ class AmountRule {
   void learn_about_mean(Slot& slot, std::uint32_t hash, const Prior& prior, const Step& step,
                         float x, float mean);
 
+  /// A slope follows its field's prior. Call these before and after the priors change, so that the
+  /// lines of the numbers turn about their means.
+  void note_slopes();
+  void keep_levels();
+
  private:
+  struct Number {
+    std::uint32_t hash;
+    FieldId field;
+    Lanes slope{};
+  };
+
   [[nodiscard]] bool is_number(const Amount& amount) const;
+  void for_each_line(auto visit);
 
   Model& model_;
-  std::vector<std::uint32_t> numbers_;  ///< The sorted hashes of the `--numeric` fields' features.
+  std::vector<Number> numbers_;  ///< Of the `--numeric` fields under `auto`, sorted by hash.
 };
 
 }  // namespace clickodds

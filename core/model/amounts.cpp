@@ -5,6 +5,14 @@
 #include <utility>
 
 namespace clickodds {
+namespace {
+
+/// So that a weight, which goes as 1 / width, stays finite and stands out from the rounding of x.
+float least_width(const Range& range) {
+  return std::max(std::abs(range.low) * 0x1p-16F, 1e-20F);
+}
+
+}  // namespace
 
 bool AmountHistory::take(float x, Range& range, std::uint64_t update, bool is_number) {
   // Even a heavy tail seldom beats its record by this factor.
@@ -12,7 +20,11 @@ bool AmountHistory::take(float x, Range& range, std::uint64_t update, bool is_nu
   // When over 8 of the last 64 or so lie that far out, it is the field that has changed.
   constexpr float remembered = 64;
   constexpr float common = 8;
-  const bool is_far = range.known() && std::abs(x) > far * range.largest();
+  // Such as a 0 for a year that is not known. A range that took it in would have no room for the
+  // rest.
+  const bool is_far_aside =
+      range.reach() > 2 * least_width(range) && std::abs(range.scaled(x)) > 2 * far + 1;
+  const bool is_far = range.known() && (std::abs(x) > far * range.largest() || is_far_aside);
   outliers = without_dust(outliers + ((is_far ? 1.0F : 0.0F) - outliers / remembered));
   const bool accepted = !is_far || outliers > common;
   if (accepted) {
@@ -31,8 +43,7 @@ bool AmountHistory::take(float x, Range& range, std::uint64_t update, bool is_nu
     }
   }
 
-  // So that a weight, which goes as 1 / width, stays finite and stands out from the rounding of x.
-  range.high = std::max(range.high, range.low + std::max(std::abs(range.low) * 0x1p-16F, 1e-20F));
+  range.high = std::max(range.high, range.low + least_width(range));
 
   // A mean over this many events is steady, and still follows a change within seconds.
   constexpr double most_events = 1024;

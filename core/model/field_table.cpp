@@ -164,12 +164,14 @@ void FieldTable::remove(FieldNumber n) {
 void FieldTable::expect_common(bool is_bayesian, Lanes bias_precision) {
   constexpr float rare = 1.0F / 1024;
   constexpr std::ptrdiff_t most_rare = 32;
+  constexpr std::ptrdiff_t most_with_gone = 128;  // A field stays expected when it no longer comes.
   const auto is_rare = [this](FieldNumber n) {
     return entry(n).is_cross == 0 && !entry(n).is_common();
   };
-  std::ptrdiff_t room = contents_.samples < review_period || !is_bayesian
-                            ? 0
-                            : most_rare - std::ranges::count_if(expected_, is_rare);
+  const auto still_comes = [&](FieldNumber n) { return is_rare(n) && entry(n).presence > 0; };
+  std::ptrdiff_t room = std::min(most_rare - std::ranges::count_if(expected_, still_comes),
+                                 most_with_gone - std::ranges::count_if(expected_, is_rare));
+  if (contents_.samples < review_period || !is_bayesian) room = 0;
   for (std::size_t n = first_own; n < size(); ++n) {
     const FieldEntry& one = entry(n);
     if (one.expected != 0 || (!is_bayesian && one.training_only == 0)) continue;
@@ -191,6 +193,7 @@ void FieldTable::expect(FieldNumber n, bool is_bayesian, Lanes bias_precision) {
     one.absent.set_belief({Lanes{}, clamp_lanes(bias_precision, 0, most) + absent.precision},
                           absent);
   }
+  if (!one.is_common()) one.doubt[2] = 0.25F;  // Having it may say much, and few events tell.
   one.expected = 1;
   expected_.insert(std::ranges::lower_bound(expected_, n), n);
   note_change(one.id);

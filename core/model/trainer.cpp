@@ -285,8 +285,10 @@ void Trainer::learn_fields(const Target& target, std::uint32_t stands_for, const
       fields.count_sample(target.weight * times * (target.label ? 1 : target.odds));
   const auto odds_of = [](Lanes z) { return exp_lanes(clamp_lanes(z, -20, 20)); };
   const Step repeated = step != nullptr ? Step{step->gain * times, step->shrink * times} : Step{};
+  amount_rule_.note_slopes();
   field_rule_.learn(fields, {odds_of(narrow(sums_) + weights.mix.lane_bias),
                              weights.mix.lane_shares(), weight, step ? &repeated : nullptr});
+  amount_rule_.keep_levels();
   if (!model_.interactions) return;
   if (lacks_interactions_) add_interactions();
   const Logits& share = weights.mix.share;

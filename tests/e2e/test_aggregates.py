@@ -193,6 +193,27 @@ def test_a_daemon_started_from_a_fit_learns_on_without_wrecking_it(work):
     assert warm < progressive_loss("--cross", "all")
 
 
+def test_a_fit_with_nulls_keeps_its_level_as_it_begins_to_learn(tmp_path):
+    def events(count, seed):
+        rng = random.Random(seed)
+        for _ in range(count):
+            features = {f"f{i}": rng.choice(["a", "b", None]) for i in range(8)}
+            yield event(int(rng.random() < 0.02), **features)
+
+    log, tables, model = (tmp_path / name for name in ("log.jsonl", "tables.csv", "fit.model"))
+    log.write_text("\n".join(events(20_000 if SANITIZED else 150_000, seed=1)) + "\n")
+    run("aggregate", log, "--out", tables)
+    run("fit", tables, "--out", model, "--bits", 16)
+    queries = [json.loads(line)["features"] for line in events(300, seed=2)]
+    with Daemon("--model", model) as daemon:
+        before = sum(daemon.predict_all(queries))
+        for seed in range(3, 13):
+            daemon.send(events(100, seed))
+            assert sum(daemon.predict_all(queries)) == pytest.approx(
+                before, rel=0.3 if SANITIZED else 0.1
+            )
+
+
 def test_a_daemon_learns_to_tell_apart_values_that_the_tables_never_named(work):
     with Daemon("--model", work / "model") as daemon:
         assert daemon.predict(site="good", ad=1) == daemon.predict(site="(rare)", ad=1)

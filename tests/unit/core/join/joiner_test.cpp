@@ -136,6 +136,28 @@ TEST_CASE_FIXTURE(JoinFeed, "windows stay open for a source that lags, until it 
   CHECK(state.counts.positives == 1);
 }
 
+TEST_CASE_FIXTURE(JoinFeed, "a click waits for an impression that is queued behind later ones") {
+  const auto from = [&](const char* name) { source.name = name; };
+  from("slow");
+  advance_to(999);
+  from("fast");
+  advance_to(999);
+  click("a", 1005);
+  for (int ts = 1010; ts <= 2000; ts += 10) advance_to(ts);
+  from("slow");
+  click("stray", 1000);
+  impression("a", 1000);
+  for (int ts = 1001; ts <= 2001; ts += 10) advance_to(ts);
+  for (int ts = 2003; ts < 4000; ts += 10) {
+    from("fast");
+    advance_to(ts);
+    from("slow");
+    advance_to(ts + 1);
+  }
+  CHECK(state.counts.positives == 1);
+  CHECK(clicks.unmatched == 1);
+}
+
 TEST_CASE("an outcome that was taken does not expire a later one with its id") {
   Conditions conditions;
   conditions.add({{.id = 7, .ts = 10}, 1});

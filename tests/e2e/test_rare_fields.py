@@ -1,0 +1,126 @@
+"""The events that have a rare value, an optional field or a number get their true p."""
+
+import math
+import random
+from statistics import fmean
+
+import pytest
+from harness import SANITIZED, Daemon, event
+from pytest import approx
+
+long_run = pytest.mark.skipif(SANITIZED, reason="many events, on one thread")
+SMALL = ("--bits", 18)
+
+
+def sigmoid(z):
+    return 1 / (1 + math.exp(-z))
+
+
+def traffic(count, draw, base=-3.5):
+    """`draw` gives some more features, and what they add to the logit."""
+    rng = random.Random(1)
+    for _ in range(count):
+        features, effect = draw(rng)
+        yield event(int(rng.random() < sigmoid(base + effect)), ad=rng.randrange(5), **features)
+
+
+def mean_p(daemon, items):
+    return fmean(daemon.predict_all([item | {"ad": ad} for item in items for ad in range(5)]))
+
+
+@long_run
+def test_values_that_come_a_few_times_are_not_overbid_where_clicks_are_rare():
+    def draw(rng):
+        return ({"deal": rng.randrange(3000)} if rng.random() < 0.05 else {}), 0
+
+    with Daemon(*SMALL) as daemon:
+        daemon.send(traffic(600_000, draw, base=-4.6))
+        deals = mean_p(daemon, [{"deal": deal} for deal in range(3000)])
+    assert deals == approx(sigmoid(-4.6), rel=0.15)
+
+
+@long_run
+@pytest.mark.parametrize("effect", [-1, 1])
+@pytest.mark.parametrize("share", [0.03, 0.15])
+def test_having_an_id_counts_although_each_id_is_new(share, effect):
+    def draw(rng):
+        return ({"user": rng.randrange(10**9)}, effect) if rng.random() < share else ({}, 0)
+
+    with Daemon(*SMALL) as daemon:
+        daemon.send(traffic(300_000, draw, base=-2.5))
+        assert mean_p(daemon, [{"user": "new"}]) == approx(sigmoid(effect - 2.5), rel=0.3)
+        assert mean_p(daemon, [{}]) == approx(sigmoid(-2.5), rel=0.05)
+
+
+def numbers(usual, missing):
+    """A standard deviation of 12 adds 0.5 to the logit, and having the number adds 0.3."""
+
+    def draw(rng):
+        if rng.random() < missing:
+            return {}, 0
+        x = round(rng.gauss(usual, 12))
+        return {"x": x}, 0.3 + 0.5 * (x - usual) / 12
+
+    return draw
+
+
+@long_run
+@pytest.mark.parametrize(
+    ("usual", "missing", "flags"),
+    [
+        (1990, 0, ()),
+        (-700, 0.3, ()),
+        (40, 0.7, ()),
+        (1990, 0.95, ()),
+        (1990, 0.3, ("--interactions",)),
+    ],
+    ids=str,
+)
+def test_a_number_learns_its_slope_wherever_it_lies(usual, missing, flags):
+    with Daemon(*SMALL, "--numeric", "x", *flags) as daemon:
+        daemon.send(traffic(200_000, numbers(usual, missing), base=-2.5))
+        served = [mean_p(daemon, [{"x": usual + off}]) for off in (-18, 18)]
+        assert served == approx([sigmoid(-2.95), sigmoid(-1.45)], rel=0.15)
+        if missing:
+            assert mean_p(daemon, [{}]) == approx(sigmoid(-2.5), rel=0.1)
+        assert daemon.stats()["model_restarts"] == 0
+
+
+@long_run
+@pytest.mark.parametrize("before", [3, 100_000])
+def test_a_0_among_years_shakes_no_p(before):
+    lines = list(traffic(before + 30_000, numbers(1990, 0), base=-2.5))
+    with Daemon(*SMALL, "--numeric", "x") as daemon:
+        daemon.send([*lines[:before], event(0, ad=1, x=0), *lines[before:-3000]])
+        for at in range(-3000, 0, 100):
+            daemon.send(lines[at:][:100])
+            assert mean_p(daemon, [{"x": 1990}]) == approx(sigmoid(-2.2), rel=0.25)
+        if before > 3:  # The first numbers make the range, whatever they are.
+            assert mean_p(daemon, [{"x": 2008}]) == approx(sigmoid(-1.45), rel=0.15)
+
+
+@long_run
+def test_fields_that_have_gone_leave_room_for_a_new_rare_one():
+    def gone(rng):
+        return {f"old{i}": 1 for i in range(32) if rng.random() < 0.03}, 0
+
+    def new(rng):
+        return ({"user": rng.randrange(10**9)}, 1) if rng.random() < 0.03 else ({}, 0)
+
+    with Daemon(*SMALL) as daemon:
+        daemon.send([*traffic(20_000, gone, base=-2.5), *traffic(150_000, new, base=-2.5)])
+        assert mean_p(daemon, [{"user": "new"}]) == approx(sigmoid(-1.5), rel=0.2)
+
+
+@pytest.mark.parametrize("missing", [0, 0.5, 0.9995])
+def test_a_number_far_from_0_can_be_scored_by_hand(missing):
+    with Daemon(*SMALL, "--numeric", "x") as daemon:
+        daemon.send([event(1, x=1980), event(0, x=2000), *traffic(9000, numbers(1990, missing))])
+        listing = daemon.call("GET", "/v1/coefficients")
+        weights = {(one["field"], one["value"]): one["weight"] for one in listing["coefficients"]}
+        for query, of_x in ({"x": 1995}, 1995 * weights["x", ""]), ({}, weights["x", "(absent)"]):
+            z = listing["bias"] + weights["ad", "1"] + of_x
+            explained = daemon.call("POST", "/v1/explain", {"features": query | {"ad": 1}})
+            parts = sum(part["weight"] * part["x"] for part in explained["contributions"])
+            assert explained["p"] == approx(sigmoid(z), rel=1e-4)
+            assert explained["bias"] + parts == approx(z, abs=1e-4)
