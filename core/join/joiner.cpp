@@ -66,11 +66,10 @@ void Joiner::add_impression(const ExampleView& impression) {
   const double now = horizon.now();
   const double ts = impression.stamp->ts;
   const double behind = horizon.is_absurd(ts) ? 0 : horizon.latest - std::max(now, ts);
+  const double until = horizon.latest + longest_wait();
   // A lag of up to half as much may have come since, so it is given up by halves.
-  if (now > lag.until)
-    lag = {lag.seconds > 1 ? lag.seconds / 2 : 0, horizon.latest + longest_wait()};
-  if (behind > lag.seconds / 2)
-    lag = {std::max(lag.seconds, behind), horizon.latest + longest_wait()};
+  if (now > lag.until || until < lag.until) lag = {lag.seconds > 1 ? lag.seconds / 2 : 0, until};
+  if (behind > lag.seconds / 2) lag = {std::max(lag.seconds, behind), until};
 }
 
 /// An impression may come a window after its click, and then waits itself.

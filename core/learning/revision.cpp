@@ -125,7 +125,8 @@ Revision change_features(const State& state, const FeatureSettings& settings) {
 Revision adopt_model(const State& state, State other) {
   check_monitored(state, other.model.features());
   Retirement retirement(state.model.features(), other.model.features(), state.names);
-  StandIns stand_ins(state.model.fields, other.model.fields, retirement);
+  StandIns stand_ins(state.model.fields, other.model, retirement);
+  other.model.at_arrival = {};  // It was for another queue.
   Revision revision{.model = std::move(other.model),
                     .names = names_of_both(other.names, retirement.kept)};
   Forecast forecast;

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/features/retirement.hpp"
-#include "core/model/field_table.hpp"
+#include "core/model/model.hpp"
 
 namespace clickodds {
 
@@ -13,7 +13,7 @@ namespace clickodds {
 class StandIns {
  public:
   /// `retirement` is from the settings of the `old` model to those of the `next`.
-  StandIns(const FieldTable& old, const FieldTable& next, const Retirement& retirement);
+  StandIns(const FieldTable& old, const Model& next, const Retirement& retirement);
 
   [[nodiscard]] bool empty() const { return singles_.empty() && crosses_.empty(); }
 
@@ -21,11 +21,18 @@ class StandIns {
   Features add_to(const Features& features);
 
  private:
-  void append(const Features& features, std::size_t begin, std::size_t end,
-              std::span<const FieldId> wanted);
+  struct StandIn {
+    FieldId field;
+    std::uint32_t hash;
+    float x;
+  };
 
-  std::vector<FieldId> singles_;
-  std::vector<FieldId> crosses_;
+  static StandIn stand_in_for(FieldId field, const Model& model);
+  void append(const Features& features, std::size_t begin, std::size_t end,
+              std::span<const StandIn> wanted);
+
+  std::vector<StandIn> singles_;
+  std::vector<StandIn> crosses_;
   boost::unordered_flat_set<FieldId> present_;
   FeatureStore store_;
 };

@@ -23,14 +23,15 @@ void shift_constant(Slot& slot, Prior& prior, Lanes change) {
 
 AmountRule::AmountRule(Model& model) : model_(model) {
   if (!model.is_bayesian()) return;
-  for (const std::string& field : model.features().numeric)
-    numbers_.push_back({hash_of(single_key(field, "")), field_id(field)});
-  std::ranges::sort(numbers_, {}, &Number::hash);
+  for (const std::string& field : model.features().numeric) {
+    hashes_.push_back(hash_of(single_key(field, "")));
+    fields_.push_back(field_id(field));
+  }
+  slopes_.resize(hashes_.size());
 }
 
 bool AmountRule::is_number(const Amount& amount) const {
-  return amount.field >= FieldTable::first_own &&
-         std::ranges::binary_search(numbers_, amount.hash, {}, &Number::hash);
+  return amount.field >= FieldTable::first_own && std::ranges::count(hashes_, amount.hash) > 0;
 }
 
 void AmountRule::take(Amount& amount) {
@@ -84,27 +85,30 @@ void AmountRule::learn(const Amount& amount, const Step& step) {
   shift_constant(slot, prior, (before - slope_of(slot, prior)) * amount.mean + of_presence[2]);
 }
 
+/// Calls `visit(noted slope, slot's index, prior)` for each number that has a slot.
 void AmountRule::for_each_line(auto visit) {
-  for (Number& number : numbers_) {
-    const FieldNumber field = model_.fields.number_of(number.field, false);
-    Slot& slot = model_.slots_[model_.index_of(number.hash)];
-    if (field >= FieldTable::first_own && slot.seen_by(number.hash).owner.has_amounts != 0)
-      visit(number, slot, model_.fields.prior(field));
+  for (std::size_t i = 0; i < hashes_.size(); ++i) {
+    const FieldNumber field = model_.fields.number_of(fields_[i], false);
+    const std::size_t index = model_.index_of(hashes_[i]);
+    if (field >= FieldTable::first_own &&
+        model_.slots_[index].seen_by(hashes_[i]).owner.has_amounts != 0)
+      visit(slopes_[i], index, model_.fields.prior(field));
   }
 }
 
 void AmountRule::note_slopes() {
-  for_each_line(
-      [](Number& number, Slot& slot, Prior& prior) { number.slope = slope_of(slot, prior); });
+  for_each_line([this](Lanes& slope, std::size_t index, const Prior& prior) {
+    slope = slope_of(model_.slots_[index], prior);
+  });
 }
 
 void AmountRule::keep_levels() {
-  for_each_line([this](const Number& number, Slot& slot, Prior& prior) {
-    const std::size_t index = model_.index_of(number.hash);
+  for_each_line([this](const Lanes& slope, std::size_t index, Prior& prior) {
     const auto history = model_.amounts.find(index);
     if (history == model_.amounts.end() || history->second.count == 0) return;
     const float mean = model_.range_at(index).scaled(static_cast<float>(history->second.mean));
-    shift_constant(slot, prior, (number.slope - slope_of(slot, prior)) * mean);
+    Slot& slot = model_.slots_[index];
+    shift_constant(slot, prior, (slope - slope_of(slot, prior)) * mean);
   });
 }
 

@@ -19,11 +19,9 @@ struct Amount {
 ///
 /// Under `auto` a slope is learned about the mean of x. Otherwise it shares most of its evidence
 /// with every common feature, which a diagonal covariance cannot see, and takes millions of events
-/// to learn. As the line turns, some constant must keep the logit at that mean as it was:
-///
-///     for the number of a `--numeric` field    the field's prior mean, which counts when it is
-///     there for any other amount                     the bias, and an event without it has an x of
-///     0
+/// to learn. As the line turns, some constant must keep the logit at that mean as it was. For the
+/// number of a `--numeric` field, that is the field's prior mean, which counts only when the field
+/// is there. For any other amount it is the bias, and an event without the amount has an x of 0.
 class AmountRule {
  public:
   explicit AmountRule(Model& model);
@@ -41,18 +39,18 @@ class AmountRule {
   void note_slopes();
   void keep_levels();
 
- private:
-  struct Number {
-    std::uint32_t hash;
-    FieldId field;
-    Lanes slope{};
-  };
+  /// Of the numbers. Any event may change their slots.
+  [[nodiscard]] std::span<const std::uint32_t> hashes() const { return hashes_; }
 
+ private:
   [[nodiscard]] bool is_number(const Amount& amount) const;
   void for_each_line(auto visit);
 
   Model& model_;
-  std::vector<Number> numbers_;  ///< Of the `--numeric` fields under `auto`, sorted by hash.
+  // One for each `--numeric` field under `auto`:
+  std::vector<std::uint32_t> hashes_;
+  std::vector<FieldId> fields_;
+  std::vector<Lanes> slopes_;
 };
 
 }  // namespace clickodds

@@ -22,9 +22,10 @@ bool AmountHistory::take(float x, Range& range, std::uint64_t update, bool is_nu
   constexpr float common = 8;
   // Such as a 0 for a year that is not known. A range that took it in would have no room for the
   // rest.
-  const bool is_far_aside =
-      range.reach() > 2 * least_width(range) && std::abs(range.scaled(x)) > 2 * far + 1;
-  const bool is_far = range.known() && (std::abs(x) > far * range.largest() || is_far_aside);
+  const bool is_far_below = far * std::abs(x) < std::abs(range.origin()) &&
+                            range.reach() > 2 * least_width(range) &&
+                            std::abs(range.scaled(x)) > 2 * far;
+  const bool is_far = range.known() && (std::abs(x) > far * range.largest() || is_far_below);
   outliers = without_dust(outliers + ((is_far ? 1.0F : 0.0F) - outliers / remembered));
   const bool accepted = !is_far || outliers > common;
   if (accepted) {

@@ -14,12 +14,12 @@ namespace clickodds {
 ///
 ///     the spread of a field's weights    by the loss, through the input (w - m) u
 ///     its usual weight                   as a mean over the traffic
-///     how its new values differ          by the loss, through the input u less its mean over all
-///     events its mean effect                    see MeanEffect
+///     how its new values differ          by the loss, through u less its mean over all events
+///     its mean effect                    see MeanEffect
 ///
 /// The prior mean is the usual weight plus that difference. For a field that all events have, the
 /// quick lane's stays 0 and the weak lane's is the usual weight. The rarer the field, the more they
-/// follow the main lane's.
+/// follow the main lane's. That of a `--numeric` field is for AmountRule to set.
 class FieldRule {
  public:
   /// The event, as the fields need it.

@@ -113,7 +113,7 @@ void inherit_fields(const Model& old, Model& next, const Retirement& retirement)
       return;
     const Prior& prior = old.fields.prior(old.fields.number_of(field_id(name.field), false));
     effect += (weights.of(hash).belief(prior).weight - prior.mean) *
-              static_cast<float>(history->second.mean / range.scale());
+              range.scaled(static_cast<float>(history->second.mean));
   });
   next.head.bias.shift(effect, next.prior_of_bias());
   next.fields.mark_training_only(training_only_fields(next.features(), retirement.kept));

@@ -327,6 +327,7 @@ void Trainer::note_changes() {
   const auto note_in = [this](Changes& changes) {
     if (!changes.kept()) return;
     changes.note(features_.hashes, model_.shift_);
+    if (!amount_rule_.hashes().empty()) changes.note(amount_rule_.hashes(), model_.shift_);
     if (!crosses_.hashes.empty())
       changes.note(crosses_.hashes, crosses_.shift, model_.table_size());
   };

@@ -106,8 +106,8 @@ bool Weights::is_blind(const Features& features, const FieldLookup& lookup) cons
     const float lacking = least_precision - fields->prior(n).precision[main_lane];
     // A new field does not count. The events that lack it would be left to judge the model alone,
     // and they may be unlike the rest.
-    // Nor does one whose values are mostly new, since those errors never stop.
-    if (lacking > 0 && n >= FieldTable::first_own && (*fields)[n].unknown_share < 0.5F &&
+    // Nor does one whose values are nearly all new, since those errors never stop.
+    if (lacking > 0 && n >= FieldTable::first_own && (*fields)[n].unknown_share < 0.8F &&
         of(hash).information[weak_lane] < lacking)
       return true;
   }

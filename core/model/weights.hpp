@@ -31,7 +31,7 @@ struct Weights {
   const FieldTable* fields;
   const Interactions* interactions;  ///< Null without them.
   Mix mix;
-  std::uint32_t restarts;
+  std::uint32_t restarts;              ///< In a learner's late copy, its `Forecaster::era`.
   bool bounded;                        ///< See `ModelHead`.
   std::optional<Lanes> bias_variance;  ///< Empty if the precisions mean nothing.
 

@@ -1,11 +1,12 @@
 """The events that have a rare value, an optional field or a number get their true p."""
 
+import json
 import math
 import random
 from statistics import fmean
 
 import pytest
-from harness import SANITIZED, Daemon, event
+from harness import SANITIZED, Daemon, event, wait_for
 from pytest import approx
 
 long_run = pytest.mark.skipif(SANITIZED, reason="many events, on one thread")
@@ -97,6 +98,49 @@ def test_a_0_among_years_shakes_no_p(before):
             assert mean_p(daemon, [{"x": 1990}]) == approx(sigmoid(-2.2), rel=0.25)
         if before > 3:  # The first numbers make the range, whatever they are.
             assert mean_p(daemon, [{"x": 2008}]) == approx(sigmoid(-1.45), rel=0.15)
+
+
+@long_run
+def test_a_few_prices_far_above_the_usual_ones_are_learned():
+    def usual(rng):
+        return {"x": rng.uniform(9.5, 10.5)}, 0
+
+    def some_dear(rng):
+        return ({"x": 20}, 1.5) if rng.random() < 0.03 else usual(rng)
+
+    with Daemon(*SMALL, "--numeric", "x") as daemon:
+        daemon.send([*traffic(200, usual, base=-2.5), *traffic(100_000, some_dear, base=-2.5)])
+        assert mean_p(daemon, [{"x": 20}]) == approx(sigmoid(-1), rel=0.15)
+
+
+def test_a_replica_has_the_p_of_a_number_that_the_last_events_lacked():
+    with Daemon(*SMALL, "--numeric", "x") as daemon:
+        daemon.send(traffic(6000, numbers(1990, 0.5), base=-2.5))
+        with Daemon("--follow", f"http://127.0.0.1:{daemon.http_port}") as replica:
+            for lines in traffic(10, numbers(1990, 0)), traffic(8000, numbers(1990, 1)):
+                daemon.send(lines)
+                version = daemon.stats()["model_version"]
+                wait_for(lambda v=version: replica.stats().get("model_version") == v)
+            assert replica.predict(ad=1, x=2000) == daemon.predict(ad=1, x=2000)
+
+
+@long_run
+def test_waiting_impressions_that_lack_a_new_models_number_leave_its_p():
+    with Daemon(*SMALL, "--numeric", "x") as daemon:
+        daemon.send(traffic(60_000, numbers(1990, 0), base=-2.5))
+        model = daemon.model()
+
+    def impressions(start):
+        for i, line in enumerate(traffic(40_000, numbers(1990, 0), base=-2.5), start):
+            ts, parts = 1.7e9 + i / 100, json.loads(line)
+            yield json.dumps({"id": i, "ts": ts, "features": parts["features"]})
+            yield from [json.dumps({"click": i, "ts": ts})] * parts["label"]
+
+    with Daemon(*SMALL, "--ignore", "x", "--join-window", 400) as daemon:
+        daemon.send(impressions(0))
+        daemon.call("PUT", "/v1/model", model)
+        daemon.send(impressions(40_000))
+        assert mean_p(daemon, [{"x": 1990}]) == approx(sigmoid(-2.2), rel=0.2)
 
 
 @long_run
