@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(clickodds VERSION 3.2.0 LANGUAGES CXX
+project(clickodds VERSION 3.3.0 LANGUAGES CXX
         DESCRIPTION "Online click prediction with negative sampling and calibrated probabilities")
 
 option(CLICKODDS_KAFKA "Read events from Kafka and replicate the model through it" ON)

@@ -2,7 +2,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>clickodds</groupId>
   <artifactId>clickodds</artifactId>
-  <version>3.2.0</version>
+  <version>3.3.0</version>
   <description>Send events to a clickodds daemon, and get click probabilities from it or in process</description>
 
   <properties>
