@@ -65,12 +65,12 @@ struct FieldEntry {
   /// A step of three Kalman filters of one number each, in the order of `doubt`. Given what each
   /// number is multiplied by in the logit, it returns their changes.
   Lanes learn_priors(Lanes x, const Step& step) {
-    const Lanes gain = __builtin_shufflevector(step.gain, step.gain, 0, 1, 0, 0);
+    const Lanes pull = __builtin_shufflevector(step.gain, step.gain, 0, 1, 0, 0);
     const Lanes shrink = __builtin_shufflevector(step.shrink, step.shrink, 0, 1, 0, 0) * x * x;
     // Many events have a new value of a chosen cross, so a restless `newness` would shake every p.
     const Lanes floor = {0.002F, 0.002F, chosen != 0 ? 0.0001F : 0.001F};
     const Lanes damping = 1 / (1 + doubt * shrink);
-    const Lanes change = clamp_lanes(doubt * x * gain * damping, -0.3F, 0.3F);
+    const Lanes change = clamp_lanes(doubt * x * pull * damping, -0.3F, 0.3F);
     doubt -= (doubt * doubt - floor * floor) * shrink * damping;
     return change;
   }
