@@ -48,6 +48,25 @@ Spools Joiner::spools(std::uint32_t for_number) const {
   return own.numbered(for_number);
 }
 
+void Joiner::copy_waiting_from(const Joiner& other) {
+  clock = other.clock;
+  horizon = other.horizon;
+  lag = other.lag;
+  clicks = other.clicks;
+  click_order = other.click_order;
+  finished = other.finished;
+  conditions = other.conditions;
+  const ImpressionQueue& queue = other.waiting;
+  waiting = {.chunk_bytes = queue.chunk_bytes,
+             .spool = std::move(waiting.spool),
+             .front = queue.front,
+             .cursor = queue.cursor,
+             .back = queue.back,
+             .arrived = queue.arrived,
+             .released = queue.released};
+  queue.spool->for_each([this](const ExampleList& chunk) { waiting.spool->push(chunk); });
+}
+
 bool Joiner::changes_looks(double next_window, const AttributionSettings& next) const {
   if (window == 0 || next_window == 0 || counts.joined + counts.early == 0) return false;
   return next.window != attribution.settings.window || (attribution.on() && next_window != window);

@@ -77,6 +77,10 @@ struct Joiner {
   /// Empty spools of the kind that it has.
   [[nodiscard]] Spools spools(std::uint32_t for_number) const;
 
+  /// For a joiner that has nothing yet. It gets all that waits for the join window, but not what
+  /// waits for a later look.
+  void copy_waiting_from(const Joiner& other);
+
   /// The impressions whose label is not final.
   [[nodiscard]] std::uint64_t pending() const { return waiting.size() + undecided; }
 

@@ -10,7 +10,7 @@ const Forecast* Forecaster::of_impression(const Features& features) {
 }
 
 /// Impressions leave in the order that they came, so their queue is the delay.
-const Forecast* Forecaster::of_conditional(const Features& features) {
+const Forecast* Forecaster::of_conditional(const ExampleView& view) {
   constexpr double shortest = 256;  // Each update of the copy costs as much as many events.
   const ImpressionQueue& queue = state_.joiner.waiting;
   Past& past = state_.model.at_arrival;
@@ -19,10 +19,10 @@ const Forecast* Forecaster::of_conditional(const Features& features) {
   past.now = released;
   past.delay.length = std::max(static_cast<double>(queue.size()), shortest);
   const WeightCopy* const then = catch_up(past);
-  if (then == nullptr) return nullptr;
+  if (then == nullptr || view.forecast != nullptr) return view.forecast;
   const Weights weights = then->weights();
-  weights.prefetch(features);
-  return forecast_by(weights, features.alone());
+  weights.prefetch(view.features);
+  return forecast_by(weights, view.features.alone());
 }
 
 const Forecast* Forecaster::look_back(const ExampleView& view) {

@@ -18,7 +18,8 @@ class Forecaster {
 
   /// Most conditional impressions are never learned. So one is scored only as it leaves the queue,
   /// by a copy of the model as it was when the impression came. Null if that knew nothing.
-  const Forecast* of_conditional(const Features& features);
+  /// Call it also for one that has a forecast, which it keeps, since that moves the copy on.
+  const Forecast* of_conditional(const ExampleView& view);
 
   /// What the model said of a labelled event a label delay ago. Null if its score now says the
   /// same, if the model knew nothing then, or if the event is not among those that are judged. Call

@@ -80,7 +80,8 @@ void Learner::take_examples(const Batch& batch, const FeatureStore& features) {
       ++state_.counts.click_lines;
       state_.joiner.add_condition(*view.stamp);
     } else {
-      if (view.example.kind == EventKind::impression)
+      // Two late copies differ in age, which a contest would take for skill.
+      if (view.example.kind == EventKind::impression || scorekeeper_.in_contest())
         view.forecast = forecaster_.of_impression(view.features);
       state_.joiner.add_impression(view);
     }
@@ -91,10 +92,9 @@ void Learner::take_examples(const Batch& batch, const FeatureStore& features) {
 void Learner::release_impressions(bool close_all) {
   Joiner& joiner = state_.joiner;
   while (auto impression = joiner.release(close_all)) {
-    if (impression->forecast == nullptr && !state_.role.given.empty())
-      impression->forecast = forecaster_.of_conditional(impression->features);
     follow_delays();
     scorekeeper_.add_joined(*impression);
+    if (!state_.role.given.empty()) impression->forecast = forecaster_.of_conditional(*impression);
     take_labelled(*impression);
   }
   for (const Attribution::Look look : {Attribution::middle, Attribution::last}) {

@@ -19,6 +19,7 @@ class Scorekeeper {
   /// `score` is the model's before it learns the event, and `stands_for` is that share.
   void judge(const ExampleView& view, const Score& score, std::uint32_t stands_for);
 
+  [[nodiscard]] bool in_contest() const { return in_contest_; }
   // For a contest. Each takes an event whether the model learns it or not.
   void add_probe(const Example& example, const Probe& probe, float z) {
     add_to_contest(example, probe.key, z, probe.r);

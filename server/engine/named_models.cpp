@@ -27,7 +27,7 @@ void require_windows_of(const State& origin, const RunSettings& settings) {
       origin.role.name);
 }
 
-/// It has none of the origin's waiting impressions, and is compared on those that come from now on.
+/// Without the impressions that wait for the join window, it would be behind its origin by those.
 State copy_of(const State& state, const State& origin, ModelOptions options) {
   if (!options.model.empty()) throw UsageError("from and model each give a start: leave one out");
   options.from.reset();
@@ -41,8 +41,8 @@ State copy_of(const State& state, const State& origin, ModelOptions options) {
   std::string file;
   write_state(origin, [&](std::string_view bytes) { file += bytes; }, Contents::one_model);
   State copy = read_state(source_of(file), unused_spools(state), Contents::one_model);
-  copy.joiner.clock = origin.joiner.clock;
-  copy.joiner.horizon = origin.joiner.horizon;
+  copy.joiner.copy_waiting_from(origin.joiner);
+  copy.counts.received += copy.joiner.pending();
   copy.quality = copy.as_served = {};
   copy.configure(settings);
   change_in_place(state, copy, options.features);

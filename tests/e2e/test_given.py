@@ -37,6 +37,20 @@ def test_it_serves_as_a_model_that_is_sent_only_the_won_bids(lines):
     assert served > late["normalized_entropy"] + 0.05
 
 
+def test_an_unchanged_copy_is_no_better_whenever_it_was_made(lines):
+    sent, names = [line for _, line in lines], ["a", "b", "c", "d"]
+    with Daemon(*FLAGS, "--given", "win") as daemon:
+        daemon.send(sent[:20_000])
+        for i, name in enumerate(names):
+            daemon.call("PUT", f"/v1/models/{name}", {"from": "default"})
+            daemon.send(sent[20_000 + 400 * i :][:400])
+        daemon.send(sent[20_000 + 400 * len(names) :])
+        for name in names:
+            comparison = daemon.call("GET", f"/v1/models/{name}/stats")["comparison"]
+            assert comparison["normalized_entropy_difference"] == 0
+            assert comparison["verdict"] == "undecided"
+
+
 def test_a_restart_changes_neither_its_p_nor_its_figures(lines, tmp_path):
     def outcome(daemon):
         return daemon.predict(ad=57), daemon.stats()["as_served"]["normalized_entropy"]
