@@ -26,7 +26,7 @@ constexpr float trial_precision = 16;  ///< The prior's, of each x.
 constexpr float sure = 4;
 constexpr float least_gain = 0.002F;
 
-/// An expected field with one value, which bids have.
+/// A common field with one value, which bids have.
 bool can_be_crossed(const FieldEntry& entry) {
   return entry.expected != 0 && entry.is_cross == 0 && entry.training_only == 0 &&
          entry.has_plain_values();
@@ -142,9 +142,8 @@ void CrossSearch::review(Model& model) {
     if (pair.information > pair_memory) pair.fade(pair_memory / pair.information);
   }
   std::vector<FieldNumber> fields;
-  std::ranges::copy_if(table.expected(), std::back_inserter(fields), [&](FieldNumber n) {
-    return table[n].is_common() && can_be_crossed(table[n]);
-  });
+  std::ranges::copy_if(table.expected(), std::back_inserter(fields),
+                       [&](FieldNumber n) { return can_be_crossed(table[n]); });
   drop_a_pair(model, least_gain / 4);
   choose_a_pair(model, fields.size());
   renew_trials(table, fields);

@@ -69,7 +69,11 @@ class FieldRule {
     Lanes change;
 
     [[nodiscard]] bool has_mean(const FieldEntry& entry) const {
-      return is_plain && entry.expected != 0 && entry.has_plain_values();
+      // A rare field with few values leaves it all to them.
+      constexpr float several = 8;
+      const bool gets_new_values =
+          entry.rarity() > 0 && entry.events * entry.unknown_share > several;
+      return is_plain && (entry.expected != 0 || gets_new_values) && entry.has_plain_values();
     }
   };
 

@@ -8,11 +8,6 @@
 #include "core/features/encoder.hpp"
 
 namespace clickodds {
-namespace {
-
-constexpr std::uint64_t review_period = 2048;
-
-}  // namespace
 
 bool FieldTable::Contents::sound(bool chooses_crosses) const {
   const auto is_sound_entry = [&](const FieldEntry& e) {
@@ -108,6 +103,10 @@ void FieldTable::meet(const Features& features, const NameSet& training_only) {
       entry.parents = {number_of(one, false), number_of(id - one, false)};
       break;
     }
+    // While it is rare, having it may say as much as a value does.
+    if (entry.is_cross == 0)
+      entry.doubt[2] =
+          std::clamp(1 / prior(shared_by_singles).precision[main_lane], entry.doubt[2], 0.25F);
     add(entry);
   }
   if (shape != contents_.shape && !training_only.empty()) mark_training_only(training_only);
@@ -160,22 +159,12 @@ void FieldTable::remove(FieldNumber n) {
   index();
 }
 
-/// Each expected field costs the events that lack it. So only a few of the rare ones are.
+/// Rarer fields than 1 in 16 would cost each event more than those that it has.
 void FieldTable::expect_common(bool is_bayesian, Lanes bias_precision) {
-  constexpr float rare = 1.0F / 1024;
-  constexpr std::ptrdiff_t most_rare = 32;
-  constexpr std::ptrdiff_t most_with_gone = 128;  // A field stays expected when it no longer comes.
-  const auto is_rare = [this](FieldNumber n) {
-    return entry(n).is_cross == 0 && !entry(n).is_common();
-  };
-  const auto still_comes = [&](FieldNumber n) { return is_rare(n) && entry(n).presence > 0; };
-  std::ptrdiff_t room = std::min(most_rare - std::ranges::count_if(expected_, still_comes),
-                                 most_with_gone - std::ranges::count_if(expected_, is_rare));
-  if (contents_.samples < review_period || !is_bayesian) room = 0;
+  constexpr float common = 1.0F / 16;
   for (std::size_t n = first_own; n < size(); ++n) {
     const FieldEntry& one = entry(n);
-    if (one.expected != 0 || (!is_bayesian && one.training_only == 0)) continue;
-    if (one.is_common() || (is_rare(n) && one.presence >= rare && room-- > 0))
+    if (one.expected == 0 && one.presence >= common && (is_bayesian || one.training_only != 0))
       expect(n, is_bayesian, bias_precision);
   }
 }
@@ -193,7 +182,7 @@ void FieldTable::expect(FieldNumber n, bool is_bayesian, Lanes bias_precision) {
     one.absent.set_belief({Lanes{}, clamp_lanes(bias_precision, 0, most) + absent.precision},
                           absent);
   }
-  if (!one.is_common()) one.doubt[2] = 0.25F;  // Having it may say much, and few events tell.
+  one.doubt[2] = std::min(one.doubt[2], FieldEntry{}.doubt[2]);
   one.expected = 1;
   expected_.insert(std::ranges::lower_bound(expected_, n), n);
   note_change(one.id);
@@ -211,9 +200,9 @@ float FieldTable::count_sample(double weight) {
 
 bool FieldTable::review_if_due() {
   constexpr std::uint64_t first = 32;
+  constexpr std::uint64_t period = 2048;
   const std::uint64_t samples = contents_.samples;
-  if (samples < first || (samples % review_period != 0 && !std::has_single_bit(samples)))
-    return false;
+  if (samples < first || (samples % period != 0 && !std::has_single_bit(samples))) return false;
 
   const auto all = static_cast<float>(std::exchange(contents_.since_review, 0));
   const bool full = !has_room();

@@ -46,7 +46,7 @@ struct FieldEntry {
   FieldId id = no_field;                 ///< Unknown for a shared entry, and for a free one.
   std::array<FieldNumber, 2> parents{};  ///< Of a cross.
   std::uint8_t is_cross = 0;
-  /// It is common enough that its absence is a value, and that its values have a usual weight.
+  /// It is common enough that its absence is a value.
   std::uint8_t expected = 0;
   std::uint8_t training_only = 0;
   /// A cross that the model has chosen, and makes by itself from its parents' hashes.
@@ -57,10 +57,9 @@ struct FieldEntry {
 
   /// False for a list or an amount, whose weights add up in other ways, and so have no usual one.
   [[nodiscard]] bool has_plain_values() const { return plain_share > 0.9F; }
-  [[nodiscard]] bool is_common() const { return presence >= 1.0F / 16; }
   /// Where few events have a field, having it is much like having a value. Its `(absent)` cannot
   /// learn what that says, since it comes as often as the bias. For a cross, its fields do so.
-  [[nodiscard]] float rarity() const { return expected != 0 && is_cross == 0 ? 1 - presence : 0; }
+  [[nodiscard]] float rarity() const { return presence > 0 && is_cross == 0 ? 1 - presence : 0; }
 
   /// A step of three Kalman filters of one number each, in the order of `doubt`. Given what each
   /// number is multiplied by in the logit, it returns their changes.

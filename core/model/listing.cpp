@@ -12,16 +12,17 @@ Listing::Listing(const Weights& weights, const FeatureSettings& settings)
     bias_ += of_presence;
     absent_[n] = absent_[n].value_or(0) - of_presence;
   };
-  for (const FieldNumber n : fields.expected()) {
-    absent_[n] = as_served(weights.absent(n).weight);
-    move_into_bias(n, as_served(fields.prior(n).mean));
+  for (std::size_t n = FieldTable::first_own; n < fields.size(); ++n) {
+    if (fields[n].expected != 0) absent_[n] = as_served(weights.absent(n).weight);
+    const double mean = as_served(fields.prior(n).mean);
+    const bool can_be_there = fields[n].id != no_field && fields[n].training_only == 0;
+    if (absent_[n] || (mean != 0 && can_be_there)) move_into_bias(n, mean);
   }
   for (const std::string& name : settings.numeric) {
     const FieldNumber n = fields.number_of(field_id(name), false);
     if (n < FieldTable::first_own || fields[n].training_only != 0) continue;
     const std::uint32_t hash = hash_of(single_key(name, ""));
-    const double constant = fields[n].expected != 0 ? 0 : as_served(fields.prior(n).mean);
-    const double at_zero = constant - weights.weight(hash, n) * weights.range_of(hash).origin();
+    const double at_zero = -weights.weight(hash, n) * weights.range_of(hash).origin();
     if (at_zero != 0) move_into_bias(n, at_zero);
   }
 }

@@ -164,16 +164,24 @@ void Scorer::explain_chosen_crosses() {
   }
 }
 
+/// There may be thousands of rare fields, so those that the query lacks are one part.
 void Scorer::explain_bias_and_absent() {
   const Listing listing(weights_, *settings_);
   answer_.bias = listing.bias();
   std::vector<std::string> names;
+  double of_rare = 0;
   for (std::size_t n = FieldTable::first_own; n < weights_.fields->size(); ++n) {
     const std::optional<double> weight = listing.absent_weight(n);
     if (!weight || lookup_.has(n)) continue;
+    if ((*weights_.fields)[n].expected == 0) {
+      of_rare += *weight;
+      continue;
+    }
     if (names.empty()) names = weights_.fields->names(*fields_);
     answer_.contributions.push_back({{names[n], std::string(absent_value)}, 1, *weight});
   }
+  if (of_rare != 0)
+    answer_.contributions.push_back({{"(rare fields)", std::string(absent_value)}, 1, of_rare});
 }
 
 /// Names the strongest pairs of fields, and gives the rest of each term as one part.

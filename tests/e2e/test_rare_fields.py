@@ -144,16 +144,31 @@ def test_waiting_impressions_that_lack_a_new_models_number_leave_its_p():
 
 
 @long_run
-def test_fields_that_have_gone_leave_room_for_a_new_rare_one():
-    def gone(rng):
-        return {f"old{i}": 1 for i in range(32) if rng.random() < 0.03}, 0
+def test_many_new_rare_fields_leave_the_other_events_p():
+    def one_of_many(rng):
+        return ({f"extra{rng.randrange(32)}": rng.randrange(9)} if rng.random() < 0.3 else {}), 0
 
-    def new(rng):
-        return ({"user": rng.randrange(10**9)}, 1) if rng.random() < 0.03 else ({}, 0)
+    lines = list(traffic(30_000, one_of_many))
+    with Daemon(*SMALL) as daemon:
+        daemon.send(traffic(100_000, lambda _: ({}, 0)))
+        for at in range(0, len(lines), 500):
+            daemon.send(lines[at:][:500])
+            assert mean_p(daemon, [{}]) == approx(sigmoid(-3.5), rel=0.15)
+
+
+def test_a_rare_field_can_be_scored_by_hand():
+    def draw(rng):
+        return ({"user": rng.randrange(10**9)}, 2) if rng.random() < 0.03 else ({}, 0)
 
     with Daemon(*SMALL) as daemon:
-        daemon.send([*traffic(20_000, gone, base=-2.5), *traffic(150_000, new, base=-2.5)])
-        assert mean_p(daemon, [{"user": "new"}]) == approx(sigmoid(-1.5), rel=0.2)
+        daemon.send(traffic(20_000, draw))
+        listing = daemon.call("GET", "/v1/coefficients")
+        weights = {(one["field"], one["value"]): one["weight"] for one in listing["coefficients"]}
+        z = listing["bias"] + weights["ad", "1"]
+        assert daemon.predict(ad=1, user="new") == approx(sigmoid(z), rel=1e-4)
+        assert daemon.predict(ad=1) == approx(sigmoid(z + weights["user", "(absent)"]), rel=1e-4)
+        parts = daemon.call("GET", "/v1/explain?ad=1")["contributions"]
+        assert {part["field"] for part in parts} == {"ad", "(rare fields)"}
 
 
 @pytest.mark.parametrize("missing", [0, 0.5, 0.9995])
