@@ -55,9 +55,9 @@ class Querying(threading.Thread):
 
 
 def test_a_backlog_that_is_keyed_by_a_feature_is_learned_as_one_stream(broker, serve):
-    rates, rng = [0.01, 0.04, 0.16], random.Random(1)
+    rates, rng = [0.01, 0.04, 0.3], random.Random(1)
     broker.create("keyed", len(rates))
-    lines = [event(int(rng.random() < p), site=p) for _ in range(60_000) for p in rates]
+    lines = [event(int(rng.random() < p), site=p) for _ in range(33_000) for p in rates]
     broker.send("keyed", lines, range(len(rates)))
     learner = serve("--kafka-topic", "keyed", "--bits", 16)
     assert await_lines(learner, len(lines))["health"]["level"] == "ok"

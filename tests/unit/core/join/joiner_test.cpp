@@ -139,7 +139,7 @@ TEST_CASE_FIXTURE(JoinFeed, "windows stay open for a source that lags, until it 
 TEST_CASE_FIXTURE(JoinFeed, "a click waits for an impression that is queued behind later ones") {
   const auto from = [&](const char* name) { source.name = name; };
   from("slow");
-  advance_to(999);
+  advance_to(998);
   from("fast");
   advance_to(999);
   click("a", 1005);
