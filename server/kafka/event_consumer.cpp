@@ -129,6 +129,7 @@ void EventConsumer::start_reading(Partition& partition) {
   if (!partition.first_goal) partition.first_goal = range->high;
   partition.reading = partition.changed = true;
   client_.assign(topic_, partition.id, partition.next);
+  last_start_ = Clock::now();
 }
 
 void EventConsumer::stop_reading(Partition& partition) {
@@ -146,12 +147,22 @@ void EventConsumer::strand(Partition& partition) {
   health_.fail(trouble_of(partition));
 }
 
+/// The first fetches come one after another, and the first to come must not run alone.
+bool EventConsumer::awaits_a_partition() const {
+  constexpr std::chrono::seconds patience{2};
+  const auto is_due = [](const Partition& partition) {
+    return partition.reading && partition.ahead.empty() && partition.next_to_read < partition.goal;
+  };
+  return bytes_ahead_ < most_bytes_ahead && Clock::now() < last_start_ + patience &&
+         std::ranges::any_of(partitions_, is_due);
+}
+
 /// Waits a little for a first message, and then takes what has come.
 void EventConsumer::gather() {
-  constexpr std::size_t most_ahead = 64 << 20;
   constexpr std::size_t most_messages = 1 << 20;
-  for (std::size_t count = 0; count < most_messages && bytes_ahead_ < most_ahead; ++count) {
-    const KafkaMessage message = client_.poll(count == 0 && bytes_ahead_ == 0 ? 50 : 0);
+  for (std::size_t count = 0; count < most_messages && bytes_ahead_ < most_bytes_ahead; ++count) {
+    const bool is_idle = count == 0 && (bytes_ahead_ == 0 || awaits_a_partition());
+    const KafkaMessage message = client_.poll(is_idle ? 50 : 0);
     if (!message) return;
     const bool known = message->partition >= 0 && message->partition < std::ssize(partitions_);
     Partition* const partition = known ? &partitions_[message->partition] : nullptr;
@@ -185,8 +196,9 @@ void EventConsumer::keep(Partition& partition, const KafkaMessage& message) {
 
 void EventConsumer::feed() {
   std::vector<Records*> changed;
+  const bool waits = awaits_a_partition();
   for (Partition& partition : partitions_) {
-    if (!partition.ahead.empty()) take_turn(partition);
+    if (!waits && !partition.ahead.empty()) take_turn(partition);
     const std::int64_t next = partition.ahead.empty()
                                   ? partition.next_to_read
                                   : static_cast<std::int64_t>(partition.ahead[0].records[0].offset);

@@ -38,6 +38,8 @@ class EventConsumer {
  private:
   using Clock = std::chrono::steady_clock;
 
+  static constexpr std::size_t most_bytes_ahead = 64 << 20;
+
   /// Some records of one partition, to be fed in one turn.
   struct Turn {
     std::string text;
@@ -77,6 +79,7 @@ class EventConsumer {
   void start_reading(Partition& partition);
   void stop_reading(Partition& partition);
   void strand(Partition& partition);
+  [[nodiscard]] bool awaits_a_partition() const;
   void gather();
   void keep(Partition& partition, const KafkaMessage& message);
   void feed();
@@ -96,6 +99,7 @@ class EventConsumer {
   std::size_t bytes_ahead_ = 0;
   bool reachable_ = false;  ///< The topic, at the last look.
   Clock::time_point next_goals_;
+  Clock::time_point last_start_;  ///< Of reading a partition.
   std::atomic<std::uint64_t> read_records_ = 0;
   std::atomic<std::uint64_t> lost_records_ = 0;
   std::atomic<bool> caught_up_ = false;
