@@ -5,6 +5,7 @@
 
 #include "core/learning/intake.hpp"
 #include "core/learning/learner.hpp"
+#include "core/model/listing.hpp"
 #include "proto/events/event_writer.hpp"
 #include "proto/events/line_decoder.hpp"
 #include "tests/fuzz/fuzz.hpp"
@@ -53,7 +54,7 @@ void fuzz(std::string_view bytes) {
   }
   intake.seal(batch);
   Learner(state).apply(batch);
-  must(std::isfinite(state.model.weights().mix.bias()));
+  must(std::isfinite(Listing(state.model.weights(), state.model.features()).bias()));
   for (const Slot& slot : state.model.slots()) must(slot.sound());
 }
 
